@@ -17,6 +17,9 @@ pub enum Error {
         /// What is wrong.
         message: String,
     },
+    /// A given plan does not work.
+    #[error("invalid plan: {0}")]
+    InvalidPlan(crate::Flaw),
     /// No plan exists.
     #[error("proved unsolvable: {0}")]
     Unsolvable(String),

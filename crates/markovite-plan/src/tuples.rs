@@ -28,11 +28,35 @@ impl<T> Lists<T> {
         self.bounds.len() - 1
     }
 
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.bounds[..]) + size_of_val(&self.items[..])
+    }
+
     /// Appends a list and returns its number.
     pub fn push(&mut self, list: impl IntoIterator<Item = T>) -> u32 {
         self.items.extend(list);
         self.bounds.push(self.items.len());
         (self.len() - 1) as u32
+    }
+}
+
+impl Lists {
+    /// For each number below `count`, the lists that hold it.
+    pub fn transpose(&self, count: usize) -> Self {
+        let mut bounds = vec![0; count + 1];
+        self.items
+            .iter()
+            .for_each(|&item| bounds[item as usize + 1] += 1);
+        (0..count).for_each(|item| bounds[item + 1] += bounds[item]);
+        let mut free = bounds.clone();
+        let mut items = vec![0; self.items.len()];
+        for list in 0..self.len() as u32 {
+            for &item in &self[list] {
+                items[free[item as usize]] = list;
+                free[item as usize] += 1;
+            }
+        }
+        Self { bounds, items }
     }
 }
 
@@ -56,6 +80,10 @@ pub(crate) struct TupleSet<T = u32> {
 impl<T: Copy + Eq + Hash> TupleSet<T> {
     pub fn len(&self) -> usize {
         self.tuples.len()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.tuples.bytes() + self.table.allocation_size()
     }
 
     pub fn find(&self, tuple: &[T]) -> Option<u32> {

@@ -24,6 +24,15 @@ impl Literal {
         self.0 & 1 == 1
     }
 
+    /// A dense number for tables over literals: below twice the number of facts.
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    pub(crate) fn negated(self) -> Self {
+        Self(self.0 ^ 1)
+    }
+
     /// Whether it is true in `state`.
     #[inline]
     pub fn holds(self, state: &[u64]) -> bool {
@@ -73,6 +82,23 @@ impl Condition {
                 .choices
                 .iter()
                 .all(|choice| choice.iter().any(|option| option.holds_given(truth)))
+    }
+
+    /// Visits every literal, within disjunctions too.
+    pub(crate) fn for_each_literal(&self, visit: &mut impl FnMut(Literal)) {
+        self.literals.iter().copied().for_each(&mut *visit);
+        self.choices
+            .iter()
+            .flatten()
+            .for_each(|option| option.for_each_literal(visit));
+    }
+
+    /// The facts that hold wherever the condition does, as far as its plain literals tell.
+    pub(crate) fn required_facts(&self) -> impl Iterator<Item = u32> + Clone {
+        self.literals
+            .iter()
+            .filter(|literal| literal.value())
+            .map(|literal| literal.fact())
     }
 
     pub(crate) fn extend(&mut self, other: Self) {

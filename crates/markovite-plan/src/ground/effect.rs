@@ -94,6 +94,29 @@ impl Effect {
         }
     }
 
+    /// Writes the successor of `state` to `next` and returns the cost. There must be no draws.
+    #[inline]
+    pub(crate) fn apply(&self, state: &[u64], next: &mut [u64]) -> f64 {
+        next.copy_from_slice(state);
+        self.write(false, state, next);
+        self.write(true, state, next)
+    }
+
+    fn write(&self, value: bool, state: &[u64], next: &mut [u64]) -> f64 {
+        for change in &self.changes {
+            let bit = u64::from(change.value() == value) << (change.fact() % 64);
+            let word = &mut next[change.fact() as usize / 64];
+            *word = if value { *word | bit } else { *word & !bit };
+        }
+        let firing = self
+            .conditional
+            .iter()
+            .filter(|(condition, _)| condition.holds(state));
+        firing.fold(self.cost, |cost, (_, inner)| {
+            cost + inner.write(value, state, next)
+        })
+    }
+
     /// Adds `inner` under `condition`, in the simplest form.
     pub(crate) fn add_conditional(&mut self, condition: Condition, inner: Self) {
         if condition.is_empty() {

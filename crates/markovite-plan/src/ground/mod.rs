@@ -30,6 +30,7 @@ pub mod state;
 
 pub use condition::{Condition, Literal};
 pub use effect::{Effect, Outcome};
+pub(crate) use {condition::Rewritten, explore::ground};
 
 use crate::limits::Budget;
 use crate::pddl::{Fact, Step};

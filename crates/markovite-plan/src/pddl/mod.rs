@@ -4,6 +4,7 @@ mod declarations;
 mod effect;
 mod formula;
 mod names;
+mod plan_file;
 mod sections;
 mod syntax;
 mod task;

@@ -58,7 +58,7 @@ impl Source {
 
     /// The top-level words and lists.
     pub(crate) fn nodes(&self) -> Result<Vec<Node<'_>>> {
-        let mut nodes = Vec::new();
+        let mut nodes: Vec<Node> = Vec::new();
         // For each open list: where it starts in the text, and where its items start in `nodes`.
         let mut open: Vec<(usize, usize)> = Vec::new();
         let mut offset = 0;
@@ -75,9 +75,15 @@ impl Source {
                 }
                 '(' => open.push((offset, nodes.len())),
                 ')' => {
-                    let (start, first_item) = open
-                        .pop()
-                        .ok_or_else(|| self.error(offset, "this `)` closes nothing"))?;
+                    let Some((start, first_item)) = open.pop() else {
+                        // The `)` too many is most likely where a section first fell out of its `define`.
+                        return Err(match nodes.iter().find(|node| is_keyword(node.head())) {
+                            Some(section) => {
+                                section.error("there is a `)` too many before this section")
+                            }
+                            None => self.error(offset, "this `)` closes nothing"),
+                        });
+                    };
                     let shape = Shape::List(nodes.split_off(first_item));
                     nodes.push(Node {
                         source: self,
@@ -116,6 +122,10 @@ impl Source {
 /// Besides white space: a byte-order mark left by joining files, and DOS's end-of-file mark.
 fn is_blank(c: char) -> bool {
     c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}' | '\u{1a}')
+}
+
+fn is_keyword(word: Option<&str>) -> bool {
+    word.is_some_and(|word| word.starts_with(':'))
 }
 
 /// A word or a list, which knows where it stands.
@@ -214,7 +224,7 @@ impl<'a> Node<'a> {
     /// the innermost one that has taken in a later section or keyword.
     fn swallows_a_section(&self) -> Option<usize> {
         let items = self.as_list()?;
-        let is_keyword = |word: Option<&str>| word.is_some_and(|word| word.starts_with(':'));
+
         let takes_keywords = matches!(
             self.head(),
             Some(":action" | ":requirements" | ":durative-action")

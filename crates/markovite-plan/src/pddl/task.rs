@@ -105,6 +105,13 @@ pub(crate) struct Atom {
 }
 
 impl Atom {
+    pub fn fact(&self, binding: &[Object]) -> Fact {
+        Fact {
+            predicate: self.symbol,
+            arguments: self.terms.iter().map(|term| term.value(binding)).collect(),
+        }
+    }
+
     /// The symbol and then the arguments.
     pub fn tuple(&self, binding: &[Object]) -> impl Iterator<Item = u32> {
         std::iter::once(self.symbol).chain(self.terms.iter().map(|term| term.value(binding)))
@@ -209,6 +216,23 @@ impl Task {
             .chain(arguments)
             .chain([")"])
             .collect()
+    }
+
+    /// Refuses a task with chance or rewards.
+    pub(crate) fn require_classical(&self) -> crate::Result<()> {
+        self.not_classical.clone().map_or(Ok(()), Err)
+    }
+
+    /// What the metric charges for a step that adds `total_cost`.
+    pub(crate) fn charge(&self, step: &Step, total_cost: f64) -> crate::Result<f64> {
+        match self.metric {
+            Metric::TotalCost if total_cost < 0.0 => Err(crate::Error::input(format!(
+                "{} costs {total_cost}: negative action costs are not supported",
+                self.step_name(step)
+            ))),
+            Metric::TotalCost => Ok(total_cost),
+            _ => Ok(1.0),
+        }
     }
 
     pub(crate) fn members(&self, kind: u32) -> &[Object] {

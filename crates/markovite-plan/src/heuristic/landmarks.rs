@@ -1,0 +1,293 @@
+//! Finds landmarks, which every plan passes through, and the order in which to reach them.
+//!
+//! Labels (Zhu and Givan, 2003) give the single literals. Working back from those, what all first
+//! achievers need gives orderings and small disjunctions (Richter, Helmert and Westphal, 2008).
+
+use std::collections::{BTreeMap, VecDeque};
+
+use super::relaxation::NONE;
+use super::{Mutexes, Relaxation};
+use crate::GaveUp;
+use crate::ground::{GroundTask, Literal};
+use crate::limits::Budget;
+use crate::tuples::TupleSet;
+
+const MAX_DISJUNCTS: usize = 4;
+/// On a long chain labels grow with the square of its length. Cutting them only loses landmarks.
+const MAX_LABEL: usize = 128;
+
+pub(super) struct Landmark {
+    /// It is reached when any of these holds.
+    pub literals: Vec<Literal>,
+    pub is_goal: bool,
+    /// The landmarks that can first be reached only while this one holds.
+    pub enables: Vec<u32>,
+    /// The goals that reaching this one would undo, so that they are better reached after it.
+    pub undoes: Vec<u32>,
+}
+
+pub(super) fn find(
+    ground: &GroundTask,
+    relaxation: &Relaxation,
+    mutexes: &Mutexes,
+    budget: &Budget,
+) -> Result<Vec<Landmark>, GaveUp> {
+    let mut finder = Finder {
+        ground,
+        relaxation,
+        labels: labels(ground, relaxation, budget)?,
+        literals: relaxation.literals(),
+        sets: TupleSet::default(),
+        landmarks: Vec::new(),
+        is_single: vec![false; relaxation.atoms],
+    };
+    let goals = &relaxation.conditions[relaxation.producers[relaxation.goal][0]];
+    let needed: Vec<u32> = goals
+        .iter()
+        .flat_map(|&goal| finder.label(goal))
+        .copied()
+        .collect();
+    for atom in needed {
+        finder.add(&[atom]);
+    }
+    for &goal in goals {
+        if let Some(number) = finder.add(&[goal]) {
+            finder.landmarks[number as usize].is_goal = true;
+        }
+    }
+    let mut number = 0;
+    while (number as usize) < finder.landmarks.len() {
+        budget.spend(finder.work_back(number))?;
+        number += 1;
+    }
+    finder.order_goals(mutexes, budget)?;
+    Ok(finder.landmarks)
+}
+
+/// For each reachable atom, sorted, atoms that every relaxed plan for it needs, itself included.
+fn labels(
+    ground: &GroundTask,
+    relaxation: &Relaxation,
+    budget: &Budget,
+) -> Result<Vec<Option<Vec<u32>>>, GaveUp> {
+    let mut labels: Vec<Option<Vec<u32>>> = vec![None; relaxation.atoms];
+    let mut unmet: Vec<usize> = (0..relaxation.size() as u32)
+        .map(|rule| relaxation.conditions[rule].len())
+        .collect();
+    let mut queued = vec![false; relaxation.size()];
+    let mut queue = VecDeque::new();
+    let mut changed = Vec::new();
+    relaxation.for_each_true(&ground.initial, |atom| {
+        labels[atom as usize] = Some(vec![atom]);
+        changed.push((atom, true));
+    });
+    // The atoms in the current rule's union carry its stamp.
+    let (mut stamps, mut stamp) = (vec![0_usize; relaxation.atoms], 0);
+    let mut union = Vec::new();
+    loop {
+        for (atom, first_time) in changed.drain(..) {
+            for &rule in &relaxation.consumers[atom] {
+                unmet[rule as usize] -= usize::from(first_time);
+                if unmet[rule as usize] == 0 && !std::mem::replace(&mut queued[rule as usize], true)
+                {
+                    queue.push_back(rule);
+                }
+            }
+        }
+        let Some(rule) = queue.pop_front() else {
+            return Ok(labels);
+        };
+        queued[rule as usize] = false;
+        stamp += 1;
+        union.clear();
+        for &atom in relaxation.conditions[rule]
+            .iter()
+            .filter_map(|&atom| labels[atom as usize].as_ref())
+            .flatten()
+        {
+            if std::mem::replace(&mut stamps[atom as usize], stamp) != stamp {
+                union.push(atom);
+            }
+        }
+        budget.spend(1 + union.len() / 16)?;
+        for &result in &relaxation.results[rule] {
+            if let Some(label) = &mut labels[result as usize] {
+                let before = label.len();
+                label.retain(|&atom| atom == result || stamps[atom as usize] == stamp);
+                changed.extend((label.len() < before).then_some((result, false)));
+            } else {
+                let mut label: Vec<u32> = union
+                    .iter()
+                    .copied()
+                    .take(MAX_LABEL)
+                    .chain([result])
+                    .collect();
+                label.sort_unstable();
+                budget.hold(size_of_val(&label[..]))?;
+                labels[result as usize] = Some(label);
+                changed.push((result, true));
+            }
+        }
+    }
+}
+
+struct Finder<'a> {
+    ground: &'a GroundTask,
+    relaxation: &'a Relaxation,
+    labels: Vec<Option<Vec<u32>>>,
+    literals: Vec<Option<Literal>>,
+    /// The atoms of each landmark.
+    sets: TupleSet,
+    landmarks: Vec<Landmark>,
+    is_single: Vec<bool>,
+}
+
+impl Finder<'_> {
+    fn label(&self, atom: u32) -> &[u32] {
+        self.labels[atom as usize].as_deref().unwrap_or_default()
+    }
+
+    /// The landmark's number, or `None` if an atom is not a literal.
+    fn add(&mut self, atoms: &[u32]) -> Option<u32> {
+        let literals = atoms
+            .iter()
+            .map(|&atom| self.literals[atom as usize])
+            .collect::<Option<_>>()?;
+        let (number, new) = self.sets.insert(atoms);
+        if new {
+            self.landmarks.push(Landmark {
+                literals,
+                is_goal: false,
+                enables: Vec::new(),
+                undoes: Vec::new(),
+            });
+        }
+        if let [atom] = *atoms {
+            self.is_single[atom as usize] = true;
+        }
+        Some(number)
+    }
+
+    fn holds_at_start(&self, atom: u32) -> bool {
+        self.literals[atom as usize].is_some_and(|literal| literal.holds(&self.ground.initial))
+    }
+
+    /// The rules that can give one of `atoms` without needing one first.
+    fn first_achievers(&self, atoms: &[u32]) -> Vec<u32> {
+        let is_free = |&condition: &u32| {
+            let label = self.label(condition);
+            !label.is_empty() && atoms.iter().all(|atom| label.binary_search(atom).is_err())
+        };
+        let rules = atoms
+            .iter()
+            .flat_map(|&atom| &self.relaxation.producers[atom])
+            .copied();
+        rules
+            .filter(|&rule| self.relaxation.conditions[rule].iter().all(is_free))
+            .collect()
+    }
+
+    /// Adds what all first achievers of a landmark need: one atom, or one of a few with the same
+    /// predicate. Returns the work done.
+    fn work_back(&mut self, number: u32) -> usize {
+        let atoms = &self.sets[number];
+        if atoms.iter().any(|&atom| self.holds_at_start(atom)) {
+            return 1;
+        }
+        let rules = self.first_achievers(atoms);
+        let conditions = &self.relaxation.conditions;
+        let mut shared = rules
+            .first()
+            .map(|&rule| conditions[rule].to_vec())
+            .unwrap_or_default();
+        shared.retain(|atom| rules.iter().all(|&rule| conditions[rule].contains(atom)));
+        let mut before: Vec<u32> = shared
+            .iter()
+            .filter_map(|&atom| self.add(&[atom]))
+            .collect();
+
+        // By predicate: its atoms, how many rules need one, and the last of those.
+        let mut groups: BTreeMap<u32, (Vec<u32>, usize, usize)> = BTreeMap::new();
+        for (position, &rule) in (1..).zip(&rules) {
+            for &atom in conditions[rule]
+                .iter()
+                .filter(|&&atom| atom < self.relaxation.facts && !self.is_single[atom as usize])
+            {
+                let (atoms, covered, last) = groups
+                    .entry(self.ground.facts[atom as usize].predicate)
+                    .or_default();
+                *covered += usize::from(std::mem::replace(last, position) != position);
+                if atoms.len() <= MAX_DISJUNCTS && !atoms.contains(&atom) {
+                    atoms.push(atom);
+                }
+            }
+        }
+        for (mut atoms, covered, _) in groups.into_values() {
+            let room = self.landmarks.len() < 2 * self.relaxation.atoms;
+            if room
+                && covered == rules.len()
+                && atoms.len() <= MAX_DISJUNCTS
+                && !atoms.iter().any(|&atom| self.holds_at_start(atom))
+            {
+                atoms.sort_unstable();
+                before.extend(self.add(&atoms));
+            }
+        }
+        before
+            .into_iter()
+            .for_each(|earlier| self.landmarks[earlier as usize].enables.push(number));
+        1 + rules.len()
+    }
+
+    /// Reasonable orderings (Hoffmann, Porteous and Sebastia, 2004), for goals.
+    fn order_goals(&mut self, mutexes: &Mutexes, budget: &Budget) -> Result<(), GaveUp> {
+        let single_fact = |number: u32| match self.sets[number] {
+            [atom] if atom < self.relaxation.facts => Some((number, atom)),
+            _ => None,
+        };
+        let singles: Vec<(u32, u32)> = (0..self.landmarks.len() as u32)
+            .filter_map(single_fact)
+            .collect();
+        let goals: Vec<_> = singles
+            .iter()
+            .filter(|&&(number, _)| self.landmarks[number as usize].is_goal)
+            .collect();
+        for &(number, fact) in &singles {
+            if self.holds_at_start(fact) {
+                continue;
+            }
+            // What is true just before or just after the landmark is first reached.
+            let mut around: Option<Vec<Literal>> = None;
+            for rule in self.first_achievers(&[fact]) {
+                let action = self.relaxation.actions[rule as usize];
+                debug_assert_ne!(action, NONE, "only actions give facts");
+                let action = &self.ground.actions[action as usize];
+                let own = action
+                    .precondition
+                    .literals
+                    .iter()
+                    .chain(&action.effect.changes);
+                around
+                    .get_or_insert_with(|| own.clone().copied().collect())
+                    .retain(|literal| own.clone().any(|other| other == literal));
+            }
+            let around = around.unwrap_or_default();
+            budget.spend(goals.len())?;
+            let excludes = |literal: &Literal, goal| {
+                if literal.value() {
+                    mutexes.exclusive(literal.fact(), goal)
+                } else {
+                    literal.fact() == goal
+                }
+            };
+            let undone = goals.iter().filter(|&&&(_, goal)| {
+                goal != fact
+                    && (mutexes.exclusive(fact, goal)
+                        || around.iter().any(|literal| excludes(literal, goal)))
+                    && self.label(fact).binary_search(&goal).is_err()
+            });
+            self.landmarks[number as usize].undoes = undone.map(|goal| goal.0).collect();
+        }
+        Ok(())
+    }
+}

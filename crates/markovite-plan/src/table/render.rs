@@ -1,0 +1,161 @@
+//! A triangle table for people, and for programs.
+
+use serde_json::{Value, json};
+
+use super::{Entry, TriangleTable};
+use crate::Task;
+
+/// A plan with more steps than this never fits a terminal as a grid.
+const MAX_GRID_STEPS: usize = 24;
+
+impl TriangleTable {
+    /// Kernel `number` as sorted PDDL literals.
+    pub fn kernel_names(&self, task: &Task, number: usize) -> Vec<String> {
+        let mut names: Vec<_> = self.kernel(number).map(|claim| claim.name(task)).collect();
+        names.sort_unstable();
+        names
+    }
+
+    /// The object `{"steps", "entries", "kernels"}`.
+    pub fn to_json(&self, task: &Task) -> Value {
+        let entry = |entry: &Entry| {
+            json!({
+                "literal": entry.claim.name(task),
+                "column": entry.column,
+                "first_row": entry.column + 1,
+                "last_row": entry.last_row,
+                "marked_rows": entry.marks,
+            })
+        };
+        json!({
+            "steps": self.steps.iter().map(|step| task.step_name(step)).collect::<Vec<_>>(),
+            "entries": self.entries.iter().map(entry).collect::<Vec<_>>(),
+            "kernels": self.rows().map(|number| self.kernel_names(task, number)).collect::<Vec<_>>(),
+        })
+    }
+
+    /// The table and its kernels as text: a grid if that fits in `width` characters, else a list.
+    pub fn to_text(&self, task: &Task, width: usize) -> String {
+        let mut lines = self
+            .grid(task, width)
+            .unwrap_or_else(|| self.listing(task, width));
+        lines.extend([
+            String::new(),
+            "Kernels: what must hold for the steps from here on to reach the goal".to_owned(),
+        ]);
+        for row in self.rows() {
+            lines.push(self.title(task, row));
+            lines.extend(wrap("    ", self.kernel_names(task, row), width));
+        }
+        lines
+            .iter()
+            .flat_map(|line| [line.trim_end(), "\n"])
+            .collect()
+    }
+
+    fn rows(&self) -> std::ops::RangeInclusive<usize> {
+        1..=self.steps.len() + 1
+    }
+
+    fn title(&self, task: &Task, row: usize) -> String {
+        format!(
+            "{row} {}",
+            self.steps
+                .get(row - 1)
+                .map_or_else(|| "goal".to_owned(), |step| task.step_name(step))
+        )
+    }
+
+    fn grid(&self, task: &Task, width: usize) -> Option<Vec<String>> {
+        if self.steps.len() > MAX_GRID_STEPS {
+            return None;
+        }
+        let mut cells: Vec<Vec<Vec<String>>> =
+            self.rows().map(|row| vec![Vec::new(); row]).collect();
+        let mut widths = vec![2; cells.len()];
+        for entry in &self.entries {
+            let name = entry.claim.name(task);
+            widths[entry.column] = widths[entry.column].max(name.chars().count() + 1);
+            for row in entry.column + 1..=entry.last_row {
+                let mark = if entry.marks.contains(&row) { '*' } else { ' ' };
+                cells[row - 1][entry.column].push(format!("{mark}{name}"));
+            }
+        }
+        let rule = |columns: usize| {
+            widths
+                .iter()
+                .take(columns)
+                .map(|&width| format!("+{}", "-".repeat(width)))
+                .collect::<String>()
+                + "+"
+        };
+        let numbers = widths
+            .iter()
+            .enumerate()
+            .map(|(column, width)| format!(" {column:^width$}"))
+            .collect();
+        let mut lines = vec![
+            "Triangle table (* marks what the row's step needs)".to_owned(),
+            numbers,
+            rule(1),
+        ];
+        for (row, cells) in self.rows().zip(&cells) {
+            for line in 0..cells.iter().map(Vec::len).fold(1, usize::max) {
+                let padded = cells.iter().zip(&widths).map(|(cell, &width)| {
+                    format!("|{:width$}", cell.get(line).map_or("", String::as_str))
+                });
+                let title = if line == 0 {
+                    self.title(task, row)
+                } else {
+                    String::new()
+                };
+                lines.push(format!("{}| {title}", padded.collect::<String>()));
+            }
+            lines.push(rule(row + 1));
+        }
+        lines
+            .iter()
+            .all(|line| line.chars().count() <= width)
+            .then_some(lines)
+    }
+
+    fn listing(&self, task: &Task, width: usize) -> Vec<String> {
+        let mut marked: Vec<Vec<&Entry>> = vec![Vec::new(); self.steps.len() + 1];
+        for entry in &self.entries {
+            entry
+                .marks
+                .iter()
+                .for_each(|&row| marked[row - 1].push(entry));
+        }
+        let mut lines =
+            vec!["Triangle table by rows: what each step needs, and from which column".to_owned()];
+        for (row, entries) in self.rows().zip(marked) {
+            lines.push(self.title(task, row));
+            for cell in entries.chunk_by(|a, b| a.column == b.column) {
+                let names = cell
+                    .iter()
+                    .map(|entry| format!("*{}", entry.claim.name(task)));
+                lines.extend(wrap(
+                    &format!("    from {}: ", cell[0].column),
+                    names,
+                    width,
+                ));
+            }
+        }
+        lines
+    }
+}
+
+/// Fills lines with whole `items`, indenting later lines as far as the first one's `prefix`.
+fn wrap(prefix: &str, items: impl IntoIterator<Item = String>, width: usize) -> Vec<String> {
+    let mut lines = Vec::new();
+    let mut line = prefix.to_owned();
+    for item in items {
+        if line.len() > prefix.len() && line.len() + item.len() > width {
+            lines.push(std::mem::replace(&mut line, " ".repeat(prefix.len())));
+        }
+        line.extend([&item, " "]);
+    }
+    lines.push(line);
+    lines
+}
