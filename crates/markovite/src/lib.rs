@@ -1,1 +1,44 @@
-//! Hidden Markov models.
+//! Hidden Markov models: likelihoods, decoding, smoothing, fitting and sampling.
+//!
+//! ```
+//! use markovite::{Categorical, Data, Hmm, Transitions};
+//!
+//! let weather = Hmm::new(
+//!     vec![0.5, 0.5],
+//!     Transitions::new(2, &[0.7, 0.3, 0.3, 0.7])?,
+//!     Categorical::new(2, &[0.9, 0.1, 0.2, 0.8])?,
+//! )?;
+//! let umbrellas = Data::new(&[0u8, 0, 1, 0, 0][..], 1)?;
+//! assert!((weather.score(&umbrellas)? + 3.372502).abs() < 1e-6);
+//! assert_eq!(weather.decode(&umbrellas)?.path, [0, 0, 1, 0, 0]);
+//! # Ok::<(), markovite::Error>(())
+//! ```
+//!
+//! Matrices are slices in row-major order. States, sequences and positions count from 0.
+
+mod check;
+mod data;
+mod emission;
+mod engine;
+mod error;
+mod inference;
+mod kernel;
+mod model;
+pub mod reference;
+mod sample;
+mod statistics;
+mod sum;
+mod tables;
+mod transitions;
+mod weights;
+
+pub use data::{Data, MISSING_CODE, Values};
+pub use emission::{Categorical, Covariance, Emission, Gaussian, Poisson};
+pub use engine::{Engine, SimdLevel};
+pub use error::{Error, Result};
+pub use inference::{Decoded, Inference};
+pub use model::Hmm;
+pub use sample::Sample;
+pub use statistics::Statistics;
+pub use tables::Tables;
+pub use transitions::{MAX_STATES, Transitions};

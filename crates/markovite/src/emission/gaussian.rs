@@ -1,0 +1,214 @@
+//! Real observations, normally distributed in each state.
+
+use std::f64::consts::{FRAC_1_SQRT_2, TAU};
+
+use rand_distr::{Distribution, StandardNormal};
+
+use super::{Family, cholesky};
+use crate::check::LARGEST_VALUE;
+use crate::kernel::{self, Block, Level, Row, Source, Support, Whitening};
+use crate::sample::Generator;
+use crate::{Error, Result, check};
+
+/// The spread of a [`Gaussian`] with N states and D columns.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Covariance {
+    /// N x D variances: the columns are independent within a state.
+    Diagonal(Vec<f64>),
+    /// N variances: each state has one for all columns.
+    Spherical(Vec<f64>),
+    /// N matrices of D x D.
+    Full(Vec<f64>),
+    /// One matrix of D x D, which the states share.
+    Tied(Vec<f64>),
+}
+
+/// Each state has a mean for each column, and a [`Covariance`].
+#[derive(Debug, Clone, PartialEq)]
+pub struct Gaussian {
+    width: usize,
+    means: Vec<f64>,
+    covariance: Covariance,
+    root: Root,
+    /// Each state's log-density at its mean.
+    peaks: Vec<f64>,
+}
+
+/// A square root of each state's covariance, and its inverse over the square root of 2.
+#[derive(Debug, Clone, PartialEq)]
+enum Root {
+    Diagonal { inverse: Vec<f64> },
+    Triangular { lower: Vec<f64>, inverse: Whitening },
+}
+
+impl Gaussian {
+    /// From a states x columns matrix of means.
+    pub fn new(states: usize, means: Vec<f64>, covariance: Covariance) -> Result<Self> {
+        let width = check::columns("means", &means, states)?;
+        let moderate = |mean: f64| mean.abs() <= LARGEST_VALUE;
+        check::entries("means", &means, width, "a finite number within 1e150", moderate)?;
+        let root = match &covariance {
+            Covariance::Diagonal(variances) => Root::diagonal(variances, states, width, 1)?,
+            Covariance::Spherical(variances) => Root::diagonal(variances, states, 1, width)?,
+            Covariance::Full(matrices) => Root::triangular(matrices, states, width, 1)?,
+            Covariance::Tied(matrix) => Root::triangular(matrix, 1, width, states)?,
+        };
+        let peak = |state| {
+            let log_root: f64 = (0..width).map(|i| root.entry(width, state, i, i).ln()).sum();
+            -log_root - 0.5 * width as f64 * TAU.ln()
+        };
+        let peaks = (0..states).map(peak).collect();
+        Ok(Self { width, means, covariance, root, peaks })
+    }
+
+    /// The states x columns matrix of means.
+    pub fn means(&self) -> &[f64] {
+        &self.means
+    }
+
+    /// The spread, in the form in which it was given.
+    pub fn covariance(&self) -> &Covariance {
+        &self.covariance
+    }
+
+    /// How many products of two columns each state sums.
+    fn products(&self) -> usize {
+        match self.root {
+            Root::Diagonal { .. } => self.width,
+            Root::Triangular { .. } => self.width * self.width,
+        }
+    }
+}
+
+impl Root {
+    fn diagonal(variances: &[f64], states: usize, columns: usize, copies: usize) -> Result<Self> {
+        check::length("variances", variances.len(), states * columns)?;
+        let positive = |variance: f64| variance > 0.0 && variance.is_normal();
+        check::entries("variances", variances, columns, "a positive, finite number", positive)?;
+        let copied = |variance: &f64| std::iter::repeat_n(FRAC_1_SQRT_2 / variance.sqrt(), copies);
+        Ok(Self::Diagonal { inverse: variances.iter().flat_map(copied).collect() })
+    }
+
+    fn triangular(matrices: &[f64], count: usize, width: usize, copies: usize) -> Result<Self> {
+        check::length("covariances", matrices.len(), count * width * width)?;
+        let (mut lower, mut inverse) = (Vec::new(), Vec::new());
+        for (index, matrix) in matrices.chunks_exact(width * width).enumerate() {
+            let name =
+                || if copies > 1 { "covariance".into() } else { format!("covariances[{index}]") };
+            let factor =
+                checked_factor(matrix, width).map_err(|cause| Error::invalid(name(), cause))?;
+            inverse.extend(cholesky::invert(&factor, width).iter().map(|w| w * FRAC_1_SQRT_2));
+            lower.extend(factor);
+        }
+        let inverse = Whitening::new(&inverse.repeat(copies), width);
+        Ok(Self::Triangular { lower: lower.repeat(copies), inverse })
+    }
+
+    fn entry(&self, width: usize, state: usize, i: usize, j: usize) -> f64 {
+        match self {
+            Self::Diagonal { inverse } if i == j => FRAC_1_SQRT_2 / inverse[state * width + i],
+            Self::Diagonal { .. } => 0.0,
+            Self::Triangular { lower, .. } => lower[(state * width + i) * width + j],
+        }
+    }
+
+    /// The columns of row `i` that may be nonzero.
+    fn reach(&self, i: usize) -> std::ops::Range<usize> {
+        if matches!(self, Self::Diagonal { .. }) { i..i + 1 } else { 0..i + 1 }
+    }
+}
+
+fn checked_factor(matrix: &[f64], width: usize) -> std::result::Result<Vec<f64>, String> {
+    let at = |i: usize, j: usize| matrix[i * width + j];
+    for (i, j) in (0..width * width).map(|index| (index / width, index % width)) {
+        if !at(i, j).is_finite() {
+            return Err(format!("entry [{i}][{j}] is {}", at(i, j)));
+        }
+        if (at(i, j) - at(j, i)).abs() > 1e-6 * at(i, i).sqrt() * at(j, j).sqrt() {
+            return Err(format!("it is not symmetric: entries [{i}][{j}] and [{j}][{i}] differ"));
+        }
+    }
+    cholesky::factor(matrix, width).map_err(|column| {
+        format!("it is not positive definite: column {column} has no variance of its own")
+    })
+}
+
+impl Source for Gaussian {
+    fn states(&self) -> usize {
+        self.peaks.len()
+    }
+
+    fn width(&self) -> usize {
+        self.width
+    }
+
+    fn support(&self) -> Support {
+        Support::Reals
+    }
+
+    fn cost(&self) -> usize {
+        self.states() * (kernel::EXP_COST + 2 * self.width + self.products())
+    }
+
+    fn log_density(&self, row: &[f64], state: usize) -> f64 {
+        let root = |i, j| self.root.entry(self.width, state, i, j);
+        let mut z = Vec::with_capacity(self.width);
+        for (i, x) in row.iter().enumerate() {
+            let explained: f64 =
+                self.root.reach(i).filter(|&j| j < i).map(|j| root(i, j) * z[j]).sum();
+            z.push((x - self.means[state * self.width + i] - explained) / root(i, i));
+        }
+        self.peaks[state] - 0.5 * z.iter().map(|z| z * z).sum::<f64>()
+    }
+
+    fn logs(&self, level: Level, block: &mut Block) {
+        match &self.root {
+            Root::Diagonal { inverse } => {
+                kernel::diagonal_quadratics(level, &self.peaks, &self.means, inverse, block);
+            }
+            Root::Triangular { inverse, .. } => {
+                kernel::full_quadratics(level, &self.peaks, &self.means, inverse, block);
+            }
+        }
+        block.offsets.fill(Row::ZERO);
+    }
+
+    /// For each state, the sums of the deviations from its mean, then of their squares (or the
+    /// lower triangle of their products). Deviations keep the precision that a large mean costs.
+    fn sums(&self) -> usize {
+        self.states() * (self.width + self.products())
+    }
+
+    fn accumulate(&self, level: Level, observations: &[Row], posteriors: &[Row], sums: &mut [f64]) {
+        let moments = match self.root {
+            Root::Diagonal { .. } => kernel::diagonal_moments,
+            Root::Triangular { .. } => kernel::full_moments,
+        };
+        moments(level, &self.means, self.width, observations, posteriors, sums);
+    }
+}
+
+impl Family for Gaussian {
+    fn sample(&self, states: &[usize], generator: &mut Generator, values: &mut Vec<f64>) {
+        let mut noise = vec![0.0; self.width];
+        for &state in states {
+            noise.fill_with(|| StandardNormal.sample(generator));
+            values.extend((0..self.width).map(|i| {
+                let term = |j| self.root.entry(self.width, state, i, j) * noise[j];
+                self.means[state * self.width + i] + self.root.reach(i).map(term).sum::<f64>()
+            }));
+        }
+    }
+
+    fn parameters(&self) -> usize {
+        let triangle = self.width * (self.width + 1) / 2;
+        self.means.len()
+            + match &self.covariance {
+                Covariance::Diagonal(variances) | Covariance::Spherical(variances) => {
+                    variances.len()
+                }
+                Covariance::Full(_) => self.states() * triangle,
+                Covariance::Tied(_) => triangle,
+            }
+    }
+}

@@ -1,0 +1,148 @@
+//! Counts, Poisson distributed in each state.
+
+use std::f64::consts::TAU;
+use std::sync::LazyLock;
+
+use fearless_simd::Simd;
+use rand_distr::Distribution;
+
+use super::Family;
+use crate::kernel::{self, Block, Lanes, Level, Row, Source, Support, with_simd};
+use crate::sample::Generator;
+use crate::{Result, check};
+
+/// Below this count, k ln(rate) - rate - ln k! loses less than 1e-11 to cancellation.
+const SMALL: usize = 1024;
+const LARGEST_RATE: f64 = 1e15;
+
+static LOG_FACTORIALS: LazyLock<[f64; SMALL]> =
+    LazyLock::new(|| std::array::from_fn(|count| libm::lgamma(count as f64 + 1.0)));
+
+/// Each state has a rate for each column. The columns are independent within a state.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Poisson {
+    width: usize,
+    rates: Vec<f64>,
+    log_rates: Vec<f64>,
+}
+
+impl Poisson {
+    /// From a states x columns matrix of rates. A rate of 0 emits only zeros.
+    pub fn new(states: usize, rates: Vec<f64>) -> Result<Self> {
+        let width = check::columns("rates", &rates, states)?;
+        let valid = |rate| (0.0..=LARGEST_RATE).contains(&rate);
+        check::entries("rates", &rates, width, "a rate from 0 to 1e15", valid)?;
+        Ok(Self { width, log_rates: rates.iter().map(|rate| rate.ln()).collect(), rates })
+    }
+
+    /// The states x columns matrix of rates.
+    pub fn rates(&self) -> &[f64] {
+        &self.rates
+    }
+
+    /// Adds one column's log-probabilities to `logs`, but for the returned part that they share.
+    #[inline(always)]
+    fn add_column<S: Simd>(&self, k: Lanes<S>, column: usize, logs: &mut [Row]) -> Lanes<S> {
+        let (zero, limit) = (k.same(0.0), k.same(SMALL as f64));
+        let (positive, large) = (k.gt(zero), k.ge(limit));
+        let any_large = large.any();
+        let small = large.select(zero, k).to_indices();
+        let factorials = &*LOG_FACTORIALS;
+        let mut shared = Row::ZERO;
+        for (log, count) in shared.0.iter_mut().zip(small) {
+            *log = -factorials[count as usize % SMALL];
+        }
+        let mut shared = shared.load(k.simd());
+        let (big, mut inverse, mut log_big) = (k.max(limit), zero, zero);
+        if any_large {
+            // Stirling's series, whose leading terms are cancelled against each state's below.
+            (inverse, log_big) = (k.same(1.0) / big, big.ln());
+            let series = inverse * (inverse * inverse * (1.0 / 360.0) - 1.0 / 12.0);
+            shared = large.select(series - (log_big + TAU.ln()) * 0.5, shared);
+        }
+        for (state, log) in logs.iter_mut().enumerate() {
+            let at = state * self.width + column;
+            let (rate, log_rate) = (k.same(self.rates[at]), k.same(self.log_rates[at]));
+            let mut term = positive.select(k * log_rate, zero) - rate;
+            if any_large {
+                let excess = (rate - big) * inverse;
+                let near = excess.gt(k.same(-0.5));
+                let log_ratio = near.select(excess.max(k.same(-0.5)).ln_1p(), log_rate - log_big);
+                term = large.select(big * (log_ratio - excess), term);
+            }
+            log.store(log.load(k.simd()) + term);
+        }
+        shared
+    }
+}
+
+impl Source for Poisson {
+    fn states(&self) -> usize {
+        self.rates.len() / self.width
+    }
+
+    fn width(&self) -> usize {
+        self.width
+    }
+
+    fn support(&self) -> Support {
+        Support::Counts
+    }
+
+    fn cost(&self) -> usize {
+        self.states() * kernel::EXP_COST + 4 * self.rates.len() + 16 * self.width
+    }
+
+    fn log_density(&self, row: &[f64], state: usize) -> f64 {
+        let log_probability = |(&k, &rate): (&f64, &f64)| {
+            if k == 0.0 {
+                -rate
+            } else if k < SMALL as f64 || rate < 0.5 * k {
+                k * rate.ln() - rate - libm::lgamma(k + 1.0)
+            } else {
+                let excess = (rate - k) / k;
+                let stirling = 0.5 * (TAU * k).ln() + 1.0 / (12.0 * k) - 1.0 / (360.0 * k.powi(3));
+                k * (excess.ln_1p() - excess) - stirling
+            }
+        };
+        row.iter().zip(&self.rates[state * self.width..]).map(log_probability).sum()
+    }
+
+    fn logs(&self, level: Level, block: &mut Block) {
+        with_simd!(level, simd => {
+            for (counts, logs, offset) in block.steps() {
+                logs.fill(Row::ZERO);
+                let mut shared = Lanes::splat(simd, 0.0);
+                for (column, count) in counts.iter().enumerate() {
+                    shared = shared + self.add_column(count.load(simd), column, logs);
+                }
+                offset.store(shared);
+            }
+        });
+    }
+
+    /// The total count in each state and column.
+    fn sums(&self) -> usize {
+        self.rates.len()
+    }
+
+    fn accumulate(&self, level: Level, observations: &[Row], posteriors: &[Row], sums: &mut [f64]) {
+        kernel::add_products(level, (posteriors, self.states()), (observations, self.width), sums);
+    }
+}
+
+impl Family for Poisson {
+    fn sample(&self, states: &[usize], generator: &mut Generator, values: &mut Vec<f64>) {
+        // Only a rate of 0 has no distribution here.
+        let counts: Vec<_> =
+            self.rates.iter().map(|&rate| rand_distr::Poisson::new(rate).ok()).collect();
+        for &state in states {
+            let columns = &counts[state * self.width..][..self.width];
+            values.extend(columns.iter().map(|count| count.map_or(0.0, |c| c.sample(generator))));
+        }
+    }
+
+    fn parameters(&self) -> usize {
+        self.rates.len()
+    }
+}

@@ -1,0 +1,137 @@
+//! The questions that can be asked of a model and its data.
+
+use crate::kernel::{self, Job, Output, Problem};
+use crate::sum::Sum;
+use crate::{Engine, Error, Result, Statistics, check};
+
+/// A path of states, with a step for each row of the data.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Decoded {
+    /// The state at each step.
+    pub path: Vec<usize>,
+    /// The logarithm of the joint probability of the path and the data.
+    pub log_probability: f64,
+}
+
+/// A model applied to data: see [`crate::Hmm::on`] and [`crate::Tables::on`].
+///
+/// Impossible data scores minus infinity, and is an [`Error::Impossible`] for every other query.
+#[derive(Clone, Copy)]
+pub struct Inference<'a> {
+    pub(crate) problem: Problem<'a>,
+}
+
+impl<'a> Inference<'a> {
+    pub(crate) fn new(problem: Problem<'a>) -> Self {
+        Self { problem }
+    }
+
+    /// Chooses the threads and the instruction set.
+    pub fn using(mut self, engine: Engine) -> Self {
+        self.problem.engine = engine;
+        self
+    }
+
+    /// The number of states.
+    pub fn states(&self) -> usize {
+        self.problem.states()
+    }
+
+    /// The log-likelihood of all sequences together.
+    pub fn score(&self) -> Result<f64> {
+        self.total(Job::Score)
+    }
+
+    /// The log-likelihood of each sequence.
+    pub fn score_each(&self) -> Result<Vec<f64>> {
+        Ok(kernel::run(&self.problem, Job::Score)?.logs)
+    }
+
+    /// The likeliest path (Viterbi).
+    pub fn decode(&self) -> Result<Decoded> {
+        self.decoded(Self::decode_into)
+    }
+
+    /// Writes the likeliest path, and returns its log-probability.
+    pub fn decode_into(&self, path: &mut [usize]) -> Result<f64> {
+        check::length("path", path.len(), self.problem.data.rows())?;
+        self.total(Job::Decode(&Output::new(path)))
+    }
+
+    /// The individually likeliest state at each step. The path that they make may be impossible.
+    pub fn likeliest_states(&self) -> Result<Decoded> {
+        self.decoded(Self::likeliest_states_into)
+    }
+
+    /// Writes the individually likeliest states, and returns the log-probability of their path.
+    pub fn likeliest_states_into(&self, path: &mut [usize]) -> Result<f64> {
+        check::length("path", path.len(), self.problem.data.rows())?;
+        self.total(Job::Likeliest(&Output::new(path)))?;
+        self.path_log_probability(path)
+    }
+
+    /// The logarithm of the joint probability of `path` and the data.
+    pub fn path_log_probability(&self, path: &[usize]) -> Result<f64> {
+        check::length("path", path.len(), self.problem.data.rows())?;
+        if let Some(at) = path.iter().position(|&state| state >= self.states()) {
+            let cause = format!("there is no state {} among {}", path[at], self.states());
+            return Err(Error::invalid(format!("path[{at}]"), cause));
+        }
+        kernel::score_path(&self.problem, path)
+    }
+
+    /// P(state | the whole sequence), as a steps x states matrix.
+    pub fn smooth(&self) -> Result<Vec<f64>> {
+        self.table(Self::smooth_into)
+    }
+
+    /// Writes the smoothed probabilities, and returns the log-likelihood.
+    pub fn smooth_into(&self, table: &mut [f64]) -> Result<f64> {
+        check::length("table", table.len(), self.cells())?;
+        self.total(Job::Smooth(&Output::new(table)))
+    }
+
+    /// P(state | the sequence up to that step), as a steps x states matrix.
+    pub fn filter(&self) -> Result<Vec<f64>> {
+        self.table(Self::filter_into)
+    }
+
+    /// Writes the filtered probabilities, and returns the log-likelihood.
+    pub fn filter_into(&self, table: &mut [f64]) -> Result<f64> {
+        check::length("table", table.len(), self.cells())?;
+        self.total(Job::Filter(&Output::new(table)))
+    }
+
+    /// The expected counts: the E-step of Baum-Welch.
+    pub fn statistics(&self) -> Result<Statistics> {
+        if self.problem.moves.fixed().is_none() {
+            let cause = "expected counts need one transition matrix for all steps";
+            return Err(Error::invalid("log_transitions", cause));
+        }
+        let answer = kernel::run(&self.problem, Job::Count)?;
+        Ok(Statistics { log_likelihood: Sum::of(answer.logs), ..answer.statistics })
+    }
+
+    fn cells(&self) -> usize {
+        self.problem.data.rows() * self.states()
+    }
+
+    fn total(&self, job: Job) -> Result<f64> {
+        Ok(Sum::of(kernel::run(&self.problem, job)?.logs))
+    }
+
+    fn decoded(&self, write: fn(&Self, &mut [usize]) -> Result<f64>) -> Result<Decoded> {
+        let mut path = vec![0; self.problem.data.rows()];
+        let log_probability = write(self, &mut path)?;
+        Ok(Decoded { path, log_probability })
+    }
+
+    fn table(&self, write: fn(&Self, &mut [f64]) -> Result<f64>) -> Result<Vec<f64>> {
+        let mut table = bytemuck::allocation::try_zeroed_vec(self.cells()).map_err(|()| {
+            let cause = format!("{} bytes of probabilities do not fit in memory", 8 * self.cells());
+            Error::invalid("data", cause)
+        })?;
+        write(self, &mut table)?;
+        Ok(table)
+    }
+}

@@ -1,0 +1,227 @@
+//! Sixteen pieces of the data at once, one in each vector lane. A step is then a small matrix
+//! product, which runs at the processor's full rate whatever the number of states.
+//!
+//! The pieces start together. One that ends early runs on over whatever follows it in the data,
+//! and is ignored.
+
+mod backward;
+mod forgetting;
+mod forward;
+mod mover;
+mod panels;
+mod viterbi;
+
+use fearless_simd::Simd;
+pub use forgetting::{coincide, forgetting_length, neutral_guess, read_message};
+pub use panels::Panels;
+
+use super::buffer::Buffer;
+use super::problem::{Direction, Problem};
+use super::reader::{BadValue, Reader};
+use super::sink::{Job, Sink, Spans};
+use super::vector::{LANES, Lanes, Mask, Row};
+use mover::Mover;
+
+/// A piece of a sequence, with the messages that reach it from the rest.
+#[derive(Clone, Copy, Default)]
+pub struct Lane<'a> {
+    pub sequence: usize,
+    pub start: usize,
+    /// Zero for an idle lane.
+    pub len: usize,
+    /// The forward message of the step before, unless the sequence starts here.
+    pub before: Option<&'a [f64]>,
+    /// The backward message of the step after, its likelihood included, unless the sequence ends
+    /// here. For Viterbi, the first entry is this piece's last state.
+    pub after: Option<&'a [f64]>,
+}
+
+pub type Batch<'a> = [Lane<'a>; LANES];
+
+/// How much of a job to do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pass {
+    /// All of it.
+    Whole,
+    /// Only what gives the message that leaves in this direction.
+    Message(Direction),
+}
+
+/// What a batch gave, for each lane.
+pub struct Outcome {
+    /// The log-likelihood, if the sequence ends here.
+    pub ending: Row,
+    /// The piece's share of it, if the sequence goes on with a message scaled as at a seam.
+    pub continuing: Row,
+    /// The largest entry of the last forward message.
+    pub top: Row,
+    /// The least that the one-sided test saw.
+    pub lowest: Row,
+    /// The least that the two-sided test saw.
+    pub lowest_product: Row,
+    /// The forward message of the last step: a row for each state.
+    pub last: Buffer,
+    /// The backward message of the first step. For Viterbi, the best state before it.
+    pub first: Buffer,
+}
+
+/// One thread's workspace.
+pub struct Runner<'a> {
+    problem: &'a Problem<'a>,
+    states: usize,
+    /// The steps in a block.
+    block: usize,
+    reader: Reader<'a>,
+    mover: Mover<'a>,
+    likelihoods: Buffer,
+    messages: Buffer,
+    scratch: Buffer,
+    pub sink: Sink<'a>,
+    pub outcome: Outcome,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(problem: &'a Problem<'a>, job: Job<'a>) -> Self {
+        let states = problem.states();
+        // Blocks should stay in the first cache, but sums over short ones are mostly overhead.
+        let shortest = if job.counts() { 16 } else { 4 };
+        let block = (96 / states.max(problem.data.width())).next_multiple_of(4).clamp(shortest, 32);
+        let [likelihoods, messages, scratch] = Default::default();
+        let [ending, continuing, top, lowest, lowest_product] = [Row::ZERO; 5];
+        let [last, first] = [(); 2].map(|()| Buffer::filled(states * LANES, 0.0));
+        Self {
+            problem,
+            states,
+            block,
+            reader: Reader::emissions(problem),
+            mover: Mover::new(problem),
+            likelihoods,
+            messages,
+            scratch,
+            sink: Sink::new(problem, job),
+            outcome: Outcome { ending, continuing, top, lowest, lowest_product, last, first },
+        }
+    }
+
+    pub fn run(&mut self, batch: &Batch, pass: Pass) -> Result<(), BadValue> {
+        let shape = Shape::of(batch);
+        if shape.steps == 0 {
+            return Ok(());
+        }
+        let job = self.sink.job;
+        match (job, pass) {
+            (Job::Decode(_), Pass::Message(Direction::Forward)) => {
+                self.best_scores(batch, &shape, false)
+            }
+            (Job::Decode(_), _) => {
+                self.best_scores(batch, &shape, true)?;
+                self.trace_back(batch, &shape, pass == Pass::Whole)
+            }
+            (_, Pass::Message(Direction::Forward)) => {
+                self.forward(batch, &shape, forward::Keep::Nothing)
+            }
+            (_, Pass::Message(Direction::Backward)) => self.backward(batch, &shape, false),
+            (Job::Score, _) => self.forward(batch, &shape, forward::Keep::Nothing),
+            (Job::Filter(_), _) => self.forward(batch, &shape, forward::Keep::Filtered),
+            _ => {
+                self.forward(batch, &shape, forward::Keep::Tables)?;
+                self.backward(batch, &shape, true)
+            }
+        }
+    }
+
+    /// The statistics of every batch so far.
+    pub fn finish(mut self) -> crate::Statistics {
+        self.mover.finish(&mut self.sink.statistics.transitions);
+        self.sink.statistics
+    }
+}
+
+/// Where a batch's lanes lie.
+struct Shape {
+    spans: Spans,
+    /// The index of the matrix that leaves each lane's first step.
+    moves: [usize; LANES],
+    /// Each lane's last step; -1 for an idle one.
+    last_steps: Row,
+    shortest: usize,
+    steps: usize,
+}
+
+impl Shape {
+    fn of(batch: &Batch) -> Self {
+        let (starts, lens) =
+            (batch.each_ref().map(|lane| lane.start), batch.each_ref().map(|lane| lane.len));
+        Self {
+            spans: Spans { starts, lens },
+            moves: batch.each_ref().map(|lane| lane.start - lane.sequence),
+            last_steps: Row(lens.map(|len| len as f64 - 1.0)),
+            shortest: lens.into_iter().filter(|&len| len > 0).min().unwrap_or(0),
+            steps: lens.into_iter().max().unwrap_or(0),
+        }
+    }
+
+    /// The lanes whose last step this is, if there are any.
+    #[inline(always)]
+    fn ending<S: Simd>(&self, simd: S, step: usize) -> Option<Mask<S, 2>> {
+        if step + 1 < self.shortest {
+            return None;
+        }
+        let ending = self.last_steps.load(simd).eq(Lanes::splat(simd, step as f64));
+        if ending.any() { Some(ending) } else { None }
+    }
+}
+
+/// Copies the messages that `pick` finds into the lanes of `rows`, and `absent` into the other
+/// lanes. Returns 1 in the lanes that have one, unless none has.
+fn place<'a>(
+    batch: &Batch<'a>,
+    pick: fn(&Lane<'a>) -> Option<&'a [f64]>,
+    absent: f64,
+    rows: &mut [Row],
+) -> Option<Row> {
+    let mut present = None;
+    rows.fill(Row([absent; LANES]));
+    for (index, lane) in batch.iter().enumerate() {
+        if let Some(message) = pick(lane) {
+            present.get_or_insert(Row::ZERO).0[index] = 1.0;
+            rows.iter_mut().zip(message).for_each(|(row, &value)| row.0[index] = value);
+        }
+    }
+    present
+}
+
+/// Replaces the chosen lanes of `kept` with those of `rows`.
+#[inline(always)]
+fn keep_lanes<S: Simd>(simd: S, chosen: Mask<S, 2>, rows: &[Row], kept: &mut [Row]) {
+    for (kept, row) in kept.iter_mut().zip(rows) {
+        kept.store(chosen.select(row.load(simd), kept.load(simd)));
+    }
+}
+
+impl Mover<'_> {
+    /// Fills `predicted` for each lane's first step, from `before` or from `start`.
+    /// Returns the lanes that had a message before.
+    #[inline(always)]
+    fn enter<S: Simd, R: panels::Semiring>(
+        &mut self,
+        simd: S,
+        (batch, shape): (&Batch, &Shape),
+        start: impl Iterator<Item = f64>,
+        scratch: &mut [Row],
+        predicted: &mut [Row],
+    ) -> Result<(Mask<S, 2>, Lanes<S>), BadValue> {
+        let zero = Lanes::splat(simd, 0.0);
+        let (mut continued, mut offset) = (zero.gt(zero), zero);
+        if let Some(present) = place(batch, |lane| lane.before, R::ZERO, scratch) {
+            continued = present.load(simd).gt(zero);
+            let matrices = shape.moves.map(|index| index.saturating_sub(1));
+            offset =
+                continued.keep(self.apply::<S, R>(simd, (&matrices, 0), scratch, predicted)?);
+        }
+        for (row, start) in predicted.iter_mut().zip(start) {
+            row.store(continued.select(row.load(simd), zero.same(start)));
+        }
+        Ok((continued, offset))
+    }
+}

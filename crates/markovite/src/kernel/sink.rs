@@ -1,0 +1,208 @@
+//! What becomes of each block of posteriors or states.
+
+use std::marker::PhantomData;
+
+use fearless_simd::{Level, Simd};
+
+use super::buffer::Buffer;
+use super::problem::Problem;
+use super::reader::{BadValue, Reader};
+use super::vector::moments::add_columns;
+use super::vector::transpose::scatter_half;
+use super::vector::{LANES, Lanes, Row, with_simd};
+use crate::Statistics;
+
+#[cfg(not(target_pointer_width = "64"))]
+compile_error!("the kernels keep indices in the lanes of doubles, and so need a 64-bit target");
+
+/// A caller's array of 8-byte words, of which each thread writes its own rows.
+pub struct Output<'a> {
+    words: *mut f64,
+    len: usize,
+    borrowed: PhantomData<&'a mut [f64]>,
+}
+
+#[allow(unsafe_code)]
+// SAFETY: the array is borrowed exclusively, and is reached only through `part`.
+unsafe impl Sync for Output<'_> {}
+
+impl<'a> Output<'a> {
+    pub fn new<T: bytemuck::Pod>(array: &'a mut [T]) -> Self {
+        let words: &mut [f64] = bytemuck::cast_slice_mut(array);
+        Self { words: words.as_mut_ptr(), len: words.len(), borrowed: PhantomData }
+    }
+
+    /// Private to this file, whose callers pass only rows that are their own: a plan gives each row
+    /// of the data to one lane of one task at a time, and each part is dropped before the next
+    /// one of that lane is taken.
+    #[allow(unsafe_code, clippy::mut_from_ref)]
+    #[inline(always)]
+    fn part(&self, start: usize, len: usize) -> &mut [f64] {
+        assert!(start <= self.len && len <= self.len - start);
+        // SAFETY: the range is inside the array, and no other live part overlaps it (see above).
+        unsafe { std::slice::from_raw_parts_mut(self.words.add(start), len) }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Job<'a> {
+    Score,
+    Filter(&'a Output<'a>),
+    Decode(&'a Output<'a>),
+    Smooth(&'a Output<'a>),
+    /// The individually likeliest states.
+    Likeliest(&'a Output<'a>),
+    /// The E-step.
+    Count,
+}
+
+impl Job<'_> {
+    /// Whether the answer at a step depends on later steps.
+    pub fn looks_back(self) -> bool {
+        !matches!(self, Self::Score | Self::Filter(_))
+    }
+
+    pub fn counts(self) -> bool {
+        matches!(self, Self::Count)
+    }
+}
+
+/// The rows of the data that each lane of a block owns. They never overlap.
+#[derive(Clone, Copy)]
+pub struct Spans {
+    pub starts: [usize; LANES],
+    pub lens: [usize; LANES],
+}
+
+impl Spans {
+    /// The part that begins `skipped` steps in, and has at most `steps` steps.
+    pub fn block(&self, skipped: usize, steps: usize) -> Self {
+        let lens = self.lens.map(|len| len.saturating_sub(skipped).min(steps));
+        Self { starts: self.starts.map(|start| start + skipped), lens }
+    }
+
+    /// Consecutive rows, shared out so that each lane has `steps` until none are left.
+    pub fn consecutive(first: usize, rows: usize, steps: usize) -> Self {
+        let starts = std::array::from_fn(|lane| first + lane * steps);
+        Self {
+            starts,
+            lens: std::array::from_fn(|lane| rows.saturating_sub(lane * steps).min(steps)),
+        }
+    }
+}
+
+/// One task's end of a job.
+pub struct Sink<'a> {
+    pub job: Job<'a>,
+    pub statistics: Statistics,
+    level: Level,
+    states: usize,
+    staging: Buffer,
+    likeliest: Buffer,
+}
+
+impl<'a> Sink<'a> {
+    pub fn new(problem: &Problem, job: Job<'a>) -> Self {
+        let states = problem.states();
+        let zeros = |len| if job.counts() { vec![0.0; len] } else { Vec::new() };
+        let statistics = Statistics {
+            log_likelihood: 0.0,
+            start: zeros(states),
+            visits: zeros(states),
+            transitions: zeros(problem.nonzeros()),
+            emission: zeros(problem.source.sums()),
+        };
+        let [staging, likeliest] = Default::default();
+        Self { job, statistics, level: problem.engine.level, states, staging, likeliest }
+    }
+
+    /// Takes a row for each step and state. For counts, lanes past their end must be zero.
+    pub fn posteriors(
+        &mut self,
+        problem: &Problem,
+        reader: &mut Reader,
+        spans: &Spans,
+        rows: &[Row],
+    ) -> Result<(), BadValue> {
+        let steps = rows.len() / self.states;
+        match self.job {
+            Job::Filter(output) | Job::Smooth(output) => {
+                self.write(output, spans, rows, self.states)
+            }
+            Job::Likeliest(_) => {
+                let mut states = std::mem::take(&mut self.likeliest);
+                with_simd!(self.level, simd => {
+                    for (state, step) in states.take_rows(steps).iter_mut().zip(rows.chunks_exact(self.states)) {
+                        state.store(first_largest(simd, step, None).to_integer_bits());
+                    }
+                });
+                self.states_of_lanes(spans, states.rows());
+                self.likeliest = states;
+            }
+            Job::Count => {
+                let observations = reader.observe(&spans.starts, steps)?;
+                problem.source.accumulate(
+                    self.level,
+                    observations,
+                    rows,
+                    &mut self.statistics.emission,
+                );
+                add_columns(self.level, rows, &mut self.statistics.visits);
+            }
+            Job::Score | Job::Decode(_) => {}
+        }
+        Ok(())
+    }
+
+    /// Takes a row of states, as the bits of integers, for each step.
+    pub fn states_of_lanes(&mut self, spans: &Spans, rows: &[Row]) {
+        if let Job::Decode(output) | Job::Likeliest(output) = self.job {
+            self.write(output, spans, rows, 1);
+        }
+    }
+
+    /// The states of `steps` consecutive rows, which the caller owns, to be filled in.
+    pub fn path(&mut self, first: usize, steps: usize) -> &mut [usize] {
+        let Job::Decode(output) = self.job else { return &mut [] };
+        bytemuck::cast_slice_mut(output.part(first, steps))
+    }
+
+    fn write(&mut self, output: &Output, spans: &Spans, rows: &[Row], width: usize) {
+        let run = rows.len();
+        let staging = self.staging.resize(8 * run);
+        with_simd!(self.level, simd => {
+            for half in [0, 8] {
+                let (starts, lens) = (&spans.starts[half..half + 8], &spans.lens[half..half + 8]);
+                // A lane that ends within the block goes by way of the staging area.
+                let mut spares = staging.chunks_exact_mut(run);
+                let runs = std::array::from_fn(|lane| {
+                    let spare = spares.next().unwrap_or_default();
+                    if lens[lane] * width == run { output.part(starts[lane] * width, run) } else { spare }
+                });
+                scatter_half(simd, rows, half, runs);
+                for lane in 0..8 {
+                    let owned = lens[lane] * width;
+                    if owned > 0 && owned < run {
+                        output.part(starts[lane] * width, owned).copy_from_slice(&staging[lane * run..][..owned]);
+                    }
+                }
+            }
+        });
+    }
+}
+
+/// In each lane, the index of the first of the largest of `rows` (plus `terms`).
+#[inline(always)]
+pub fn first_largest<S: Simd>(simd: S, rows: &[Row], terms: Option<&[Row]>) -> Lanes<S> {
+    let zero = Lanes::splat(simd, 0.0);
+    let (mut largest, mut found, mut index) = (zero.same(f64::NEG_INFINITY), zero, zero);
+    for (at, row) in rows.iter().enumerate() {
+        let mut value = row.load(simd);
+        if let Some(terms) = terms {
+            value = value + terms[at].load(simd);
+        }
+        found = value.gt(largest).select(index, found);
+        (largest, index) = (largest.max(value), index + 1.0);
+    }
+    found
+}

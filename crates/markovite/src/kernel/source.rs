@@ -1,0 +1,200 @@
+//! Where the kernels get their likelihoods.
+
+use std::f64::consts::LN_2;
+
+use fearless_simd::{Level, Simd};
+
+use super::range::TOP;
+use super::vector::math::power_of_two;
+use super::vector::{Lanes, Mask, Row, with_simd};
+use crate::check::LARGEST_VALUE;
+
+/// The vector operations that turn one log-likelihood into a scaled likelihood.
+pub const EXP_COST: usize = 22;
+
+const LARGEST_COUNT: f64 = power_of_two(52);
+
+/// Some consecutive steps of every lane.
+pub struct Block<'a> {
+    /// A row for each step and column.
+    pub observations: &'a [Row],
+    /// A row for each step and state.
+    pub likelihoods: &'a mut [Row],
+    /// A row for each step: the logarithm of a factor that every state's likelihood leaves out.
+    pub offsets: &'a mut [Row],
+}
+
+impl Block<'_> {
+    /// Each step's observations, likelihoods and offset.
+    #[inline(always)]
+    pub fn steps(&mut self) -> impl Iterator<Item = (&[Row], &mut [Row], &mut Row)> {
+        let steps = self.offsets.len();
+        let observations = self.observations.chunks_exact(self.observations.len() / steps);
+        let likelihoods = self.likelihoods.chunks_exact_mut(self.likelihoods.len() / steps);
+        observations
+            .zip(likelihoods)
+            .zip(self.offsets.iter_mut())
+            .map(|((x, l), offset)| (x, l, offset))
+    }
+}
+
+/// Likelihoods for blocks of observations, which the kernels have checked against the
+/// [`Support`]. Idle lanes hold other steps of the data or zeros, with posteriors of zero.
+pub trait Source: Sync {
+    fn states(&self) -> usize;
+
+    /// The number of columns in an observation.
+    fn width(&self) -> usize;
+
+    fn support(&self) -> Support;
+
+    /// Roughly how many operations a step takes, for planning.
+    fn cost(&self) -> usize;
+
+    /// One log-likelihood, computed plainly.
+    fn log_density(&self, row: &[f64], state: usize) -> f64;
+
+    /// Fills the block with log-likelihoods and offsets.
+    fn logs(&self, level: Level, block: &mut Block);
+
+    /// Like `logs`, with each step's largest moved to the offset, so that an outlier's huge
+    /// logarithms do not swamp the sums that they are added to.
+    fn relative_logs(&self, level: Level, block: &mut Block) {
+        self.logs(level, block);
+        with_simd!(level, simd => subtract_largest(simd, block));
+    }
+
+    /// Fills the block with likelihoods of at most 1, raised as [`super::range`] describes.
+    fn scaled(&self, level: Level, block: &mut Block) {
+        self.relative_logs(level, block);
+        with_simd!(level, simd => {
+            let nowhere = Lanes::splat(simd, f64::NEG_INFINITY);
+            let floor = nowhere.same(-f64::from(TOP) * LN_2);
+            for row in block.likelihoods.iter_mut() {
+                let log = row.load(simd);
+                row.store(log.gt(nowhere).keep(log.max(floor).exp()));
+            }
+        });
+    }
+
+    /// How many sums `accumulate` adds to.
+    fn sums(&self) -> usize {
+        0
+    }
+
+    /// Adds a block's sufficient statistics, given a posterior for each step and state.
+    fn accumulate(
+        &self,
+        _level: Level,
+        _observations: &[Row],
+        _posteriors: &[Row],
+        _sums: &mut [f64],
+    ) {
+    }
+}
+
+#[inline(always)]
+fn subtract_largest<S: Simd>(simd: S, block: &mut Block) {
+    for (_, logs, offset) in block.steps() {
+        // Finite, so that an impossible step stays minus infinity and does not become NaN.
+        let mut largest = Lanes::splat(simd, f64::MIN);
+        for log in logs.iter() {
+            largest = largest.max(log.load(simd));
+        }
+        for log in logs {
+            log.store(log.load(simd) - largest);
+        }
+        offset.store(offset.load(simd) + largest);
+    }
+}
+
+/// The values that a source can describe.
+#[derive(Debug, Clone, Copy)]
+pub enum Support {
+    Reals,
+    Counts,
+    /// The indices of this many symbols, or NaN for a missing one.
+    Symbols(usize),
+    LogScores,
+}
+
+impl Support {
+    fn bounds(self) -> (f64, f64) {
+        match self {
+            Self::Reals => (-LARGEST_VALUE, LARGEST_VALUE),
+            Self::Counts => (0.0, LARGEST_COUNT),
+            Self::Symbols(count) => (0.0, (count - 1) as f64),
+            Self::LogScores => (f64::NEG_INFINITY, LARGEST_VALUE),
+        }
+    }
+
+    #[inline(always)]
+    pub fn holds<S: Simd>(self, x: Lanes<S>) -> Mask<S, 2> {
+        let (low, high) = self.bounds();
+        let within = x.ge(x.same(low)) & x.same(high).ge(x);
+        match self {
+            Self::Reals | Self::LogScores => within,
+            Self::Counts => within & x.is_whole(),
+            Self::Symbols(_) => (within & x.is_whole()) | x.eq(x).not(),
+        }
+    }
+
+    /// Why `value` is outside the support, if it is.
+    pub fn objection(self, value: f64) -> Option<String> {
+        let (low, high) = self.bounds();
+        let within = (low..=high).contains(&value);
+        let whole = within && value.fract() == 0.0;
+        let wanted = match self {
+            Self::Reals if !within => "a finite number within 1e150".into(),
+            Self::LogScores if !within => Scores::WANTED.into(),
+            Self::Counts if !whole => "a count: a whole number from 0 to 2^52".into(),
+            Self::Symbols(_) if !whole && !value.is_nan() => {
+                format!("a symbol of this model, whose symbols are 0 to {high}")
+            }
+            _ => return None,
+        };
+        let shown = if value.abs() < 1e16 { format!("{value}") } else { format!("{value:e}") };
+        Some(format!("{shown} is not {wanted}"))
+    }
+}
+
+/// A user's own table: each observation is the log-score of each state.
+#[derive(Debug, Clone, Copy)]
+pub struct Scores {
+    pub states: usize,
+}
+
+impl Scores {
+    pub const WANTED: &str = "a log-score: a number below 1e150, or minus infinity";
+
+    pub fn valid(score: f64) -> bool {
+        score <= LARGEST_VALUE
+    }
+}
+
+impl Source for Scores {
+    fn states(&self) -> usize {
+        self.states
+    }
+
+    fn width(&self) -> usize {
+        self.states
+    }
+
+    fn support(&self) -> Support {
+        Support::LogScores
+    }
+
+    fn cost(&self) -> usize {
+        self.states * (EXP_COST + 8)
+    }
+
+    fn log_density(&self, row: &[f64], state: usize) -> f64 {
+        row[state]
+    }
+
+    fn logs(&self, _level: Level, block: &mut Block) {
+        block.likelihoods.copy_from_slice(block.observations);
+        block.offsets.fill(Row::ZERO);
+    }
+}

@@ -1,0 +1,103 @@
+//! Tables with a row for each symbol: reading a row for each lane, and adding to it.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, f64x2};
+
+use super::transpose::{gather, split_pairs};
+use super::{LANES, Lanes, Oct, Row, prefetch, with_simd};
+
+/// Up to this many entries, choosing among them by comparison beats reading them from memory.
+const SMALL_TABLE: usize = 24;
+/// From this many entries on, a table is unlikely to stay in the second cache.
+const LARGE_TABLE: usize = 1 << 16;
+
+/// Fills `rows` with the row of `table` that each lane's key names. `table` has `count` rows.
+#[inline(always)]
+pub fn look_up<S: Simd>(table: &[f64], count: usize, keys: Lanes<S>, rows: &mut [Row]) {
+    let (simd, width) = (keys.simd(), rows.len());
+    if table.len() > SMALL_TABLE {
+        return gather(simd, table, &(keys * width as f64).to_indices(), rows);
+    }
+    for (column, row) in rows.iter_mut().enumerate() {
+        let (mut value, mut key) = (keys.same(table[column]), keys.same(0.0));
+        for index in 1..count {
+            key = key + 1.0;
+            value = keys.eq(key).select(keys.same(table[index * width + column]), value);
+        }
+        row.store(value);
+    }
+}
+
+/// NaN names the last of `count` rows.
+#[inline(always)]
+fn keys<S: Simd>(simd: S, symbols: &Row, count: usize) -> Lanes<S> {
+    let symbols = symbols.load(simd);
+    symbols.eq(symbols).select(symbols, symbols.same((count - 1) as f64))
+}
+
+#[inline(always)]
+fn prefetch_rows<S: Simd>(simd: S, table: &[f64], count: usize, width: usize, next: Option<&Row>) {
+    if let Some(symbols) = next.filter(|_| table.len() >= LARGE_TABLE) {
+        for start in (keys(simd, symbols, count) * width as f64).to_indices() {
+            for line in (0..width + 7).step_by(8) {
+                prefetch(table.as_ptr().wrapping_add(start + line));
+            }
+        }
+    }
+}
+
+/// [`look_up`] for each step of a block.
+pub fn look_up_rows(level: Level, table: &[f64], symbols: &[Row], out: &mut [Row]) {
+    let width = out.len() / symbols.len();
+    let count = table.len() / width;
+    with_simd!(level, simd => {
+        for (step, rows) in out.chunks_exact_mut(width).enumerate() {
+            prefetch_rows(simd, table, count, width, symbols.get(step + 1));
+            look_up(table, count, keys(simd, &symbols[step], count), rows);
+        }
+    });
+}
+
+/// Adds each lane of each step's `weights` to the row of `table` that its symbol names.
+pub fn tally_rows(level: Level, symbols: &[Row], weights: &[Row], table: &mut [f64]) {
+    let width = weights.len() / symbols.len();
+    let count = table.len() / width;
+    with_simd!(level, simd => {
+        if table.len() <= SMALL_TABLE {
+            for (at, total) in table.iter_mut().enumerate() {
+                let key = Lanes::splat(simd, (at / width) as f64);
+                let mut sum = key.same(0.0);
+                for (symbols, weights) in symbols.iter().zip(weights.chunks_exact(width)) {
+                    sum = sum + keys(simd, symbols, count).eq(key).keep(weights[at % width].load(simd));
+                }
+                *total += sum.sum();
+            }
+            return;
+        }
+        for (step, rows) in weights.chunks_exact(width).enumerate() {
+            prefetch_rows(simd, table, count, width, symbols.get(step + 1));
+            let starts = (keys(simd, &symbols[step], count) * width as f64).to_indices();
+            tally(simd, &starts, rows, table);
+        }
+    });
+}
+
+#[inline(always)]
+fn tally<S: Simd>(simd: S, starts: &[usize; LANES], rows: &[Row], table: &mut [f64]) {
+    let (pairs, rest) = rows.as_chunks::<2>();
+    for half in [0, 8] {
+        for (pair, [first, second]) in pairs.iter().enumerate() {
+            let (first, second) =
+                (Oct::load(simd, &first.0[half..]), Oct::load(simd, &second.0[half..]));
+            for (start, values) in starts[half..].iter().zip(split_pairs(first.0[0], second.0[0])) {
+                let cells = &mut table[start + 2 * pair..][..2];
+                (f64x2::from_slice(simd, cells) + values).store_slice(cells);
+            }
+        }
+    }
+    if let [last] = rest {
+        for (start, value) in starts.iter().zip(last.0) {
+            table[start + rows.len() - 1] += value;
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! Exponentials, logarithms and powers of two on vectors, accurate to a unit or two in the last
+//! place.
+
+use std::f64::consts::{LOG2_E, SQRT_2};
+
+use fearless_simd::prelude::*;
+use fearless_simd::u64x8;
+
+use super::{LANES, Lanes, Oct, Vector, with_simd};
+use crate::Engine;
+
+/// Adding this rounds a number below 2^51 to an integer, and leaves that in the low bits.
+const ROUNDER: f64 = 1.5 * power_of_two(52);
+const BIAS: f64 = 1023.0;
+const EXPONENT_BITS: u64 = 0x7ff << 52;
+/// ln 2 in two parts, of which the first has few enough bits for its multiples to be exact.
+const LN_2_HIGH: f64 = 2_977_044_471.0 / power_of_two(32);
+const LN_2_LOW: f64 = 1.908_214_929_270_587_7e-10;
+
+pub const fn power_of_two(exponent: i32) -> f64 {
+    f64::from_bits(((exponent + 1023) as u64) << 52)
+}
+
+/// 1/12!, 1/11!, ..., 1.
+const EXP_SERIES: [f64; 13] = {
+    let (mut series, mut k) = ([1.0; 13], 1);
+    while k < 13 {
+        series[12 - k] = series[13 - k] / k as f64;
+        k += 1;
+    }
+    series
+};
+
+impl<S: Simd, const K: usize> Vector<S, K> {
+    /// e^self / 2^`exponent`, where that is between 0.7 and 1.5.
+    #[inline(always)]
+    fn exp_over_power(self, exponent: Self, guarded: bool) -> Self {
+        let mut rest = exponent.mul_add(self.same(-LN_2_HIGH), self);
+        rest = exponent.mul_add(self.same(-LN_2_LOW), rest);
+        if guarded {
+            rest = rest.max(self.same(-0.5)).min(self.same(0.5));
+        }
+        let mut sum = self.same(EXP_SERIES[0]);
+        for &coefficient in &EXP_SERIES[1..] {
+            sum = sum.mul_add(rest, self.same(coefficient));
+        }
+        sum
+    }
+
+    /// e^self, for self between -700 and 700.
+    #[inline(always)]
+    pub fn exp(self) -> Self {
+        let rounded = self.mul_add(self.same(LOG2_E), self.same(ROUNDER + BIAS));
+        let power = rounded.map_bits(
+            #[inline(always)]
+            |bits| bits << 52,
+        );
+        self.exp_over_power(rounded - (ROUNDER + BIAS), false) * power
+    }
+
+    /// e^self as a mantissa and a whole power of two, for any self. Zero is (0, minus infinity).
+    #[inline(always)]
+    pub fn exp_split(self) -> (Self, Self) {
+        let nowhere = self.same(f64::NEG_INFINITY);
+        let (possible, log) = (self.gt(nowhere), self.max(self.same(-1e300)));
+        let exponent = (log * LOG2_E).round();
+        (possible.keep(log.exp_over_power(exponent, true)), possible.select(exponent, nowhere))
+    }
+
+    /// 2^self, for a whole number of at most 1023. Nothing comes out below 2^-1000.
+    #[inline(always)]
+    pub fn exp2_whole(self) -> Self {
+        let biased = self.max(self.same(-1000.0)) + (ROUNDER + BIAS);
+        biased.map_bits(
+            #[inline(always)]
+            |bits| bits << 52,
+        )
+    }
+
+    /// The whole part of log2(self), for a positive normal number.
+    #[inline(always)]
+    pub fn exponent(self) -> Self {
+        self.map_bits(
+            #[inline(always)]
+            |bits| (bits >> 52) | ROUNDER.to_bits(),
+        ) - (ROUNDER + BIAS)
+    }
+
+    /// self / 2^exponent: from 1 up to 2.
+    #[inline(always)]
+    pub fn mantissa(self) -> Self {
+        self.map_bits(
+            #[inline(always)]
+            |bits| (bits & !EXPONENT_BITS) | 1f64.to_bits(),
+        )
+    }
+
+    /// The power of two that gives self the exponent `target`.
+    #[inline(always)]
+    pub fn factor_to(self, target: i32) -> Self {
+        let sum = u64x8::splat(self.simd(), ((2046 + target) as u64) << 52);
+        self.map_bits(
+            #[inline(always)]
+            |bits| sum - (bits & EXPONENT_BITS),
+        )
+    }
+
+    /// ln(self x 2^`exponent`), for a positive normal self.
+    #[inline(always)]
+    pub fn ln_scaled(self, exponent: Self) -> Self {
+        let (mantissa, exponent) = (self.mantissa(), self.exponent() + exponent);
+        let high = mantissa.gt(self.same(SQRT_2));
+        let mantissa = high.select(mantissa * 0.5, mantissa);
+        let exponent = high.select(exponent + 1.0, exponent);
+        // ln m = 2 (s + s^3/3 + s^5/5 + ...), where s = (m - 1) / (m + 1).
+        let s = (mantissa - 1.0) / (mantissa + 1.0);
+        let (square, mut series) = (s * s, self.same(2.0 / 21.0));
+        for k in (0..10).rev() {
+            series = series.mul_add(square, self.same(2.0 / f64::from(2 * k + 1)));
+        }
+        exponent.mul_add(self.same(LN_2_HIGH), exponent.mul_add(self.same(LN_2_LOW), series * s))
+    }
+
+    /// ln(self), for a positive normal number.
+    #[inline(always)]
+    pub fn ln(self) -> Self {
+        self.ln_scaled(self.same(0.0))
+    }
+
+    /// ln(1 + self), with the rounding of that sum put back.
+    #[inline(always)]
+    pub fn ln_1p(self) -> Self {
+        let sum = self + 1.0;
+        sum.ln() + (self - (sum - 1.0)) / sum
+    }
+
+    /// Whether each lane, from 0 to 2^52, is a whole number.
+    #[inline(always)]
+    pub fn is_whole(self) -> super::Mask<S, K> {
+        ((self + power_of_two(52)) - power_of_two(52)).eq(self)
+    }
+
+    /// The bits of the integer that each lane, a whole number from 0 to 2^52, equals.
+    #[inline(always)]
+    pub fn to_integer_bits(self) -> Self {
+        (self + power_of_two(52)).map_bits(
+            #[inline(always)]
+            |bits| bits & !EXPONENT_BITS,
+        )
+    }
+}
+
+impl<S: Simd> Lanes<S> {
+    /// Each lane, a whole number from 0 to 2^52, as an integer.
+    #[inline(always)]
+    pub fn to_indices(self) -> [usize; LANES] {
+        let mut bits = [0.0; LANES];
+        self.to_integer_bits().store(&mut bits);
+        bytemuck::cast(bits)
+    }
+}
+
+/// The natural logarithm of each of `values`, which are not negative.
+pub fn logarithms(values: &[f64]) -> Vec<f64> {
+    let mut logs = Vec::with_capacity(values.len() + 8);
+    logs.extend_from_slice(values);
+    logs.resize(values.len().next_multiple_of(8), 1.0);
+    with_simd!(Engine::default().level, simd => {
+        for group in logs.chunks_exact_mut(8) {
+            let x = Oct::load(simd, group);
+            // The factor lifts subnormal numbers.
+            let log = (x * power_of_two(64)).ln_scaled(x.same(-64.0));
+            x.gt(x.same(0.0)).select(log, x.same(f64::NEG_INFINITY)).store(group);
+        }
+    });
+    logs.truncate(values.len());
+    logs
+}

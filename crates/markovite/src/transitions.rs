@@ -1,0 +1,137 @@
+//! The transition matrix, held as its nonzero entries.
+
+use std::ops::Range;
+
+use crate::kernel::Operators;
+use crate::weights::Weights;
+use crate::{Error, Result, check};
+
+/// The most states that a model may have: a back-pointer is 16 bits.
+pub const MAX_STATES: usize = 65_000;
+
+/// P(next state | state). The kernels choose a dense, banded or sparse form from the zeros.
+#[derive(Debug, Clone)]
+pub struct Transitions {
+    /// Where each state's entries begin, then their number.
+    bounds: Vec<usize>,
+    targets: Vec<u32>,
+    pub(crate) weights: Weights,
+    pub(crate) operators: Operators,
+}
+
+impl Transitions {
+    /// From a `states` x `states` matrix whose rows sum to 1.
+    pub fn new(states: usize, matrix: &[f64]) -> Result<Self> {
+        check_shape("transitions", states, matrix)?;
+        let transitions = Self::compress(states, matrix, 0.0, Weights::from_probabilities);
+        for state in 0..states {
+            let nonzeros = &transitions.weights.plain()[transitions.row(state)];
+            if check::distribution(nonzeros, String::new).is_err() {
+                // The whole row, so that the message has the right column.
+                let row = &matrix[state * states..][..states];
+                check::distribution(row, || format!("transitions[{state}]"))?;
+            }
+        }
+        Ok(transitions)
+    }
+
+    /// From a matrix of log-scores, whose rows need not be normalised.
+    pub(crate) fn from_logs(states: usize, matrix: &[f64]) -> Self {
+        Self::compress(states, matrix, f64::NEG_INFINITY, Weights::from_logs)
+    }
+
+    fn compress(states: usize, matrix: &[f64], zero: f64, weigh: fn(Vec<f64>) -> Weights) -> Self {
+        const GROUP: usize = 16;
+        let room = matrix.len().min(states * 64);
+        let (mut targets, mut values) = (Vec::with_capacity(room), Vec::with_capacity(room));
+        let mut bounds = Vec::with_capacity(states + 1);
+        bounds.push(0);
+        for row in matrix.chunks_exact(states) {
+            // Runs of zeros and runs without any are both passed at vector speed.
+            for (group, first) in row.chunks(GROUP).zip((0u32..).step_by(GROUP)) {
+                let nonzeros = group.iter().filter(|&&value| value != zero).count();
+                if nonzeros == group.len() {
+                    targets.extend(first..first + nonzeros as u32);
+                    values.extend_from_slice(group);
+                } else if nonzeros > 0 {
+                    for (&value, target) in group.iter().zip(first..).filter(|e| *e.0 != zero) {
+                        targets.push(target);
+                        values.push(value);
+                    }
+                }
+            }
+            bounds.push(targets.len());
+        }
+        Self { bounds, targets, weights: weigh(values), operators: Operators::default() }
+    }
+
+    /// The number of states.
+    pub fn states(&self) -> usize {
+        self.bounds.len() - 1
+    }
+
+    /// The number of transitions that can happen.
+    pub fn nonzeros(&self) -> usize {
+        self.targets.len()
+    }
+
+    /// Each transition that can happen, as (from, to, probability), row by row.
+    pub fn entries(&self) -> impl Iterator<Item = (usize, usize, f64)> + '_ {
+        (0..self.states()).flat_map(move |from| {
+            self.row(from).map(move |at| (from, self.target(at), self.weights.plain()[at]))
+        })
+    }
+
+    /// The whole matrix.
+    pub fn to_dense(&self) -> Vec<f64> {
+        self.spread(self.weights.plain(), 0.0)
+    }
+
+    /// The matrix that has `values` at the nonzero entries and `zero` elsewhere.
+    pub(crate) fn spread(&self, values: &[f64], zero: f64) -> Vec<f64> {
+        let states = self.states();
+        let mut matrix = vec![zero; states * states];
+        for (from, row) in matrix.chunks_exact_mut(states).enumerate() {
+            for at in self.row(from) {
+                row[self.target(at)] = values[at];
+            }
+        }
+        matrix
+    }
+
+    /// The indices of the entries that leave `from`.
+    pub(crate) fn row(&self, from: usize) -> Range<usize> {
+        self.bounds[from]..self.bounds[from + 1]
+    }
+
+    pub(crate) fn target(&self, entry: usize) -> usize {
+        self.targets[entry] as usize
+    }
+
+    pub(crate) fn log_weight(&self, from: usize, to: usize) -> f64 {
+        let row = self.row(from);
+        let found = if row.len() == self.states() {
+            Ok(to)
+        } else {
+            self.targets[row.clone()].binary_search(&(to as u32))
+        };
+        found.map_or(f64::NEG_INFINITY, |at| {
+            self.weights.logs()[row.start + at] + self.weights.offset
+        })
+    }
+}
+
+pub(crate) fn check_shape(name: &str, states: usize, matrix: &[f64]) -> Result<()> {
+    if !(1..=MAX_STATES).contains(&states) {
+        let cause = format!("a model has 1 to {MAX_STATES} states, not {states}");
+        return Err(Error::invalid(name, cause));
+    }
+    check::length(name, matrix.len(), states * states)
+}
+
+impl PartialEq for Transitions {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.bounds, &self.targets, &self.weights)
+            == (&other.bounds, &other.targets, &other.weights)
+    }
+}
