@@ -21,6 +21,7 @@ mod data;
 mod emission;
 mod engine;
 mod error;
+mod fit;
 mod inference;
 mod kernel;
 mod model;
@@ -33,9 +34,14 @@ mod transitions;
 mod weights;
 
 pub use data::{Data, MISSING_CODE, Values};
-pub use emission::{Categorical, Covariance, Emission, Gaussian, Poisson};
+pub use emission::{
+    Categorical, Covariance, CovarianceKind, Emission, FamilyKind, Gaussian, Poisson,
+};
 pub use engine::{Engine, SimdLevel};
 pub use error::{Error, Result};
+pub use fit::{
+    Candidate, FitOptions, Fitted, Frozen, Init, Parts, Priors, Progress, Repair, Start, Stop, fit,
+};
 pub use inference::{Decoded, Inference};
 pub use model::Hmm;
 pub use sample::Sample;

@@ -54,6 +54,23 @@ impl Hmm {
         Ok(model.with_metadata(self.metadata.clone()))
     }
 
+    /// Like [`Self::with_parameters`], for parameters that are valid by construction.
+    pub(crate) fn successor(
+        &self,
+        start: Vec<f64>,
+        transitions: Transitions,
+        emission: Emission,
+    ) -> Self {
+        Self {
+            start: Weights::from_probabilities(start),
+            transitions,
+            emission,
+            state_names: self.state_names.clone(),
+            columns: self.columns.clone(),
+            metadata: self.metadata.clone(),
+        }
+    }
+
     /// Names the states.
     pub fn with_state_names(mut self, names: Vec<String>) -> Result<Self> {
         check::names("states", &names, self.states())?;

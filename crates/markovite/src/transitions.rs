@@ -40,6 +40,23 @@ impl Transitions {
         Self::compress(states, matrix, f64::NEG_INFINITY, Weights::from_logs)
     }
 
+    /// The same transitions with other probabilities, one for each entry. Zeros are dropped.
+    pub(crate) fn with_probabilities(&self, mut values: Vec<f64>) -> Self {
+        let (mut bounds, mut targets) = (self.bounds.clone(), self.targets.clone());
+        if values.contains(&0.0) {
+            targets.clear();
+            for from in 0..self.states() {
+                targets.extend(
+                    self.row(from).filter(|&at| values[at] > 0.0).map(|at| self.targets[at]),
+                );
+                bounds[from + 1] = targets.len();
+            }
+            values.retain(|&value| value > 0.0);
+        }
+        let weights = Weights::from_probabilities(values);
+        Self { bounds, targets, weights, operators: Operators::default() }
+    }
+
     fn compress(states: usize, matrix: &[f64], zero: f64, weigh: fn(Vec<f64>) -> Weights) -> Self {
         const GROUP: usize = 16;
         let room = matrix.len().min(states * 64);

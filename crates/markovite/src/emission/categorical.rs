@@ -2,10 +2,14 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::Family;
-use crate::kernel::{self, Block, Level, Row, Source, Support};
+use super::{Emission, Family, FamilyKind};
+use crate::fit::{Priors, Repair, Rules, priors};
+use crate::kernel::{self, Block, Level, Row, Source, Support, with_simd};
 use crate::sample::{Discrete, Generator};
 use crate::{Result, check};
+
+/// Well above what the kernels must raise.
+const TINY: f64 = 1e-140;
 
 /// Each state has a probability for each symbol. Observations are the symbols' indices; a missing
 /// one (NaN, or [`crate::MISSING_CODE`]) says nothing about the state.
@@ -59,6 +63,77 @@ impl Categorical {
         kernel::transpose(&self.by_symbol[..probs.len()], self.states, &mut probs);
         probs
     }
+
+    /// Adds the priors to a table of `counts`.
+    fn add_priors(&self, counts: &mut [f64], priors: &Priors) {
+        let (states, symbols) = (self.states, self.symbols());
+        let shares = self.smoothing_shares(priors);
+        let rows = counts.chunks_exact_mut(states).zip(self.by_symbol.chunks_exact(states));
+        for (symbol, (counts, old)) in rows.enumerate() {
+            for ((count, &old), &share) in counts.iter_mut().zip(old).zip(&shares) {
+                *count += if old > 0.0 { share } else { 0.0 };
+            }
+            for (state, count) in
+                counts.iter_mut().enumerate().take_while(|_| !priors.symbols.is_empty())
+            {
+                *count =
+                    (*count + priors::entry(&priors.symbols, state * symbols + symbol)).max(0.0);
+            }
+        }
+    }
+
+    /// What smoothing adds to each nonzero entry of each state.
+    fn smoothing_shares(&self, priors: &Priors) -> Vec<f64> {
+        let nonzeros = column_sums(self.table(), self.states, |p| f64::from(p > 0.0));
+        nonzeros.iter().map(|count| priors.smoothing / count).collect()
+    }
+
+    /// `by_symbol` without the row for a missing symbol.
+    fn table(&self) -> &[f64] {
+        &self.by_symbol[..self.by_symbol.len() - self.states]
+    }
+
+    /// A family like this one, from `counts` laid out like `by_symbol` and each state's total. A
+    /// state with nothing keeps its probabilities.
+    fn with_counts(&self, level: Level, mut counts: Vec<f64>, totals: &[f64]) -> Self {
+        let states = self.states;
+        let (table, missing) = counts.split_at_mut(self.table().len());
+        missing.fill(1.0);
+        for state in (0..states).filter(|&state| !totals[state].is_normal()) {
+            (state..table.len()).step_by(states).for_each(|at| table[at] = self.by_symbol[at]);
+        }
+        let inverse = |total: &f64| if total.is_normal() { 1.0 / total } else { 1.0 };
+        // Several rows at a time make a run that is long enough for vectors.
+        let rows = (256 / states).clamp(1, self.symbols());
+        let factors = totals.iter().map(inverse).collect::<Vec<_>>().repeat(rows);
+        let has_tiny = with_simd!(level, _simd => {
+            let mut tiny = 0u64;
+            for run in table.chunks_mut(factors.len()) {
+                for (p, factor) in run.iter_mut().zip(&factors) {
+                    *p *= factor;
+                    *p = if *p > 1.0 { 1.0 } else { *p };
+                    tiny |= u64::from((*p > 0.0) & (*p < TINY));
+                }
+            }
+            tiny != 0
+        });
+        Self {
+            states,
+            by_symbol: counts,
+            has_tiny,
+            logs: OnceLock::new(),
+            names: self.names.clone(),
+        }
+    }
+}
+
+/// The sum of `term` down each column of a table.
+fn column_sums(table: &[f64], columns: usize, term: impl Fn(f64) -> f64) -> Vec<f64> {
+    let mut sums = vec![0.0; columns];
+    for row in table.chunks_exact(columns) {
+        sums.iter_mut().zip(row).for_each(|(sum, &value)| *sum += term(value));
+    }
+    sums
 }
 
 impl Source for Categorical {
@@ -125,6 +200,39 @@ impl Family for Categorical {
 
     fn parameters(&self) -> usize {
         self.states * (self.symbols() - 1)
+    }
+
+    fn kind(&self) -> FamilyKind {
+        FamilyKind::Categorical { symbols: Some(self.symbols()) }
+    }
+
+    fn check_priors(&self, priors: &Priors) -> Result<()> {
+        priors::check("symbols", &priors.symbols, self.table().len(), -1.0)
+    }
+
+    fn maximise(
+        &self,
+        mut sums: Vec<f64>,
+        visits: &[f64],
+        rules: &Rules,
+        _repairs: &mut Vec<Repair>,
+    ) -> Result<Emission> {
+        let (counts, missing) = sums.split_at_mut(self.table().len());
+        let priors = rules.priors;
+        let has_prior = priors.smoothing > 0.0 || priors.symbols.iter().any(|&count| count != 0.0);
+        if !has_prior && missing.iter().all(|&count| count == 0.0) {
+            // The visits are the totals, which saves a pass over the table.
+            return Ok(self.with_counts(rules.engine.level, sums, visits).into());
+        }
+        if has_prior {
+            self.add_priors(counts, priors);
+        }
+        let mut totals = column_sums(counts, self.states, |count| count);
+        totals
+            .iter_mut()
+            .zip(visits)
+            .for_each(|(total, &visits)| *total *= f64::from(visits > 0.0));
+        Ok(self.with_counts(rules.engine.level, sums, &totals).into())
     }
 }
 

@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use fearless_simd::Simd;
 use rand_distr::Distribution;
 
-use super::Family;
+use super::{Emission, Family, FamilyKind};
+use crate::fit::{Priors, Repair, Rules, priors};
 use crate::kernel::{self, Block, Lanes, Level, Row, Source, Support, with_simd};
 use crate::sample::Generator;
 use crate::{Result, check};
@@ -144,5 +145,34 @@ impl Family for Poisson {
 
     fn parameters(&self) -> usize {
         self.rates.len()
+    }
+
+    fn kind(&self) -> FamilyKind {
+        FamilyKind::Poisson
+    }
+
+    fn check_priors(&self, priors: &Priors) -> Result<()> {
+        priors::check("events", &priors.events, self.rates.len(), -1.0)?;
+        priors::check("exposure", &priors.exposure, self.rates.len(), 0.0)
+    }
+
+    fn maximise(
+        &self,
+        mut sums: Vec<f64>,
+        visits: &[f64],
+        rules: &Rules,
+        _repairs: &mut Vec<Repair>,
+    ) -> Result<Emission> {
+        let Priors { events, exposure, smoothing, against_all_steps, .. } = rules.priors;
+        for (at, sum) in sums.iter_mut().enumerate() {
+            let (old, visits) = (self.rates[at], visits[at / self.width]);
+            let weight = if *against_all_steps { visits / rules.data.rows() as f64 } else { 1.0 };
+            // Smoothing is events without exposure, which would drag large rates down.
+            let smoothing = if old > 0.0 { smoothing * visits.min(1.0) } else { 0.0 };
+            let events = *sum + smoothing + weight * priors::entry(events, at);
+            let rate = events / (visits + weight * priors::entry(exposure, at));
+            *sum = if visits > 0.0 { rate.clamp(0.0, LARGEST_RATE) } else { old };
+        }
+        Ok(Self::new(visits.len(), sums)?.into())
     }
 }

@@ -1,14 +1,17 @@
 //! Real observations, normally distributed in each state.
 
+mod estimate;
+
 use std::f64::consts::{FRAC_1_SQRT_2, TAU};
 
 use rand_distr::{Distribution, StandardNormal};
 
-use super::{Family, cholesky};
+use super::{Emission, Family, FamilyKind, cholesky};
 use crate::check::LARGEST_VALUE;
+use crate::fit::{Frozen, Priors, Repair, Rules, priors};
 use crate::kernel::{self, Block, Level, Row, Source, Support, Whitening};
 use crate::sample::Generator;
-use crate::{Error, Result, check};
+use crate::{Error, Result, Statistics, check};
 
 /// The spread of a [`Gaussian`] with N states and D columns.
 #[derive(Debug, Clone, PartialEq)]
@@ -23,6 +26,32 @@ pub enum Covariance {
     Tied(Vec<f64>),
 }
 
+/// The form of a [`Covariance`].
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum CovarianceKind {
+    /// A variance for each state and column.
+    #[default]
+    Diagonal,
+    /// A variance for each state.
+    Spherical,
+    /// A matrix for each state.
+    Full,
+    /// One matrix.
+    Tied,
+}
+
+impl Covariance {
+    /// Its form.
+    pub fn kind(&self) -> CovarianceKind {
+        match self {
+            Self::Diagonal(_) => CovarianceKind::Diagonal,
+            Self::Spherical(_) => CovarianceKind::Spherical,
+            Self::Full(_) => CovarianceKind::Full,
+            Self::Tied(_) => CovarianceKind::Tied,
+        }
+    }
+}
+
 /// Each state has a mean for each column, and a [`Covariance`].
 #[derive(Debug, Clone, PartialEq)]
 pub struct Gaussian {
@@ -32,6 +61,8 @@ pub struct Gaussian {
     root: Root,
     /// Each state's log-density at its mean.
     peaks: Vec<f64>,
+    /// What the sums are deviations from, where that is not the means.
+    centres: Option<Vec<f64>>,
 }
 
 /// A square root of each state's covariance, and its inverse over the square root of 2.
@@ -58,7 +89,7 @@ impl Gaussian {
             -log_root - 0.5 * width as f64 * TAU.ln()
         };
         let peaks = (0..states).map(peak).collect();
-        Ok(Self { width, means, covariance, root, peaks })
+        Ok(Self { width, means, covariance, root, peaks, centres: None })
     }
 
     /// The states x columns matrix of means.
@@ -69,6 +100,10 @@ impl Gaussian {
     /// The spread, in the form in which it was given.
     pub fn covariance(&self) -> &Covariance {
         &self.covariance
+    }
+
+    fn centres(&self) -> &[f64] {
+        self.centres.as_deref().unwrap_or(&self.means)
     }
 
     /// How many products of two columns each state sums.
@@ -184,7 +219,7 @@ impl Source for Gaussian {
             Root::Diagonal { .. } => kernel::diagonal_moments,
             Root::Triangular { .. } => kernel::full_moments,
         };
-        moments(level, &self.means, self.width, observations, posteriors, sums);
+        moments(level, self.centres(), self.width, observations, posteriors, sums);
     }
 }
 
@@ -210,5 +245,38 @@ impl Family for Gaussian {
                 Covariance::Full(_) => self.states() * triangle,
                 Covariance::Tied(_) => triangle,
             }
+    }
+
+    fn free_parameters(&self, frozen: Frozen) -> usize {
+        let (means, spread) = (self.means.len(), self.parameters() - self.means.len());
+        usize::from(!frozen.means) * means + usize::from(!frozen.covariances) * spread
+    }
+
+    fn kind(&self) -> FamilyKind {
+        FamilyKind::Gaussian(self.covariance.kind())
+    }
+
+    fn check_priors(&self, priors: &Priors) -> Result<()> {
+        let tied = self.covariance.kind() == CovarianceKind::Tied;
+        let spreads = if tied { 1 } else { self.states() };
+        let least = if self.products() == self.width { 0.0 } else { f64::MIN };
+        priors::check("means", &priors.means, self.means.len(), f64::MIN)?;
+        priors::check("means_weight", &priors.means_weight, self.means.len(), 0.0)?;
+        priors::check("scatter", &priors.scatter, spreads * self.products(), least)?;
+        priors::check("scatter_weight", &priors.scatter_weight, spreads, 0.0)
+    }
+
+    fn recentred(&self, statistics: &Statistics, rules: &Rules) -> Option<Emission> {
+        self.with_better_centres(statistics, rules).map(Emission::from)
+    }
+
+    fn maximise(
+        &self,
+        sums: Vec<f64>,
+        visits: &[f64],
+        rules: &Rules,
+        repairs: &mut Vec<Repair>,
+    ) -> Result<Emission> {
+        Ok(self.estimate(&sums, visits, rules, repairs)?.into())
     }
 }
