@@ -1,0 +1,8 @@
+//! Enumeration checks the reference, and the reference checks every kernel.
+
+mod bad_input;
+mod enumeration;
+mod hard_cases;
+mod kernels;
+mod random;
+mod textbook;
