@@ -1,0 +1,76 @@
+//! `markovite decode`
+
+use markovite_io::{Buffer, Csv, Segment, segments, write_segments, write_steps};
+use serde::Serialize;
+
+use crate::context::{Context, Number, write_json};
+use crate::failure::Result;
+use crate::input::QueryArgs;
+
+/// The likeliest path of states (Viterbi)
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  markovite decode examples/urns.json --symbols RRGGBRGR
+  markovite decode islands.json genome.fa.gz --segments -o islands.bed")]
+pub struct Args {
+    /// Take the likeliest state at each step by itself; the path that they make may be impossible
+    #[arg(long, visible_alias = "posterior")]
+    likeliest: bool,
+    /// Write a row for each run of one state: BED for FASTA, or for chrom, start and end columns
+    #[arg(long)]
+    segments: bool,
+    #[command(flatten)]
+    query: QueryArgs,
+}
+
+#[derive(Serialize)]
+struct Decoded<'a> {
+    log_probability: Number,
+    states: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    path: Option<Vec<usize>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    segments: Option<Vec<Run>>,
+}
+
+#[derive(Serialize)]
+struct Run {
+    sequence: usize,
+    start: usize,
+    end: usize,
+    state: usize,
+}
+
+pub fn run(args: &Args, context: &Context) -> Result<()> {
+    let (query, mut sink) = args.query.open(context)?;
+    let (observations, states) = (&query.observations, query.model.state_names());
+    let mut path = Buffer::zeroed(observations.steps())?;
+    let log_probability = Number(query.ask(|inference| match args.likeliest {
+        true => inference.likeliest_states_into(&mut path),
+        false => inference.decode_into(&mut path),
+    })?);
+    let path = &path[..];
+    let runs = args.segments.then(|| segments(observations, path, context.engine)).transpose()?;
+    if context.json {
+        let by_row =
+            || (0..path.len()).map(observations.steps_by_row()).map(|step| path[step]).collect();
+        let run = |Segment { sequence, steps, position, state }| Run {
+            sequence,
+            start: position,
+            end: position + steps.len(),
+            state,
+        };
+        let path = runs.is_none().then(by_row);
+        let segments = runs.map(|runs| runs.into_iter().map(run).collect());
+        return write_json(sink, &Decoded { log_probability, states: &states, path, segments });
+    }
+    if let Some(runs) = runs {
+        write_segments(&mut sink, observations, &runs, &states)?;
+    } else {
+        let cells = Csv::prepare(&states);
+        write_steps(&mut sink, observations, &["state".into()], |step, csv| {
+            csv.cells(&cells[path[step]]);
+        })?;
+    }
+    Ok(sink.finish()?)
+}

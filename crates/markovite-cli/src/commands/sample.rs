@@ -1,0 +1,81 @@
+//! `markovite sample`
+
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use markovite_io::{Buffer, Csv, symbols_of};
+use serde::Serialize;
+
+use crate::context::{Context, OutputArgs, write_json};
+use crate::failure::Result;
+use crate::summary::column_names;
+
+/// Draw sequences from a model
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  markovite sample examples/urns.json --steps 20 --seed 7")]
+pub struct Args {
+    /// The model file
+    model: PathBuf,
+    /// The length of each sequence
+    #[arg(long, value_name = "T")]
+    steps: NonZero<usize>,
+    /// How many sequences; with more than one, a sequence column tells them apart
+    #[arg(long, value_name = "K", default_value = "1")]
+    sequences: NonZero<usize>,
+    /// One seed always gives the same sample
+    #[arg(long, value_name = "S", default_value_t = 0)]
+    seed: u64,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+#[derive(Serialize)]
+struct Drawn<'a> {
+    states: &'a [String],
+    columns: &'a [String],
+    lengths: &'a [usize],
+    path: &'a [usize],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    symbols: Option<Vec<&'a str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    values: Option<Vec<&'a [f64]>>,
+}
+
+pub fn run(args: &Args, context: &Context) -> Result<()> {
+    let mut sink = args.output.open([&args.model])?;
+    let model = markovite_io::load(&args.model)?;
+    let mut lengths = Buffer::zeroed(args.sequences.get())?;
+    lengths.fill(args.steps.get());
+    let markovite::Sample { states: path, values } = model.sample(&lengths, args.seed)?;
+    let (states, columns, symbols) =
+        (model.state_names(), column_names(&model), symbols_of(&model));
+    if context.json {
+        let symbols =
+            symbols.as_ref().map(|names| values.iter().map(|&v| &*names[v as usize]).collect());
+        let values = symbols.is_none().then(|| values.chunks(columns.len()).collect());
+        let (states, columns, lengths, path) = (&*states, &*columns, &*lengths, &*path);
+        return write_json(sink, &Drawn { states, columns, lengths, path, symbols, values });
+    }
+    let several = lengths.len() > 1;
+    let free = |name: &str| {
+        let taken = columns.iter().any(|column| column == name);
+        if taken { format!("sampled_{name}") } else { name.to_owned() }
+    };
+    let mut header = Csv::default();
+    header.texts(several.then(|| free("sequence"))).texts(&columns).text(&free("state")).end_row();
+    sink.put(header.as_bytes())?;
+    let (states, symbols) = (Csv::prepare(&states), symbols.map(|names| Csv::prepare(&names)));
+    sink.put_rows(context.engine, path.len(), |step, csv| {
+        if several {
+            csv.integer(step / args.steps + 1);
+        }
+        for &value in &values[step * columns.len()..][..columns.len()] {
+            match &symbols {
+                Some(symbols) => csv.cells(&symbols[value as usize]),
+                None => csv.number(value),
+            };
+        }
+        csv.cells(&states[path[step]]);
+    })?;
+    Ok(sink.finish()?)
+}

@@ -1,0 +1,211 @@
+//! A model's parameters as small tables of rounded numbers, for the terminal and for the report.
+
+use markovite::{Covariance, Emission, Gaussian, Hmm};
+use markovite_io::{Family, symbols_of};
+
+/// A matrix with more columns than this gives way to each row's largest entries.
+const WIDEST: usize = 12;
+const LARGEST_SHOWN: usize = 5;
+
+/// A table whose first row is its header, and whose first column names its rows.
+pub struct Section {
+    pub title: String,
+    pub rows: Vec<Vec<String>>,
+}
+
+impl Section {
+    pub fn new<'a>(
+        title: impl Into<String>,
+        columns: impl IntoIterator<Item = impl Into<String>>,
+        rows: impl IntoIterator<Item = (&'a String, Vec<String>)>,
+    ) -> Self {
+        let header =
+            [String::new()].into_iter().chain(columns.into_iter().map(Into::into)).collect();
+        let rows = rows.into_iter().map(|(name, cells)| [vec![name.clone()], cells].concat());
+        Self { title: title.into(), rows: [header].into_iter().chain(rows).collect() }
+    }
+
+    pub fn text(&self) -> String {
+        let visible = |cell: &String| -> String {
+            let escape =
+                |c: char| if c.is_control() { c.escape_debug().collect() } else { c.to_string() };
+            cell.chars().map(escape).collect()
+        };
+        let rows: Vec<Vec<_>> =
+            self.rows.iter().map(|row| row.iter().map(visible).collect()).collect();
+        let width = |at| {
+            rows.iter().filter_map(|row| row.get(at)).map(|c: &String| c.chars().count()).max()
+        };
+        let widths: Vec<_> = (0..).map_while(width).collect();
+        let mut text = visible(&self.title) + "\n";
+        for row in &rows {
+            let pad = |(at, (cell, &width)): (usize, (&String, &usize))| match at {
+                0 => format!("  {cell:<width$}"),
+                _ => format!("  {cell:>width$}"),
+            };
+            text += row.iter().zip(&widths).enumerate().map(pad).collect::<String>().trim_end();
+            text += "\n";
+        }
+        text
+    }
+}
+
+/// The names of the model's columns, or stand-ins if it has none.
+pub fn column_names(model: &Hmm) -> Vec<String> {
+    match (model.columns(), model.emission(), model.emission().width()) {
+        (Some(names), ..) => names.to_vec(),
+        (None, Emission::Categorical(_), _) => vec!["symbol".into()],
+        (None, _, 1) => vec!["value".into()],
+        (None, _, width) => (1..=width).map(|column| format!("value{column}")).collect(),
+    }
+}
+
+/// `count` and its noun.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub fn headline(model: &Hmm) -> String {
+    let (states, family) = (counted(model.states(), "state"), Family::of(model.emission()).name());
+    format!("Hidden Markov model: {states}, {family} emissions")
+}
+
+pub fn text(model: &Hmm) -> String {
+    let sections = sections(model).into_iter().map(|section| section.text());
+    [headline(model) + "\n"].into_iter().chain(sections).collect::<Vec<_>>().join("\n")
+}
+
+/// P(next state is the same), for each state.
+pub fn stay_probabilities(model: &Hmm) -> Vec<f64> {
+    let mut stay = vec![0.0; model.states()];
+    model
+        .transitions()
+        .entries()
+        .filter(|(from, to, _)| from == to)
+        .for_each(|(at, _, p)| stay[at] = p);
+    stay
+}
+
+pub fn sections(model: &Hmm) -> Vec<Section> {
+    let (states, columns) = (model.state_names(), column_names(model));
+    let chain = model.start().iter().zip(stay_probabilities(model)).map(|(&start, stay)| {
+        vec![
+            probability(start),
+            if stay < 1.0 { rounded(1.0 / (1.0 - stay)) } else { "for ever".into() },
+        ]
+    });
+    let transitions = model.transitions().to_dense();
+    let mut sections = vec![
+        Section::new("States", ["start", "mean steps a visit"], states.iter().zip(chain)),
+        distributions("Transitions, from the row to the column", &states, &states, &transitions),
+    ];
+    let matrix = |title: &str, values: &[f64]| {
+        let rows =
+            values.chunks(columns.len()).map(|row| row.iter().copied().map(rounded).collect());
+        Section::new(title, &columns, states.iter().zip(rows))
+    };
+    match model.emission() {
+        Emission::Categorical(family) => {
+            let symbols = symbols_of(model).unwrap_or_default();
+            sections.push(distributions(
+                "Probabilities of symbols",
+                &states,
+                &symbols,
+                &family.probs(),
+            ));
+        }
+        Emission::Poisson(family) => sections.push(matrix("Rates", family.rates())),
+        Emission::Gaussian(family) => {
+            let deviations: Vec<_> =
+                variances(family, states.len()).into_iter().map(f64::sqrt).collect();
+            let means =
+                family.means().iter().zip(&deviations).map(|(&mean, &by)| resolved(mean, by));
+            let means: Vec<_> = means.collect();
+            let rows = states.iter().zip(means.chunks(columns.len()).map(<[_]>::to_vec));
+            sections.push(Section::new("Means", &columns, rows));
+            sections.push(matrix("Standard deviations", &deviations));
+            sections.extend(correlations(family, &states, &columns));
+        }
+    }
+    sections
+}
+
+/// The states x columns matrix of variances, whatever form the covariance has.
+pub fn variances(family: &Gaussian, states: usize) -> Vec<f64> {
+    let width = family.means().len() / states;
+    let variance = |state: usize, column: usize| match family.covariance() {
+        Covariance::Diagonal(values) => values[state * width + column],
+        Covariance::Spherical(values) => values[state],
+        Covariance::Full(values) => values[(state * width + column) * width + column],
+        Covariance::Tied(values) => values[column * width + column],
+    };
+    (0..states * width).map(|at| variance(at / width, at % width)).collect()
+}
+
+fn correlations(family: &Gaussian, states: &[String], columns: &[String]) -> Vec<Section> {
+    let width = columns.len();
+    let section = |name: &str, matrix: &[f64]| {
+        let deviation = |i: usize| matrix[i * width + i].sqrt();
+        let cell = |i: usize, j: usize| {
+            format!("{:.3}", matrix[i * width + j] / deviation(i) / deviation(j))
+        };
+        let rows = (0..width).map(|i| (0..width).map(|j| cell(i, j)).collect());
+        Section::new(format!("Correlations in {name}"), columns, columns.iter().zip(rows))
+    };
+    match family.covariance() {
+        _ if width == 1 || width > WIDEST => vec![],
+        Covariance::Diagonal(_) | Covariance::Spherical(_) => vec![],
+        Covariance::Tied(matrix) => vec![section("every state", matrix)],
+        Covariance::Full(all) => {
+            states.iter().zip(all.chunks(width * width)).map(|(s, m)| section(s, m)).collect()
+        }
+    }
+}
+
+fn distributions(title: &str, states: &[String], outcomes: &[String], matrix: &[f64]) -> Section {
+    let rows = matrix.chunks(outcomes.len());
+    if outcomes.len() <= WIDEST {
+        let rows = rows.map(|row| row.iter().copied().map(probability).collect());
+        return Section::new(title, outcomes, states.iter().zip(rows));
+    }
+    let largest = |row: &[f64]| {
+        let mut order: Vec<_> = (0..row.len()).filter(|&at| row[at] > 0.0).collect();
+        order.sort_by(|&a, &b| row[b].total_cmp(&row[a]));
+        let cell = |&at: &usize| format!("{} {}", outcomes[at], probability(row[at]));
+        order.iter().take(LARGEST_SHOWN).map(cell).collect()
+    };
+    let title = format!("{title} (the {LARGEST_SHOWN} likeliest of {})", outcomes.len());
+    Section::new(
+        title,
+        (1..=LARGEST_SHOWN).map(|rank| rank.to_string()),
+        states.iter().zip(rows.map(largest)),
+    )
+}
+
+/// Four decimals, or as many more as it takes not to pass for 0 or 1.
+pub fn probability(value: f64) -> String {
+    match value {
+        0.0 | 1.0 => value.to_string(),
+        ..0.00005 => format!("{value:.1e}"),
+        ..1.0 => {
+            format!("{value:.*}", (1.0 - (1.0 - value).log10().floor()).clamp(4.0, 8.0) as usize)
+        }
+        _ => format!("{value:.4}"),
+    }
+}
+
+/// Four significant digits, or all of those before the point.
+pub fn rounded(value: f64) -> String {
+    resolved(value, value)
+}
+
+/// `value` with four significant digits, or more if it takes them to resolve `scale`.
+fn resolved(value: f64, scale: f64) -> String {
+    let magnitude = |x: f64| x.abs().log10().floor();
+    let decimals = (3.0 - magnitude(value)).max(1.0 - magnitude(scale));
+    match magnitude(value) {
+        _ if value == 0.0 => "0".into(),
+        -5.0..12.0 => format!("{value:.*}", decimals.clamp(0.0, 15.0) as usize),
+        size => format!("{value:.*e}", (decimals + size).clamp(3.0, 15.0) as usize),
+    }
+}

@@ -1,0 +1,49 @@
+//! CoNLL-U: a word on each line, and an empty line after each sentence.
+
+use super::sequence_table;
+use crate::table::columns::{Column, LineMap, Records};
+use crate::table::labels::LabelsBuilder;
+use crate::{Place, ReadOptions, Result, Source, Table};
+
+const FIELDS: usize = 10;
+/// The fields after the word's number that become columns.
+const KEPT: [&str; 4] = ["form", "lemma", "upos", "xpos"];
+
+pub(super) fn recognises(head: &str) -> bool {
+    let first = head.lines().find(|line| !line.starts_with('#') && !line.trim().is_empty());
+    first.is_some_and(|line| {
+        let numbered = line.starts_with("1\t") || line.starts_with("1-");
+        numbered && line.split('\t').count() == FIELDS && line.contains("\t_")
+    })
+}
+
+pub(super) fn read(source: &Source, options: &ReadOptions) -> Result<Table> {
+    let (mut records, mut lines) = (Records::default(), LineMap::default());
+    let mut columns = KEPT.map(|_| LabelsBuilder::default());
+    let (mut name, mut fields) = (None, Vec::new());
+    for (line, number) in source.text(0..source.bytes.len())?.lines().chain([""]).zip(1..) {
+        let rows = columns[0].len();
+        if line.trim().is_empty() {
+            records.close(|n| name.take().map_or_else(|| n.to_string(), str::to_owned), rows);
+        } else if let Some(comment) = line.strip_prefix('#') {
+            if let Some(("sent_id", id)) = comment.split_once('=').map(|(k, id)| (k.trim(), id)) {
+                name = Some(id.trim());
+            }
+        } else {
+            fields.clear();
+            fields.extend(line.split('\t'));
+            if fields.len() != FIELDS {
+                let cause =
+                    format!("a word has {FIELDS} fields between tabs, not {}", fields.len());
+                return Err(Place::line(&source.name, number).error(cause));
+            }
+            // Ranges (3-4) and empty nodes (3.1) are not words of the sentence.
+            if !fields[0].contains(['-', '.']) {
+                columns.iter_mut().zip(&fields[1..]).for_each(|(column, field)| column.push(field));
+                lines.push(rows, number, 1);
+            }
+        }
+    }
+    let columns = KEPT.into_iter().zip(columns.map(|column| Column::Labels(column.finish())));
+    Ok(sequence_table(&source.name, records, lines, columns.collect(), options.engine))
+}

@@ -1,0 +1,130 @@
+//! Telling the formats apart, and the options of their readers.
+
+mod conllu;
+mod fasta;
+mod npy;
+mod parquet;
+mod symbols;
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use markovite::Engine;
+
+use crate::table::columns::{Column, Columns, LineMap, Records};
+use crate::table::{Body, delimited};
+use crate::{Decimal, Delimiter, Place, Result, Source, Table};
+
+/// A kind of data file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    /// Delimited text: CSV, TSV and the like.
+    Csv,
+    /// Named sequences of bases or amino acids.
+    Fasta,
+    /// A sequence of symbols on each line.
+    Symbols,
+    /// Sentences of Universal Dependencies.
+    Conllu,
+    /// Apache Parquet.
+    Parquet,
+    /// One NumPy array.
+    Npy,
+}
+
+/// How to read a data file. Whatever is left unset is worked out from the file.
+#[derive(Debug, Clone, Default)]
+pub struct ReadOptions {
+    /// The kind of file.
+    pub format: Option<Format>,
+    /// The name of the encoding of text that has no byte-order mark; UTF-8 if unset.
+    pub encoding: Option<String>,
+    /// What separates fields.
+    pub delimiter: Option<Delimiter>,
+    /// The decimal mark.
+    pub decimal: Option<Decimal>,
+    /// Whether the table's first row names its columns.
+    pub header: Option<bool>,
+    /// Lines of delimited text to leave out, from 1.
+    pub skip_lines: Vec<RangeInclusive<usize>>,
+    /// Columns that the caller will ask for: they help to tell the header from a title.
+    pub expected_names: Vec<String>,
+    /// The model's symbols: they help to tell the first row from a header.
+    pub expected_symbols: Vec<String>,
+    /// The threads that do the reading.
+    pub engine: Engine,
+}
+
+pub(crate) fn read(mut source: Source, options: &ReadOptions) -> Result<Table> {
+    let binary = match &source.bytes[..] {
+        [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => {
+            let cause = "this is a workbook or an archive; save the table as CSV, or unpack it";
+            return Err(Place::file(&source.name).error(cause));
+        }
+        bytes
+            if bytes.starts_with(parquet::MAGIC)
+                && bytes.iter().take(4096).any(|&byte| byte == 0) =>
+        {
+            Some(Format::Parquet)
+        }
+        bytes if bytes.starts_with(npy::MAGIC) => Some(Format::Npy),
+        _ => None,
+    };
+    let format = match options.format.or(binary) {
+        Some(format @ (Format::Parquet | Format::Npy)) => format,
+        known => {
+            source.decode(options.encoding.as_deref())?;
+            known.map_or_else(|| text_format(&source, options), Ok)?
+        }
+    };
+    let mut table = match format {
+        Format::Csv => delimited::read(source, options),
+        Format::Fasta => fasta::read(source, options),
+        Format::Symbols => symbols::read(&source, options),
+        Format::Conllu => conllu::read(&source, options),
+        Format::Parquet => parquet::read(source, options),
+        Format::Npy => npy::read(&source, options),
+    }?;
+    table.format = format;
+    Ok(table)
+}
+
+fn text_format(source: &Source, options: &ReadOptions) -> Result<Format> {
+    const HEAD_BYTES: usize = 16 << 10;
+    let head = String::from_utf8_lossy(&source.bytes[..source.bytes.len().min(HEAD_BYTES)]);
+    Ok(match &*source.extension() {
+        "csv" | "tsv" | "tab" | "bed" => Format::Csv,
+        "fa" | "fasta" | "fna" | "faa" | "ffn" | "fas" => Format::Fasta,
+        "conllu" => Format::Conllu,
+        _ if options.delimiter.is_some() || options.header.is_some() => Format::Csv,
+        _ if head.trim_start().starts_with('>') => Format::Fasta,
+        _ if head.trim_start().starts_with(['{', '[']) && head.contains("\":") => {
+            return Err(Place::file(&source.name).error("this is JSON, which is not read as data"));
+        }
+        _ if conllu::recognises(&head) => Format::Conllu,
+        _ if symbols::recognises(&head, options) => Format::Symbols,
+        _ => Format::Csv,
+    })
+}
+
+/// A table of sequences that has their name, the position, and then `columns`, of which the first
+/// holds the observations.
+fn sequence_table(
+    name: &str,
+    records: Records,
+    lines: LineMap,
+    columns: Vec<(&str, Column)>,
+    engine: Engine,
+) -> Table {
+    let (rows, records) = (records.ends.last().copied().unwrap_or(0), Arc::new(records));
+    let keys = [
+        ("sequence", Column::RecordName(records.clone())),
+        ("position", Column::Position(records.clone())),
+    ];
+    let (names, columns): (Vec<_>, Vec<_>) =
+        keys.into_iter().chain(columns).map(|(name, column)| (name.to_owned(), column)).unzip();
+    let (width, body) = (names.len(), Body::Typed(Columns { rows, columns, lines }));
+    let mut table = Table::new(name.to_owned(), Some(names), width, body, engine);
+    (table.records, table.main_column) = (Some(records), Some(2));
+    table
+}

@@ -1,0 +1,30 @@
+//! Markovite's files: the model file, readers of data, and writers of tables.
+//!
+//! - [`load`], [`save`], [`from_json`] and [`to_json`] handle model files.
+//! - [`Table`] gives any data file as named columns of numbers or text.
+//! - [`Observations`] draws a model's data from tables, and places the core's errors in them.
+//! - [`Sink`] and [`Csv`] write tables in which text stays text.
+
+mod atomic;
+mod buffer;
+mod error;
+mod family;
+mod formats;
+mod model_file;
+pub mod names;
+mod observations;
+mod output;
+mod parallel;
+mod source;
+mod table;
+
+pub use atomic::AtomicFile;
+pub use buffer::Buffer;
+pub use error::{Error, Place, Result};
+pub use family::Family;
+pub use formats::{Format, ReadOptions};
+pub use model_file::{FORMAT, SCHEMA, from_json, load, save, to_json};
+pub use observations::{Gap, Observations, Selection, symbols_of};
+pub use output::{Csv, Segment, Sink, segments, write_segments, write_steps};
+pub use source::{MAX_INPUT_BYTES, Source};
+pub use table::{Decimal, Delimiter, Labels, MAX_COLUMNS, Table};

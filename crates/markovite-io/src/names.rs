@@ -1,0 +1,51 @@
+//! Matching the names that people type, and quoting them in messages.
+
+use std::borrow::Cow;
+
+use unicode_normalization::UnicodeNormalization;
+
+/// `text` with its accents composed, so that it compares equal however it was stored.
+pub(crate) fn composed(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() { text.into() } else { text.nfc().collect::<String>().into() }
+}
+
+/// `name` without regard to letter case or to how its words are spaced.
+pub fn folded(name: &str) -> String {
+    let name = composed(name).to_lowercase().replace('_', " ");
+    name.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// `text` in quotes, cut short if it is long, with control characters made visible.
+pub fn quoted(text: &str) -> String {
+    const LONGEST: usize = 60;
+    match text.char_indices().nth(LONGEST) {
+        Some((end, _)) => format!("{:?}...", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}
+
+/// The first few of `names`, quoted.
+pub fn listed<S: AsRef<str>>(names: &[S]) -> String {
+    const MOST: usize = 12;
+    let shown: Vec<_> = names.iter().take(MOST).map(|name| quoted(name.as_ref())).collect();
+    match names.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// `; did you mean "x"?` for the one of `names` that is nearest to `typed`, if any is near.
+pub fn did_you_mean<S: AsRef<str>>(typed: &str, names: &[S]) -> Option<String> {
+    let short = |name: &str| folded(&name.chars().take(100).collect::<String>());
+    let typed = short(typed);
+    let likeness = |name: &str| {
+        let name = short(name);
+        let (shorter, longer) = (name.len().min(typed.len()), name.len().max(typed.len()));
+        let stem = shorter >= 3 && (name.starts_with(&typed) || typed.starts_with(&name));
+        let floor = if stem { 0.6 + 0.1 * shorter as f64 / longer as f64 } else { 0.0 };
+        strsim::normalized_damerau_levenshtein(&name, &typed).max(floor)
+    };
+    let scored = names.iter().map(|name| (likeness(name.as_ref()), name.as_ref()));
+    let (score, name) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;
+    (score >= 0.5).then(|| format!("; did you mean {}?", quoted(name)))
+}

@@ -1,0 +1,371 @@
+//! The data that a model sees, drawn from tables, and the way back from a step to its row.
+//!
+//! A *row* counts through the inputs as they are written. A *step* counts through the sequences,
+//! end to end. They differ only where the rows of several sequences are interleaved.
+
+mod profile;
+mod roles;
+mod sequences;
+mod symbols;
+mod time;
+
+use std::ops::Range;
+
+use bytemuck::Pod;
+use markovite::{Data, Hmm};
+
+use self::roles::{Purpose, Roles};
+pub use self::symbols::of as symbols_of;
+use self::symbols::{Alphabet, Text};
+pub use self::time::Gap;
+use crate::names::listed;
+use crate::table::{locate, running_totals};
+use crate::{Buffer, Error, Family, Format, Place, Result, Table};
+
+/// Which columns to use. Whatever is left empty is worked out from the model and the data.
+#[derive(Debug, Clone, Default)]
+pub struct Selection {
+    /// The columns to model.
+    pub columns: Vec<String>,
+    /// The columns that tell sequences apart.
+    pub by: Vec<String>,
+    /// The column of times.
+    pub time: Option<String>,
+    /// How its dates are written, in `strptime`'s notation, if not as in ISO 8601.
+    pub time_format: Option<String>,
+    /// A longer wait than this between two rows starts a new sequence.
+    pub gap: Option<Gap>,
+}
+
+enum Values {
+    Floats(Buffer<f64>),
+    Codes(Buffer<u8>),
+}
+
+pub(crate) struct Input {
+    pub table: Table,
+    pub roles: Roles,
+}
+
+/// Sequences of observations from one or more tables. No sequence spans two tables.
+pub struct Observations {
+    pub(crate) inputs: Vec<Input>,
+    /// The first row of each input, then the number of rows.
+    pub(crate) input_starts: Vec<usize>,
+    /// The first step of each sequence, then the number of steps.
+    sequence_starts: Vec<usize>,
+    /// The row of each step, if they differ.
+    rows: Option<Vec<usize>>,
+    values: Values,
+    symbols: Option<Vec<String>>,
+    notes: Vec<String>,
+}
+
+impl Observations {
+    /// The columns that `model` describes, in its order, with symbols as their indices.
+    pub fn for_model(tables: Vec<Table>, selection: &Selection, model: &Hmm) -> Result<Self> {
+        Self::read(tables, selection, Purpose::Model(model))
+    }
+
+    /// The columns to fit a new model to. They are read as symbols if `family` is categorical, or
+    /// if it is unset and they hold text.
+    pub fn for_fit(
+        tables: Vec<Table>,
+        selection: &Selection,
+        family: Option<Family>,
+    ) -> Result<Self> {
+        Self::read(tables, selection, Purpose::Fit(family))
+    }
+
+    fn read(tables: Vec<Table>, selection: &Selection, purpose: Purpose) -> Result<Self> {
+        let (mut notes, mut roles, mut selection) = (Vec::new(), Vec::new(), selection.clone());
+        for table in &tables {
+            if table.blocks() == 0 {
+                return Err(no_rows(table));
+            }
+            notes.extend_from_slice(table.notes());
+            let assigned = roles::assign(table, &selection, purpose, &mut notes)?;
+            if selection.gap.is_some() && assigned.time.is_none() {
+                return Err(table.error("--gap needs a column of times; name it with --time"));
+            }
+            // The first file settles the columns of a new model.
+            if table.has_header() && matches!(purpose, Purpose::Fit(_)) && tables.len() > 1 {
+                selection.columns = names_of(table, &assigned.modelled);
+            }
+            roles.push(assigned);
+        }
+        let first = roles.first().ok_or_else(|| Place::default().error("there is no data"))?;
+        let (categorical, width) = match purpose {
+            Purpose::Model(model) => {
+                (Family::of(model.emission()) == Family::Categorical, model.emission().width())
+            }
+            Purpose::Fit(Some(Family::Categorical)) => (true, 1),
+            Purpose::Fit(None) if !first.numeric && first.modelled.len() == 1 => (true, 1),
+            Purpose::Fit(_) => (false, first.modelled.len()),
+        };
+        if let Some((table, roles)) =
+            tables.iter().zip(&roles).find(|(_, r)| r.modelled.len() != width)
+        {
+            let (found, names) = (roles.modelled.len(), listed(&names_of(table, &roles.modelled)));
+            return Err(table
+                .error(format!("the model takes {width} of its columns, not {found}: {names}")));
+        }
+        let (parts, symbols) = if categorical {
+            let (parts, symbols) = read_symbols(&tables, &roles, purpose)?;
+            (parts, Some(symbols))
+        } else {
+            let floats = |(table, roles): (&Table, &Roles)| {
+                table.numbers(&roles.modelled).map(Values::Floats)
+            };
+            (tables.iter().zip(&roles).map(floats).collect::<Result<_>>()?, None)
+        };
+        let input_starts =
+            running_totals(tables.iter().map(Table::rows).collect::<Result<Vec<_>>>()?);
+        let (mut lengths, mut rows) = (Vec::new(), None);
+        for ((table, roles), bounds) in tables.iter().zip(&roles).zip(input_starts.windows(2)) {
+            if bounds[0] == bounds[1] {
+                return Err(no_rows(table));
+            }
+            let sequences = sequences::divide(table, roles, &selection)?;
+            lengths.extend(sequences.lengths);
+            if let Some(order) = sequences.rows {
+                let rows: &mut Vec<_> =
+                    rows.get_or_insert_with(|| (0..input_starts[tables.len()]).collect());
+                rows[bounds[0]..].iter_mut().zip(order).for_each(|(row, at)| *row = bounds[0] + at);
+            }
+        }
+        let values = Values::join(parts, rows.as_deref(), width)?;
+        let inputs =
+            tables.into_iter().zip(roles).map(|(table, roles)| Input { table, roles }).collect();
+        let sequence_starts = running_totals(lengths);
+        Ok(Self { inputs, input_starts, sequence_starts, rows, values, symbols, notes })
+    }
+
+    /// The sequences, as the core takes them.
+    pub fn data(&self) -> Result<Data<'_>> {
+        let values = match &self.values {
+            Values::Floats(values) => markovite::Values::F64(values),
+            Values::Codes(codes) => markovite::Values::Codes(codes),
+        };
+        let lengths: Vec<_> = self.sequences().map(|steps| steps.len()).collect();
+        let data = Data::new(values, self.inputs[0].roles.modelled.len());
+        data.and_then(|data| data.with_lengths(&lengths)).map_err(|error| self.explain(error))
+    }
+
+    /// The number of steps in all sequences together.
+    pub fn steps(&self) -> usize {
+        self.input_starts[self.inputs.len()]
+    }
+
+    /// The steps of each sequence.
+    pub fn sequences(&self) -> impl ExactSizeIterator<Item = Range<usize>> + Clone + '_ {
+        self.sequence_starts.windows(2).map(|bounds| bounds[0]..bounds[1])
+    }
+
+    /// The names of the modelled columns, or their stand-ins if the file has no header.
+    pub fn column_names(&self) -> Vec<String> {
+        names_of(&self.inputs[0].table, &self.inputs[0].roles.modelled)
+    }
+
+    /// Whether the user named the columns, so that a model should match other files by those names.
+    pub fn has_column_names(&self) -> bool {
+        let table = &self.inputs[0].table;
+        table.has_header() && !matches!(table.format, Format::Fasta | Format::Symbols)
+    }
+
+    /// The names of the columns that have no part in the model or in telling sequences apart.
+    pub fn unused_columns(&self) -> Vec<String> {
+        let Input { table, roles } = &self.inputs[0];
+        let unused = |c: &usize| !roles.modelled.contains(c) && !roles.by.contains(c);
+        let width = if table.main_column.is_some() { 0 } else { table.names().len() };
+        names_of(table, &(0..width).filter(unused).collect::<Vec<_>>())
+    }
+
+    /// The first file's name, and how many more there are.
+    pub fn description(&self) -> String {
+        match (self.inputs[0].table.name(), self.inputs.len() - 1) {
+            (name, 0) => name.to_owned(),
+            (name, more) => format!("{name} and {more} more"),
+        }
+    }
+
+    /// The symbols that the values index, if the data was read as symbols.
+    pub fn symbols(&self) -> Option<&[String]> {
+        self.symbols.as_deref()
+    }
+
+    /// What the user should know of how the files were read.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// The core's complaint, with the file, line and column in place of its positions.
+    pub fn explain(&self, error: markovite::Error) -> Error {
+        match error {
+            markovite::Error::Observation { row: step, column, cause, .. } => {
+                let width = self.inputs[0].roles.modelled.len();
+                let missing =
+                    matches!(&self.values, Values::Floats(v) if v[step * width + column].is_nan());
+                let needed = "the value is missing, which only a categorical model allows; \
+                              fill it in, or remove the row";
+                self.place(step, Some(column)).error(if missing { needed.into() } else { cause })
+            }
+            markovite::Error::Impossible { row: step, sequence, position } => {
+                self.place(step, None).error(format!(
+                    "the data is impossible under this model: no state that can be reached at step \
+                     {} of sequence {} can emit this observation",
+                    position + 1,
+                    sequence + 1,
+                ))
+            }
+            other => Place::default().error(other.to_string()),
+        }
+    }
+
+    fn place(&self, step: usize, column: Option<usize>) -> Place {
+        let (input, row) = locate(&self.input_starts, self.row(step));
+        let Input { table, roles } = &self.inputs[input];
+        table.place(row, column.map(|column| roles.modelled[column]))
+    }
+
+    fn row(&self, step: usize) -> usize {
+        self.rows.as_ref().map_or(step, |rows| rows[step])
+    }
+
+    /// Finds the step of each row.
+    pub fn steps_by_row(&self) -> impl Fn(usize) -> usize + Sync + use<> {
+        let steps = self.rows.as_ref().map(|rows| {
+            let mut steps = vec![0; rows.len()];
+            rows.iter().enumerate().for_each(|(step, &row)| steps[row] = step);
+            steps
+        });
+        move |row| steps.as_ref().map_or(row, |steps| steps[row])
+    }
+
+    /// The name of the column of times, and its text at these steps, if there is such a column.
+    pub fn times(&self, steps: &[usize]) -> Result<Option<(String, Vec<String>)>> {
+        let Input { table, roles } = &self.inputs[0];
+        let named =
+            |column: usize| Ok((table.names()[column].clone(), self.pick(steps, |r| r.time)?));
+        roles.time.map(named).transpose()
+    }
+
+    /// Columns that name the sequences: each has a heading, and a text for each sequence.
+    pub fn sequence_names(&self) -> Result<Vec<(String, Vec<String>)>> {
+        let firsts: Vec<_> = self.sequences().map(|steps| steps.start).collect();
+        let Input { table, roles } = &self.inputs[0];
+        let mut columns = Vec::new();
+        if self.inputs.len() > 1 {
+            let file =
+                |&step: &usize| self.inputs[locate(&self.input_starts, step).0].table.name().into();
+            columns.push(("file".to_owned(), firsts.iter().map(file).collect()));
+        }
+        for (index, &column) in roles.by.iter().enumerate() {
+            let texts = self.pick(&firsts, |roles| roles.by.get(index).copied())?;
+            columns.push((table.names()[column].clone(), texts));
+        }
+        if roles.by.is_empty() && table.main_column.is_some() {
+            columns.push(("sequence".to_owned(), self.pick(&firsts, |_| Some(0))?));
+        }
+        // Gaps can cut what those columns call one sequence into several.
+        let same =
+            |at: usize| columns.iter().all(|(_, texts): &(_, Vec<_>)| texts[at] == texts[at - 1]);
+        if columns.is_empty() || table.main_column.is_none() && (1..firsts.len()).any(same) {
+            let taken = columns.iter().any(|(name, _)| name == "sequence");
+            let numbers = (1..=firsts.len()).map(|number| number.to_string()).collect();
+            columns.push((if taken { "stretch" } else { "sequence" }.to_owned(), numbers));
+        }
+        Ok(columns)
+    }
+
+    /// The text at each of `steps` in the column that `column` picks from its input.
+    pub(crate) fn pick(
+        &self,
+        steps: &[usize],
+        column: impl Fn(&Roles) -> Option<usize>,
+    ) -> Result<Vec<String>> {
+        let mut wanted: Vec<_> =
+            steps.iter().map(|&step| locate(&self.input_starts, self.row(step))).zip(0..).collect();
+        wanted.sort_unstable();
+        let mut texts = vec![String::new(); steps.len()];
+        for wanted in wanted.chunk_by(|a, b| a.0.0 == b.0.0) {
+            let Input { table, roles } = &self.inputs[wanted[0].0.0];
+            let Some(column) = column(roles) else { continue };
+            let rows: Vec<_> = wanted.iter().map(|&((_, row), _)| row).collect();
+            for (text, &(_, at)) in table.pick(column, &rows)?.into_iter().zip(wanted) {
+                texts[at] = text;
+            }
+        }
+        Ok(texts)
+    }
+}
+
+fn no_rows(table: &Table) -> Error {
+    let hint = "; if its only line is data, give --no-header";
+    let header = table.has_header() && table.format == Format::Csv;
+    table.error(format!("there are no rows of data{}", if header { hint } else { "" }))
+}
+
+fn names_of(table: &Table, columns: &[usize]) -> Vec<String> {
+    columns.iter().map(|&column| table.names()[column].clone()).collect()
+}
+
+fn read_symbols(
+    tables: &[Table],
+    roles: &[Roles],
+    purpose: Purpose,
+) -> Result<(Vec<Values>, Vec<String>)> {
+    let columns = || tables.iter().zip(roles.iter().map(|roles| roles.modelled[0]));
+    let texts =
+        columns().map(|(table, column)| Text::read(table, column)).collect::<Result<Vec<_>>>()?;
+    let names = match purpose {
+        Purpose::Model(model) => symbols::of(model).unwrap_or_default().into_owned(),
+        Purpose::Fit(_) => symbols::learn(tables, &texts),
+    };
+    if names.is_empty() {
+        return Err(tables[0].error("it has no symbols: every value is missing"));
+    }
+    let alphabet = Alphabet::new(&names);
+    let encode = |((table, column), text)| symbols::encode(table, column, text, &alphabet);
+    Ok((columns().zip(&texts).map(encode).collect::<Result<_>>()?, names))
+}
+
+impl Values {
+    /// The parts, which are of one kind, end to end, and then in the order of `rows`.
+    fn join(parts: Vec<Self>, rows: Option<&[usize]>, width: usize) -> Result<Self> {
+        let (mut floats, mut codes) = (Vec::new(), Vec::new());
+        for part in parts {
+            match part {
+                Self::Floats(part) => floats.push(part),
+                Self::Codes(part) => codes.push(part),
+            }
+        }
+        match codes.is_empty() {
+            true => join(floats, rows, width).map(Self::Floats),
+            false => join(codes, rows, width).map(Self::Codes),
+        }
+    }
+}
+
+fn join<T: Pod>(
+    mut parts: Vec<Buffer<T>>,
+    rows: Option<&[usize]>,
+    width: usize,
+) -> Result<Buffer<T>> {
+    let starts = running_totals(parts.iter().map(|part| part.len()));
+    if parts.len() == 1 && rows.is_none() {
+        return Ok(parts.remove(0));
+    }
+    let mut all = Buffer::zeroed(starts[parts.len()])?;
+    for (part, &start) in parts.iter().zip(&starts) {
+        let out = &mut all[start..][..part.len()];
+        let Some(rows) = rows else {
+            out.copy_from_slice(part);
+            continue;
+        };
+        for (out, row) in out.chunks_exact_mut(width).zip(&rows[start / width..]) {
+            out.copy_from_slice(&part[row * width - start..][..width]);
+        }
+    }
+    Ok(all)
+}

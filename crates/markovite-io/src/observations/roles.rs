@@ -1,0 +1,158 @@
+//! Which columns of a table are modelled, which tell sequences apart, and which is the time.
+
+use markovite::Hmm;
+
+use super::profile::{Profile, Role, profiles};
+use super::{Selection, symbols};
+use crate::names::{folded, listed, quoted};
+use crate::{Family, Result, Table};
+
+/// What the columns are chosen for.
+#[derive(Clone, Copy)]
+pub(super) enum Purpose<'a> {
+    Model(&'a Hmm),
+    /// A new model, of this family if one was named.
+    Fit(Option<Family>),
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Roles {
+    pub modelled: Vec<usize>,
+    /// Whether the modelled columns hold numbers rather than text.
+    pub numeric: bool,
+    pub by: Vec<usize>,
+    /// The column that says when, or where, each row is.
+    pub time: Option<usize>,
+    /// The chromosome, start and end.
+    pub intervals: Option<[usize; 3]>,
+}
+
+pub(super) fn assign(
+    table: &Table,
+    selection: &Selection,
+    purpose: Purpose,
+    notes: &mut Vec<String>,
+) -> Result<Roles> {
+    let find = |names: &[String]| names.iter().map(|n| table.column(n)).collect::<Result<Vec<_>>>();
+    let mut roles = Roles {
+        modelled: find(&selection.columns)?,
+        by: find(&selection.by)?,
+        time: selection.time.as_deref().map(|name| table.column(name)).transpose()?,
+        ..Roles::default()
+    };
+    if let Some(main) = table.main_column {
+        if roles.modelled.is_empty() {
+            let named = match purpose {
+                Purpose::Model(model) => model.columns().and_then(|names| find(names).ok()),
+                Purpose::Fit(_) => None,
+            };
+            roles.modelled = named.unwrap_or(vec![main]);
+        }
+        return Ok(roles);
+    }
+    let mut profiles = profiles(table)?;
+    roles.intervals = intervals(table);
+    if let (Some([chromosome, ..]), []) = (roles.intervals, &roles.by[..]) {
+        roles.by.push(chromosome);
+    }
+    let taken = roles.by.iter().chain(&roles.time).chain(roles.intervals.iter().flatten());
+    taken.for_each(|&column| profiles[column].role = Role::Other);
+    if roles.modelled.is_empty() {
+        roles.modelled = match purpose {
+            Purpose::Model(model) => for_model(table, &profiles, model)?,
+            Purpose::Fit(family) => for_fit(table, &profiles, family)?,
+        };
+    }
+    roles.numeric = roles.modelled.iter().all(|&column| profiles[column].is_numeric());
+    let mut others = (0..profiles.len()).filter(|column| !roles.modelled.contains(column));
+    let tells_apart = |&c: &usize| profiles[c].role == Role::Identifier && profiles[c].has_runs();
+    if let (Some(column), []) = (others.clone().find(tells_apart), &roles.by[..]) {
+        let (file, name) = (table.name(), quoted(&table.names()[column]));
+        notes.push(format!(
+            "{file}: read as one sequence; if {name} tells several apart, add --by {name}"
+        ));
+    }
+    roles.time = roles.time.or_else(|| {
+        let named = |&c: &usize| profiles[c].role == Role::Time && !table.names()[c].is_empty();
+        others.clone().find(named).or_else(|| others.find(|&c| profiles[c].role == Role::Time))
+    });
+    Ok(roles)
+}
+
+fn intervals(table: &Table) -> Option<[usize; 3]> {
+    let find = |spellings: &[&str]| {
+        let bare = |name: &str| folded(name).replace(['#', ' '], "");
+        table.names().iter().position(|name| spellings.contains(&&*bare(name)))
+    };
+    Some([
+        find(&["chrom", "chr", "chromosome", "contig", "seqnames"])?,
+        find(&["start", "chromstart"])?,
+        find(&["end", "chromend", "stop"])?,
+    ])
+}
+
+fn with_role(profiles: &[Profile], role: Role) -> Vec<usize> {
+    (0..profiles.len()).filter(|&column| profiles[column].role == role).collect()
+}
+
+fn for_model(table: &Table, profiles: &[Profile], model: &Hmm) -> Result<Vec<usize>> {
+    if let Some(names) = model.columns().filter(|_| table.has_header()) {
+        let find = |name: &String| {
+            table.column(name).map_err(|error| error.with_advice("--columns names others"))
+        };
+        return names.iter().map(find).collect();
+    }
+    let width = model.emission().width();
+    if profiles.len() == width {
+        return Ok((0..width).collect());
+    }
+    let candidates = match symbols::of(model) {
+        None => with_role(profiles, Role::Measurement),
+        Some(symbols) => {
+            let alphabet = symbols::Alphabet::new(&symbols);
+            let spelt = |&column: &usize| {
+                let values = &profiles[column].values;
+                2 * values.iter().filter(|value| alphabet.find(value).is_some()).count()
+                    > values.len()
+            };
+            let mut columns: Vec<_> = (0..profiles.len()).filter(spelt).collect();
+            if columns.len() > 1 {
+                columns.retain(|&c| matches!(profiles[c].role, Role::Symbol | Role::Measurement));
+            }
+            columns
+        }
+    };
+    if candidates.len() == width {
+        return Ok(candidates);
+    }
+    let (plural, names) = (if width == 1 { "" } else { "s" }, listed(table.names()));
+    Err(table.error(format!(
+        "the model describes {width} column{plural}; say which of {names} with --columns"
+    )))
+}
+
+fn for_fit(table: &Table, profiles: &[Profile], family: Option<Family>) -> Result<Vec<usize>> {
+    if profiles.len() == 1 {
+        return Ok(vec![0]);
+    }
+    let (numbers, texts) =
+        (with_role(profiles, Role::Measurement), with_role(profiles, Role::Symbol));
+    let (columns, one_only) = match family {
+        Some(Family::Categorical) => (if texts.is_empty() { numbers } else { texts }, true),
+        None if numbers.is_empty() => (texts, true),
+        _ => (numbers, false),
+    };
+    let names =
+        |columns: &[usize]| listed(&columns.iter().map(|&c| &table.names()[c]).collect::<Vec<_>>());
+    match columns.len() {
+        0 => Err(table.error(format!(
+            "none of {} looks like observations; name the columns to model with --columns",
+            listed(table.names()),
+        ))),
+        2.. if one_only => Err(table.error(format!(
+            "any of {} could hold the symbols; name one with --columns",
+            names(&columns),
+        ))),
+        _ => Ok(columns),
+    }
+}

@@ -1,0 +1,90 @@
+//! Dividing a table's rows into sequences.
+
+use foldhash::HashMap;
+
+use super::roles::Roles;
+use super::{Selection, time};
+use crate::table::running_totals;
+use crate::{Result, Table};
+
+pub(super) struct Sequences {
+    pub lengths: Vec<usize>,
+    /// The row of each step, if the sequences' rows are interleaved.
+    pub rows: Option<Vec<usize>>,
+}
+
+pub(super) fn divide(table: &Table, roles: &Roles, selection: &Selection) -> Result<Sequences> {
+    let mut sequences = match (&roles.by[..], &table.records) {
+        ([], None) => Sequences { lengths: vec![table.rows()?], rows: None },
+        ([], Some(records)) => {
+            let starts = [0].iter().chain(&records.ends);
+            Sequences {
+                lengths: records.ends.iter().zip(starts).map(|(e, s)| e - s).collect(),
+                rows: None,
+            }
+        }
+        (by, _) => group(&keys(table, by)?),
+    };
+    if let (Some(gap), Some(column)) = (selection.gap, roles.time) {
+        let times = time::read(table, column, gap, selection.time_format.as_deref())?;
+        let row = |step: usize| sequences.rows.as_ref().map_or(step, |rows| rows[step]);
+        let mut lengths = Vec::new();
+        for bounds in running_totals(sequences.lengths.iter().copied()).windows(2) {
+            let mut first = bounds[0];
+            for step in bounds[0] + 1..bounds[1] {
+                let (before, now) = (times[row(step - 1)], times[row(step)]);
+                if now < before {
+                    let cause =
+                        "the time goes back here; sort the rows, or tell sequences apart with --by";
+                    return Err(table.place(row(step), Some(column)).error(cause));
+                }
+                if gap.is_exceeded(before, now) {
+                    lengths.push(step - std::mem::replace(&mut first, step));
+                }
+            }
+            lengths.push(bounds[1] - first);
+        }
+        sequences.lengths = lengths;
+    }
+    Ok(sequences)
+}
+
+/// For each row, the number of its combination of values, in the order of first appearance.
+fn keys(table: &Table, by: &[usize]) -> Result<Vec<u32>> {
+    let mut keys = Vec::new();
+    for &column in by {
+        let labels = table.labels(column)?;
+        if let Some(empty) = labels.names.iter().position(String::is_empty) {
+            let row = labels.codes.iter().position(|&code| code as usize == empty).unwrap_or(0);
+            let cause = "it is empty, so --by cannot tell which sequence this row belongs to";
+            return Err(table.place(row, Some(column)).error(cause));
+        }
+        if keys.is_empty() {
+            keys = labels.codes;
+            continue;
+        }
+        let mut pairs = HashMap::default();
+        for (key, code) in keys.iter_mut().zip(labels.codes) {
+            let next = pairs.len() as u32;
+            *key = *pairs.entry((*key, code)).or_insert(next);
+        }
+    }
+    Ok(keys)
+}
+
+fn group(keys: &[u32]) -> Sequences {
+    if keys.is_sorted() {
+        return Sequences {
+            lengths: keys.chunk_by(|a, b| a == b).map(<[_]>::len).collect(),
+            rows: None,
+        };
+    }
+    let mut lengths = vec![0; keys.iter().max().map_or(0, |&last| last as usize + 1)];
+    keys.iter().for_each(|&key| lengths[key as usize] += 1);
+    let (mut next, mut rows) = (running_totals(lengths.iter().copied()), vec![0; keys.len()]);
+    for (row, &key) in keys.iter().enumerate() {
+        rows[next[key as usize]] = row;
+        next[key as usize] += 1;
+    }
+    Sequences { lengths, rows: Some(rows) }
+}

@@ -1,0 +1,106 @@
+//! The input's rows, each with the answer for its step.
+
+use super::{Csv, Sink};
+use crate::observations::Input;
+use crate::table::number::{Marks, parse};
+use crate::table::{Body, Cell, Row};
+use crate::{Decimal, Delimiter, Observations, Result};
+
+/// Writes every row of the input as it was typed, followed by the columns `added`, whose cells
+/// `fill` builds for each step. An input column that has one of those names gets `input_` before it.
+pub fn write_steps(
+    sink: &mut Sink,
+    observations: &Observations,
+    added: &[String],
+    fill: impl Fn(usize, &mut Csv) + Sync,
+) -> Result<()> {
+    let inputs = &observations.inputs;
+    let several = inputs.len() > 1;
+    let (mut names, sources) = merge_columns(inputs);
+    if several {
+        names.insert(0, "file".into());
+    }
+    for index in 0..names.len() {
+        let taken = |name: &String| added.contains(name) || several && index > 0 && name == "file";
+        if taken(&names[index]) {
+            let mut name = names[index].clone();
+            while taken(&name) || names.contains(&name) {
+                name.insert_str(0, "input_");
+            }
+            names[index] = name;
+        }
+    }
+    let mut header = Csv::default();
+    header.texts(names.iter().chain(added)).end_row();
+    sink.put(header.as_bytes())?;
+    let step_of = observations.steps_by_row();
+    for ((input, sources), first) in inputs.iter().zip(sources).zip(&observations.input_starts) {
+        let (table, mut file) = (&input.table, Csv::default());
+        if several {
+            file.text(table.name());
+        }
+        let numbers =
+            |column| observations.symbols().is_none() && input.roles.modelled.contains(&column);
+        let copy = |column: usize| (column, numbers(column).then(|| table.marks(column)));
+        let copies: Vec<_> = sources.into_iter().map(|source| source.map(copy)).collect();
+        let commas =
+            matches!(&table.body, Body::Text(body) if body.delimiter == Delimiter::Byte(b','));
+        let starts = table.starts()?;
+        sink.put_blocks(table.engine, table.blocks(), |block, csv| {
+            let mut at = first + starts[block];
+            table.each_row(block, |row| {
+                let bare = commas && matches!(row, Row::Text(fields) if !fields.quoted);
+                if several {
+                    csv.cells(&file);
+                }
+                for copy in &copies {
+                    match *copy {
+                        Some((column, marks)) => copy_cell(csv, row.cell(column), marks, bare),
+                        None => csv.raw(b""),
+                    };
+                }
+                fill(step_of(at), csv);
+                csv.end_row();
+                at += 1;
+            })
+        })?;
+    }
+    Ok(())
+}
+
+/// `marks` is set for a modelled number, which gets a decimal point like the answers beside it.
+/// `bare` says that the text came from between commas without quotes.
+#[inline]
+fn copy_cell<'a>(csv: &'a mut Csv, cell: Cell, marks: Option<Marks>, bare: bool) -> &'a mut Csv {
+    match (cell, marks) {
+        (Cell::Number(value), _) => csv.number(value),
+        (Cell::Integer(value), _) => csv.integer(value),
+        (Cell::Time(..), _) => csv.bare_text(&cell.text()),
+        (Cell::Text(text), None) if bare => csv.bare_text(text),
+        (Cell::Text(text), None) => csv.text(text),
+        (Cell::Text(text), Some(Marks::Usual | Marks::Known(Decimal::Point)))
+            if bare || !text.contains(',') =>
+        {
+            csv.raw(text.as_bytes())
+        }
+        (Cell::Text(text), Some(marks)) => csv.number(parse(text, marks).unwrap_or(f64::NAN)),
+    }
+}
+
+/// The names of all inputs' columns together, and for each input, where it has each of them.
+fn merge_columns(inputs: &[Input]) -> (Vec<String>, Vec<Vec<Option<usize>>>) {
+    let mut names = inputs[0].table.names().to_vec();
+    let mut sources = vec![(0..names.len()).map(Some).collect::<Vec<_>>()];
+    for table in inputs[1..].iter().map(|input| &input.table) {
+        let mut found: Vec<_> = names.iter().map(|name| table.column(name).ok()).collect();
+        for (column, name) in table.names().iter().enumerate() {
+            if !found.contains(&Some(column)) {
+                names.push(name.clone());
+                found.push(Some(column));
+            }
+        }
+        sources.push(found);
+    }
+    sources.iter_mut().for_each(|found| found.resize(names.len(), None));
+    (names, sources)
+}

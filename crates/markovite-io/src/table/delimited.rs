@@ -1,0 +1,165 @@
+//! A table that stays as the text it was read from, cut into blocks for the threads.
+
+use std::ops::{Range, RangeInclusive};
+
+use super::fields::{Delimiter, Fields, closing_quote};
+use super::number::{Marks, is_number};
+use super::{Body, Fault, MAX_COLUMNS, Row, Table, layout};
+use crate::names::{folded, quoted};
+use crate::{Place, ReadOptions, Result, Source};
+
+/// A block, and what is written from it, stay in a core's cache.
+const BLOCK_BYTES: usize = 256 << 10;
+/// How much of the text is looked at to find its layout.
+const HEAD_BYTES: usize = 64 << 10;
+
+pub(crate) struct Delimited {
+    pub source: Source,
+    pub delimiter: Delimiter,
+    /// Each starts at a row.
+    pub blocks: Vec<Range<usize>>,
+    pub marks: Vec<Marks>,
+}
+
+/// Reads CSV, TSV and the like.
+pub(crate) fn read(mut source: Source, options: &ReadOptions) -> Result<Table> {
+    blank_lines(&mut source, &options.skip_lines);
+    let least = (0..20).fold(0, |end, _| source.line_end(end));
+    let first = source.bytes.iter().position(|byte| !byte.is_ascii_whitespace()).unwrap_or(0);
+    let head = source.text(0..source.line_end(first + HEAD_BYTES).max(least))?;
+    let crowded = |line: &str| line.matches([',', ';', '\t']).nth(MAX_COLUMNS).is_some();
+    if head.lines().any(crowded) {
+        let cause = format!("it has more than the limit of {MAX_COLUMNS} columns");
+        return Err(Place::file(&source.name).error(cause));
+    }
+    let layout = layout::detect(head, options);
+    let layout = layout.ok_or_else(|| Place::file(&source.name).error("it is empty"))?;
+    let mut notes = Vec::new();
+    if !head[..layout.top].trim().is_empty() {
+        notes.push(format!("{}: the table starts here", source.place(layout.top)));
+    }
+    if layout.marks.len() == 1 && head[layout.body..].trim().lines().any(|l| l.trim().is_empty()) {
+        notes.push(format!(
+            "{}: empty lines are skipped; write NA for a missing value",
+            source.name
+        ));
+    }
+    let blocks = cut(&source, layout.body, layout.delimiter);
+    let (name, width) = (source.name.clone(), layout.marks.len());
+    let body = Delimited { source, delimiter: layout.delimiter, blocks, marks: layout.marks };
+    body.refuse_totals()?;
+    Ok(Table { notes, ..Table::new(name, layout.header, width, Body::Text(body), options.engine) })
+}
+
+/// Overwrites these lines with spaces, so that the others keep their numbers.
+fn blank_lines(source: &mut Source, lines: &[RangeInclusive<usize>]) {
+    let last = lines.iter().map(|range| *range.end()).max().unwrap_or(0);
+    for (number, line) in (1..=last).zip(source.bytes.split_mut(|&byte| byte == b'\n')) {
+        if lines.iter().any(|range| range.contains(&number)) {
+            line.fill(b' ');
+        }
+    }
+}
+
+/// Cuts at line ends that are not inside quotes.
+fn cut(source: &Source, body: usize, delimiter: Delimiter) -> Vec<Range<usize>> {
+    let bytes = &source.bytes[..];
+    let opens_field = |quote: usize| {
+        let ends_field = |byte: u8| match delimiter {
+            Delimiter::Byte(separator) => byte == separator || byte == b'\n',
+            Delimiter::Blanks => byte.is_ascii_whitespace(),
+            Delimiter::None => byte == b'\n',
+        };
+        let mut before = bytes[..quote].iter().rev();
+        before.find(|&&b| ends_field(b) || !b.is_ascii_whitespace()).is_none_or(|&b| ends_field(b))
+    };
+    let (mut blocks, mut start) = (Vec::new(), body);
+    while start < bytes.len() {
+        let (mut at, mut end) = (start, source.line_end(start + BLOCK_BYTES));
+        while let Some(quote) = memchr::memchr(b'"', &bytes[at..end]).map(|found| at + found) {
+            let close = if opens_field(quote) { closing_quote(bytes, quote) } else { Some(quote) };
+            at = close.map_or(bytes.len(), |close| close + 1);
+            if at >= end {
+                end = source.line_end(at);
+            }
+        }
+        blocks.push(start..end);
+        start = end;
+    }
+    blocks
+}
+
+impl Delimited {
+    /// At least the number of rows in a block.
+    pub fn most_rows(&self, block: usize) -> usize {
+        let bytes = &self.source.bytes[self.blocks[block].clone()];
+        memchr::memchr_iter(b'\n', bytes).count() + usize::from(bytes.last() != Some(&b'\n'))
+    }
+
+    #[inline]
+    pub fn scan(
+        &self,
+        block: usize,
+        mut visit: impl FnMut(Row) -> std::result::Result<(), Fault>,
+    ) -> Result<std::result::Result<(), (Place, Fault)>> {
+        let (range, width) = (self.blocks[block].clone(), self.marks.len());
+        let mut fields = Fields::new(self.source.text(range.clone())?, self.delimiter);
+        let fault = loop {
+            match fields.advance() {
+                Ok(false) => return Ok(Ok(())),
+                Err(_) => {
+                    break Fault::in_row(
+                        "a field starts with a quote, but does not end with one; \
+                     a quote inside quotes is written twice",
+                    );
+                }
+                Ok(true) if fields.len() < width || !fields.empty_from(width) => {
+                    break Fault::in_row(ragged(&fields, width));
+                }
+                Ok(true) => match visit(Row::Text(&fields)) {
+                    Ok(()) => {}
+                    Err(fault) => break fault,
+                },
+            }
+        };
+        Ok(Err((self.source.place(range.start + fields.start), fault)))
+    }
+
+    /// A last row of totals would pass for one huge observation.
+    fn refuse_totals(&self) -> Result<()> {
+        let Some(range) = self.blocks.last().cloned() else { return Ok(()) };
+        let text = self.source.text(range.clone())?;
+        let rows = text.trim_end_matches(|c: char| c.is_whitespace() || ",;|".contains(c));
+        let Some((above, last)) = rows.rsplit_once('\n') else { return Ok(()) };
+        let mut fields = Fields::new(last, self.delimiter);
+        if !fields.advance().unwrap_or(false) {
+            return Ok(());
+        }
+        let mut cells = (0..fields.len()).map(|index| fields.get(index));
+        let words = ["total", "totals", "grand total", "sum", "average", "mean"];
+        let label = cells.clone().find(|cell| words.contains(&folded(cell).trim_end_matches(':')));
+        let body = above.split_once('\n').map_or(above, |(_, rest)| rest);
+        match label.filter(|label| !body.contains(label) && cells.any(is_number)) {
+            None => Ok(()),
+            Some(label) => {
+                let place = self.source.place(range.start + above.len() + 1);
+                let (label, line) = (quoted(label), place.line.unwrap_or(0));
+                Err(place.error(format!(
+                    "this row, {label}, seems to sum up the others; leave it out with --skip-lines {line}"
+                )))
+            }
+        }
+    }
+}
+
+#[cold]
+fn ragged(fields: &Fields, width: usize) -> String {
+    let found = fields.len();
+    let hint = if found > width {
+        "put quotes around a value that holds the delimiter, or name another with --delimiter"
+    } else {
+        "if it is not data, leave it out with --skip-lines"
+    };
+    let (first, plural) = (quoted(fields.get(0)), if found == 1 { "" } else { "s" });
+    format!("this row, from {first}, has {found} field{plural}, but the table has {width}; {hint}")
+}
