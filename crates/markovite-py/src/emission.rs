@@ -1,0 +1,131 @@
+//! Emission families to and from arrays.
+
+use markovite::{Categorical, Covariance, Gaussian, Poisson};
+use pyo3::prelude::*;
+
+use crate::arrays::{Floats, copied, owning};
+use crate::error::{OrRaise, invalid};
+
+type Object<'py> = Bound<'py, PyAny>;
+
+/// An emission family's arrays: a matrix with a row for each state, and for a Gaussian its spread.
+pub struct Parameters<'a, 'py> {
+    /// `categorical`, `poisson`, or the form of a Gaussian's covariance.
+    pub kind: &'a str,
+    pub table: Floats<'py>,
+    pub spread: Option<Floats<'py>>,
+}
+
+impl Parameters<'_, '_> {
+    /// The outer error is a wrong shape, and the inner one a wrong value.
+    pub fn build(&self) -> PyResult<markovite::Result<markovite::Emission>> {
+        let &[states, width] = self.table.shape() else {
+            return Err(self.table.misshapen("(states, columns)"));
+        };
+        let table = self.table.as_slice();
+        let covariance = match (self.kind, &self.spread) {
+            ("categorical", None) => return Ok(Categorical::new(states, table).map(Into::into)),
+            ("poisson", None) => return Ok(Poisson::new(states, table.to_vec()).map(Into::into)),
+            ("diag", Some(spread)) => Covariance::Diagonal(spread.shaped(&[states, width])?.into()),
+            ("spherical", Some(spread)) => Covariance::Spherical(spread.shaped(&[states])?.into()),
+            ("full", Some(spread)) => {
+                Covariance::Full(spread.shaped(&[states, width, width])?.into())
+            }
+            ("tied", Some(spread)) => Covariance::Tied(spread.shaped(&[width, width])?.into()),
+            (kind, _) => {
+                let cause =
+                    format!("{kind:?} is not \"diag\", \"spherical\", \"full\" or \"tied\"");
+                return Err(invalid("covariance_type", cause));
+            }
+        };
+        Ok(Gaussian::new(states, table.to_vec(), covariance).map(Into::into))
+    }
+}
+
+/// The inverse of [`Parameters::build`], without the kind.
+pub fn arrays<'py>(
+    py: Python<'py>,
+    emission: &markovite::Emission,
+) -> PyResult<(Object<'py>, Option<Object<'py>>)> {
+    let (states, width) = (emission.states(), emission.width());
+    Ok(match emission {
+        markovite::Emission::Categorical(family) => {
+            (owning(py, &[states, family.symbols()], family.probs())?, None)
+        }
+        markovite::Emission::Poisson(family) => {
+            (copied(py, &[states, width], family.rates())?, None)
+        }
+        markovite::Emission::Gaussian(family) => {
+            let spread = match family.covariance() {
+                Covariance::Diagonal(values) => copied(py, &[states, width], values),
+                Covariance::Spherical(values) => copied(py, &[states], values),
+                Covariance::Full(values) => copied(py, &[states, width, width], values),
+                Covariance::Tied(values) => copied(py, &[width, width], values),
+            };
+            (copied(py, &[states, width], family.means())?, Some(spread?))
+        }
+    })
+}
+
+/// A checked emission family.
+#[pyclass(frozen, eq, module = "markovite._native")]
+#[derive(PartialEq)]
+pub struct Emission(pub markovite::Emission);
+
+#[pymethods]
+impl Emission {
+    #[new]
+    #[pyo3(signature = (kind, table, spread=None, symbols=None))]
+    fn new(
+        kind: &str,
+        table: &Object<'_>,
+        spread: Option<&Object<'_>>,
+        symbols: Option<Vec<String>>,
+    ) -> PyResult<Self> {
+        let (table_name, spread_name) = match kind {
+            "categorical" => ("probs", ""),
+            "poisson" => ("rates", ""),
+            "full" | "tied" => ("means", "covariances"),
+            _ => ("means", "variances"),
+        };
+        let table = Floats::new(table_name, table)?;
+        let spread = spread.map(|spread| Floats::new(spread_name, spread)).transpose()?;
+        Ok(Self(match (Parameters { kind, table, spread }.build()?.or_raise()?, symbols) {
+            (markovite::Emission::Categorical(family), Some(names)) => {
+                family.with_symbol_names(names).or_raise()?.into()
+            }
+            (emission, _) => emission,
+        }))
+    }
+
+    #[getter]
+    fn kind(&self) -> &'static str {
+        match &self.0 {
+            markovite::Emission::Categorical(_) => "categorical",
+            markovite::Emission::Poisson(_) => "poisson",
+            markovite::Emission::Gaussian(family) => match family.covariance() {
+                Covariance::Diagonal(_) => "diag",
+                Covariance::Spherical(_) => "spherical",
+                Covariance::Full(_) => "full",
+                Covariance::Tied(_) => "tied",
+            },
+        }
+    }
+
+    #[getter]
+    fn symbols(&self) -> Option<&[String]> {
+        match &self.0 {
+            markovite::Emission::Categorical(family) => family.symbol_names(),
+            _ => None,
+        }
+    }
+
+    #[getter]
+    fn parameters(&self) -> usize {
+        self.0.parameters()
+    }
+
+    fn arrays<'py>(&self, py: Python<'py>) -> PyResult<(Object<'py>, Option<Object<'py>>)> {
+        arrays(py, &self.0)
+    }
+}

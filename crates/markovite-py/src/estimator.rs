@@ -1,0 +1,127 @@
+//! Models made from an hmmlearn estimator's attributes, which its user may edit at any time.
+
+use markovite::{Error, Hmm, Transitions};
+use pyo3::prelude::*;
+
+use crate::arrays::Floats;
+use crate::emission::Parameters;
+use crate::error::exception;
+use crate::model::Model;
+
+type Object<'py> = Bound<'py, PyAny>;
+
+/// The number of states, the start, the transitions, and the emission's kind and arrays.
+type Given<'py> = (
+    usize,
+    Object<'py>,
+    Object<'py>,
+    Bound<'py, pyo3::types::PyString>,
+    Object<'py>,
+    Option<Object<'py>>,
+);
+
+/// An estimator's parameters, borrowed.
+pub struct Attributes<'a, 'py> {
+    states: usize,
+    start: Floats<'py>,
+    transitions: Floats<'py>,
+    emission: Parameters<'a, 'py>,
+}
+
+impl<'a, 'py> Attributes<'a, 'py> {
+    pub fn borrow(given: &'a Given<'py>) -> PyResult<Self> {
+        let (states, start, transitions, kind, table, spread) = given;
+        let kind = kind.to_str()?;
+        let table = Floats::new(table_name(kind), table)?;
+        let spread = spread.as_ref().map(|spread| Floats::new("covars_", spread)).transpose()?;
+        Ok(Self {
+            states: *states,
+            start: Floats::new("startprob_", start)?,
+            transitions: Floats::new("transmat_", transitions)?,
+            emission: Parameters { kind, table, spread },
+        })
+    }
+
+    pub fn build(&self) -> PyResult<Hmm> {
+        let Self { states, start, transitions, emission } = self;
+        let raise = |error| exception(renamed(error, emission.kind));
+        let start = start.shaped(&[*states])?.to_vec();
+        let transitions =
+            Transitions::new(*states, transitions.shaped(&[*states; 2])?).map_err(raise)?;
+        if emission.table.shape().first() != Some(states) {
+            return Err(emission.table.misshapen(&format!("({states}, n_features)")));
+        }
+        Hmm::new(start, transitions, emission.build()?.map_err(raise)?).map_err(raise)
+    }
+
+    fn arrays(&self) -> impl Iterator<Item = &Floats<'py>> {
+        [&self.start, &self.transitions, &self.emission.table]
+            .into_iter()
+            .chain(&self.emission.spread)
+    }
+}
+
+fn table_name(kind: &str) -> &'static str {
+    match kind {
+        "categorical" => "emissionprob_",
+        "poisson" => "lambdas_",
+        _ => "means_",
+    }
+}
+
+/// The error, with its place spelled as the estimator's attribute.
+fn renamed(error: Error, kind: &str) -> Error {
+    let Error::Invalid { place, cause } = error else { return error };
+    let (name, entry) = place.split_at(place.find('[').unwrap_or(place.len()));
+    let name = match name {
+        "start" => "startprob_",
+        "transitions" => "transmat_",
+        "probs" | "rates" | "means" => table_name(kind),
+        "variances" | "covariance" | "covariances" => "covars_",
+        other => other,
+    };
+    Error::Invalid { place: format!("{name}{entry}"), cause }
+}
+
+/// A model, with a copy of the arrays that it was built from. Comparing them is several times
+/// quicker than building again, and keeps the tables that the kernels derive on first use.
+#[pyclass(frozen, extends = Model, module = "markovite._native")]
+pub struct Snapshot {
+    states: usize,
+    kind: String,
+    arrays: Vec<(Vec<usize>, Vec<f64>)>,
+}
+
+impl Snapshot {
+    fn shows(&self, attributes: &Attributes<'_, '_>) -> bool {
+        let bytes = bytemuck::cast_slice::<f64, u8>;
+        let same = |((shape, values), array): (&(Vec<usize>, Vec<f64>), &Floats<'_>)| {
+            shape == array.shape() && bytes(values) == bytes(array.as_slice())
+        };
+        self.states == attributes.states
+            && self.kind == attributes.emission.kind
+            && self.arrays.iter().zip(attributes.arrays()).all(same)
+    }
+}
+
+/// The model that `given` describes: `previous`, if not one bit of any array has changed.
+#[pyfunction]
+#[pyo3(signature = (previous, given, /))]
+pub fn snapshot<'py>(
+    py: Python<'py>,
+    previous: Option<Bound<'py, Snapshot>>,
+    given: Given<'py>,
+) -> PyResult<Bound<'py, Snapshot>> {
+    let attributes = Attributes::borrow(&given)?;
+    if let Some(previous) = previous.filter(|previous| previous.get().shows(&attributes)) {
+        return Ok(previous);
+    }
+    let model = PyClassInitializer::from(Model(attributes.build()?));
+    let copy = |array: &Floats<'_>| (array.shape().to_vec(), array.as_slice().to_vec());
+    let snapshot = Snapshot {
+        states: attributes.states,
+        kind: attributes.emission.kind.into(),
+        arrays: attributes.arrays().map(copy).collect(),
+    };
+    Bound::new(py, model.add_subclass(snapshot))
+}

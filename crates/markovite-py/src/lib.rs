@@ -1,0 +1,28 @@
+//! `markovite._native`: the narrow, private bridge between the Python package and the core.
+//!
+//! `python/markovite/_native.pyi` declares what is here.
+
+mod arrays;
+mod emission;
+mod error;
+mod estimator;
+mod model;
+mod observations;
+mod query;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    #[allow(non_upper_case_globals)]
+    const __version__: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_export]
+    use crate::{
+        emission::Emission,
+        estimator::{Snapshot, snapshot},
+        model::Model,
+        query::ask_tables,
+    };
+}

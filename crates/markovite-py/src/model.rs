@@ -1,0 +1,98 @@
+//! The model, as Python holds it.
+
+use markovite::{Hmm, Transitions};
+use numpy::PyArray1;
+use pyo3::prelude::*;
+
+use crate::arrays::{Array, Floats, copied, owning};
+use crate::emission::Emission;
+use crate::error::OrRaise;
+use crate::{observations, query};
+
+type Object<'py> = Bound<'py, PyAny>;
+
+/// A checked model.
+#[pyclass(frozen, eq, subclass, module = "markovite._native")]
+#[derive(PartialEq)]
+pub struct Model(pub Hmm);
+
+#[pymethods]
+impl Model {
+    #[new]
+    #[pyo3(signature = (start, transitions, emission, states=None, columns=None, metadata=None))]
+    fn new(
+        start: &Object<'_>,
+        transitions: &Object<'_>,
+        emission: &Emission,
+        states: Option<Vec<String>>,
+        columns: Option<Vec<String>>,
+        metadata: Option<String>,
+    ) -> PyResult<Self> {
+        let start = Floats::new("start", start)?;
+        let &[count] = start.shape() else { return Err(start.misshapen("(states,)")) };
+        let matrix = Floats::new("transitions", transitions)?;
+        let transitions = Transitions::new(count, matrix.shaped(&[count, count])?).or_raise()?;
+        let mut model =
+            Hmm::new(start.as_slice().to_vec(), transitions, emission.0.clone()).or_raise()?;
+        if let Some(names) = states {
+            model = model.with_state_names(names).or_raise()?;
+        }
+        if let Some(names) = columns {
+            model = model.with_columns(names).or_raise()?;
+        }
+        Ok(Self(model.with_metadata(metadata)))
+    }
+
+    fn start<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        copied(py, &[self.0.states()], self.0.start())
+    }
+
+    fn transitions<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        owning(py, &[self.0.states(); 2], self.0.transitions().to_dense())
+    }
+
+    fn emission(&self) -> Emission {
+        Emission(self.0.emission().clone())
+    }
+
+    fn states(&self) -> Vec<String> {
+        self.0.state_names().into_owned()
+    }
+
+    fn columns(&self) -> Option<&[String]> {
+        self.0.columns()
+    }
+
+    fn metadata(&self) -> Option<&str> {
+        self.0.metadata()
+    }
+
+    /// See [`query::answer`].
+    #[pyo3(signature = (question, values, lengths, threads=None, /))]
+    fn ask<'py>(
+        &self,
+        question: &str,
+        values: &Object<'py>,
+        lengths: Option<&Object<'py>>,
+        threads: Option<i64>,
+    ) -> PyResult<Object<'py>> {
+        let array = Array::numbers("data", values)?;
+        let data = observations::data("data", &array, lengths)?;
+        let inference = self.0.on(&data).or_raise()?.using(query::engine(threads)?);
+        query::answer(values.py(), question, inference, &data)
+    }
+
+    /// The observations and the states of sequences drawn from the model.
+    fn sample<'py>(
+        &self,
+        lengths: &Object<'py>,
+        seed: u64,
+    ) -> PyResult<(Object<'py>, Object<'py>)> {
+        let py = lengths.py();
+        let lengths = observations::counts("steps", lengths)?;
+        let sample = py.detach(|| self.0.sample(&lengths, seed)).or_raise()?;
+        let shape = [sample.states.len(), self.0.emission().width()];
+        let states: Vec<isize> = bytemuck::cast_vec(sample.states);
+        Ok((owning(py, &shape, sample.values)?, PyArray1::from_vec(py, states).into_any()))
+    }
+}

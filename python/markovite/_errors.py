@@ -1,0 +1,18 @@
+"""The exception and the warning that a program may want to tell from others."""
+
+
+class ImpossibleDataError(ValueError):
+    """The model gives a sequence probability zero. Positions count from 0."""
+
+    def __init__(self, message: str, sequence: int, position: int, row: int) -> None:
+        super().__init__(message, sequence, position, row)
+        self.sequence = sequence
+        self.position = position
+        self.row = row
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class FitWarning(UserWarning):
+    """A fit repaired something that the data could not settle, or ran out of rounds."""

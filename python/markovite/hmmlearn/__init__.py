@@ -1,0 +1,1 @@
+"""hmmlearn's interface on Markovite's kernels."""
