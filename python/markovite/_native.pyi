@@ -56,3 +56,13 @@ def ask_tables(
     lengths: Any,
     threads: int | None = None,
 ) -> Any: ...
+def train(
+    given: _Given,
+    values: Any,
+    lengths: Any,
+    letters: str,
+    priors: dict[str, Any],
+    rounds: int,
+    tolerance: float,
+    /,
+) -> tuple[Floats, Floats, Floats, Floats | None, list[float], list[str]]: ...

@@ -1,24 +1,20 @@
 //! Models made from an hmmlearn estimator's attributes, which its user may edit at any time.
 
-use markovite::{Error, Hmm, Transitions};
+use markovite::{Error, FitOptions, Hmm, Transitions};
 use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyString};
 
-use crate::arrays::Floats;
+use crate::arrays::{Array, Floats};
 use crate::emission::Parameters;
 use crate::error::exception;
 use crate::model::Model;
+use crate::{emission, fit, observations};
 
 type Object<'py> = Bound<'py, PyAny>;
 
 /// The number of states, the start, the transitions, and the emission's kind and arrays.
-type Given<'py> = (
-    usize,
-    Object<'py>,
-    Object<'py>,
-    Bound<'py, pyo3::types::PyString>,
-    Object<'py>,
-    Option<Object<'py>>,
-);
+type Given<'py> =
+    (usize, Object<'py>, Object<'py>, Bound<'py, PyString>, Object<'py>, Option<Object<'py>>);
 
 /// An estimator's parameters, borrowed.
 pub struct Attributes<'a, 'py> {
@@ -124,4 +120,45 @@ pub fn snapshot<'py>(
         arrays: attributes.arrays().map(copy).collect(),
     };
     Bound::new(py, model.add_subclass(snapshot))
+}
+
+/// The start, the transitions, the emission's table and spread, the log-likelihood before each
+/// round, and the warnings.
+type Trained<'py> =
+    (Object<'py>, Object<'py>, Object<'py>, Option<Object<'py>>, Vec<f64>, Vec<String>);
+
+/// Plain rounds from `given`, which change the parameters that `letters` names in hmmlearn's code.
+#[pyfunction]
+#[pyo3(signature = (given, values, lengths, letters, priors, rounds, tolerance, /))]
+pub fn train<'py>(
+    given: Given<'py>,
+    values: &Object<'py>,
+    lengths: Option<&Object<'py>>,
+    letters: &str,
+    priors: &Bound<'py, PyDict>,
+    rounds: usize,
+    tolerance: f64,
+) -> PyResult<Trained<'py>> {
+    let py = values.py();
+    let attributes = Attributes::borrow(&given)?;
+    let mut options = FitOptions::from_model(attributes.build()?);
+    let fixed = |letter| !letters.contains(letter);
+    options.frozen.start = fixed('s');
+    options.frozen.transitions = fixed('t');
+    match attributes.emission.kind {
+        "categorical" => options.frozen.emission = fixed('e'),
+        "poisson" => options.frozen.emission = fixed('l'),
+        _ => (options.frozen.means, options.frozen.covariances) = (fixed('m'), fixed('c')),
+    }
+    options.plain = true;
+    options.score_result = false;
+    options.priors = Some(fit::priors(priors)?);
+    options.iterations = rounds;
+    options.tolerance = Some(tolerance);
+
+    let array = Array::numbers("X", values)?;
+    let fitted = fit::run(py, &observations::data("X", &array, lengths)?, &options)?;
+    let (warnings, model) = (fitted.warnings(), Model(fitted.model));
+    let (table, spread) = emission::arrays(py, model.0.emission())?;
+    Ok((model.start(py)?, model.transitions(py)?, table, spread, fitted.history, warnings))
 }

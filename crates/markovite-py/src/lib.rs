@@ -6,6 +6,7 @@ mod arrays;
 mod emission;
 mod error;
 mod estimator;
+mod fit;
 mod model;
 mod observations;
 mod query;
@@ -21,7 +22,7 @@ mod _native {
     #[pymodule_export]
     use crate::{
         emission::Emission,
-        estimator::{Snapshot, snapshot},
+        estimator::{Snapshot, snapshot, train},
         model::Model,
         query::ask_tables,
     };

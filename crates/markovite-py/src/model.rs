@@ -43,11 +43,11 @@ impl Model {
         Ok(Self(model.with_metadata(metadata)))
     }
 
-    fn start<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+    pub fn start<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         copied(py, &[self.0.states()], self.0.start())
     }
 
-    fn transitions<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+    pub fn transitions<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         owning(py, &[self.0.states(); 2], self.0.transitions().to_dense())
     }
 

@@ -1,6 +1,8 @@
 """The base class of the estimators."""
 
+import logging
 import string
+from collections import deque
 from typing import Any
 
 from sklearn.base import BaseEstimator
@@ -11,6 +13,8 @@ from markovite._arrays import Floats, Indices
 from markovite.hmmlearn._monitor import ConvergenceMonitor
 
 __all__ = ["DECODER_ALGORITHMS", "BaseHMM", "ConvergenceMonitor"]
+
+_log = logging.getLogger("hmmlearn.base")
 
 DECODER_ALGORITHMS = frozenset({"viterbi", "map"})
 
@@ -68,6 +72,28 @@ class BaseHMM(BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Any, lengths: Any = None) -> Floats:
         """P(state | the whole sequence) at each step."""
         return self._ask("smooth", X, lengths)[1]  # type: ignore[no-any-return]
+
+    def fit(self, X: Any, lengths: Any = None) -> Any:
+        """Runs Baum-Welch rounds from the parameters that are set."""
+        monitor = self.monitor_
+        priors = self._priors()
+        priors["start"] = self.startprob_prior - 1
+        priors["transitions"] = self.transmat_prior - 1
+        self.startprob_, self.transmat_, table, spread, history, warnings = _native.train(
+            self._given(), X, lengths, self.params, priors, self.n_iter, monitor.tol
+        )
+        self._adopt(table, spread)
+        monitor.history = deque(history)
+        monitor.iter = len(history)
+        for warning in warnings:
+            _log.warning("%s", warning)
+        return self
+
+    def _priors(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _adopt(self, table: Floats, spread: Any) -> None:
+        raise NotImplementedError
 
     def _ask(self, question: str, X: Any, lengths: Any) -> Any:
         try:

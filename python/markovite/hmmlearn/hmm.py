@@ -31,12 +31,38 @@ class CategoricalHMM(BaseHMM):
         init_params: str = "ste",
         implementation: str = "log",
     ) -> None:
-        BaseHMM.__init__(self, n_components, startprob_prior, transmat_prior, algorithm, random_state, n_iter, tol, verbose, params, init_params, implementation)
+        BaseHMM.__init__(
+            self,
+            n_components,
+            startprob_prior,
+            transmat_prior,
+            algorithm,
+            random_state,
+            n_iter,
+            tol,
+            verbose,
+            params,
+            init_params,
+            implementation,
+        )
         self.emissionprob_prior = emissionprob_prior
         self.n_features = n_features
 
     def _given(self) -> tuple[int, Any, Any, str, Any, Any]:
-        return self.n_components, self.startprob_, self.transmat_, "categorical", self.emissionprob_, None
+        return (
+            self.n_components,
+            self.startprob_,
+            self.transmat_,
+            "categorical",
+            self.emissionprob_,
+            None,
+        )
+
+    def _priors(self) -> dict[str, Any]:
+        return {"symbols": self.emissionprob_prior - 1}
+
+    def _adopt(self, table: Any, spread: Any) -> None:
+        self.emissionprob_ = table
 
 
 class GaussianHMM(BaseHMM):
@@ -64,7 +90,20 @@ class GaussianHMM(BaseHMM):
         init_params: str = "stmc",
         implementation: str = "log",
     ) -> None:
-        BaseHMM.__init__(self, n_components, startprob_prior, transmat_prior, algorithm, random_state, n_iter, tol, verbose, params, init_params, implementation)
+        BaseHMM.__init__(
+            self,
+            n_components,
+            startprob_prior,
+            transmat_prior,
+            algorithm,
+            random_state,
+            n_iter,
+            tol,
+            verbose,
+            params,
+            init_params,
+            implementation,
+        )
         self.covariance_type = covariance_type
         self.min_covar = min_covar
         self.means_prior = means_prior
@@ -82,7 +121,26 @@ class GaussianHMM(BaseHMM):
         self._covars_ = np.array(covars)
 
     def _given(self) -> tuple[int, Any, Any, str, Any, Any]:
-        return self.n_components, self.startprob_, self.transmat_, self.covariance_type, self.means_, self._covars_
+        return (
+            self.n_components,
+            self.startprob_,
+            self.transmat_,
+            self.covariance_type,
+            self.means_,
+            self._covars_,
+        )
+
+    def _priors(self) -> dict[str, Any]:
+        least = self.means_.shape[1] if self.covariance_type in ("full", "tied") else 1
+        return {
+            "means": self.means_prior,
+            "means_weight": self.means_weight,
+            "scatter": self.covars_prior,
+            "scatter_weight": max(self.covars_weight - least, 0),
+        }
+
+    def _adopt(self, table: Any, spread: Any) -> None:
+        self.means_, self._covars_ = table, spread
 
 
 class PoissonHMM(BaseHMM):
@@ -106,9 +164,32 @@ class PoissonHMM(BaseHMM):
         init_params: str = "stl",
         implementation: str = "log",
     ) -> None:
-        BaseHMM.__init__(self, n_components, startprob_prior, transmat_prior, algorithm, random_state, n_iter, tol, verbose, params, init_params, implementation)
+        BaseHMM.__init__(
+            self,
+            n_components,
+            startprob_prior,
+            transmat_prior,
+            algorithm,
+            random_state,
+            n_iter,
+            tol,
+            verbose,
+            params,
+            init_params,
+            implementation,
+        )
         self.lambdas_prior = lambdas_prior
         self.lambdas_weight = lambdas_weight
 
     def _given(self) -> tuple[int, Any, Any, str, Any, Any]:
         return self.n_components, self.startprob_, self.transmat_, "poisson", self.lambdas_, None
+
+    def _priors(self) -> dict[str, Any]:
+        return {
+            "events": self.lambdas_prior,
+            "exposure": self.lambdas_weight,
+            "against_all_steps": True,
+        }
+
+    def _adopt(self, table: Any, spread: Any) -> None:
+        self.lambdas_ = table
