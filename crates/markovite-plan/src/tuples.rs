@@ -40,23 +40,39 @@ impl<T> Lists<T> {
     }
 }
 
+impl<T: Copy + Default> Lists<T> {
+    /// Makes `count` lists, and deals each item to the one that it names, keeping their order.
+    pub fn grouped(count: usize, items: impl Iterator<Item = (u32, T)> + Clone) -> Self {
+        let mut bounds = vec![0; count + 1];
+        items
+            .clone()
+            .for_each(|(list, _)| bounds[list as usize + 1] += 1);
+        (0..count).for_each(|list| bounds[list + 1] += bounds[list]);
+        let mut free = bounds.clone();
+        let mut dealt = vec![T::default(); bounds[count]];
+        items.for_each(|(list, item)| {
+            dealt[free[list as usize]] = item;
+            free[list as usize] += 1;
+        });
+        Self {
+            bounds,
+            items: dealt,
+        }
+    }
+
+    /// Every item, with the number of its list.
+    pub fn numbered_items(&self) -> impl Iterator<Item = (u32, T)> + Clone {
+        (0..self.len() as u32).flat_map(|list| self[list].iter().map(move |&item| (list, item)))
+    }
+}
+
 impl Lists {
     /// For each number below `count`, the lists that hold it.
     pub fn transpose(&self, count: usize) -> Self {
-        let mut bounds = vec![0; count + 1];
-        self.items
-            .iter()
-            .for_each(|&item| bounds[item as usize + 1] += 1);
-        (0..count).for_each(|item| bounds[item + 1] += bounds[item]);
-        let mut free = bounds.clone();
-        let mut items = vec![0; self.items.len()];
-        for list in 0..self.len() as u32 {
-            for &item in &self[list] {
-                items[free[item as usize]] = list;
-                free[item as usize] += 1;
-            }
-        }
-        Self { bounds, items }
+        Self::grouped(
+            count,
+            self.numbered_items().map(|(list, item)| (item, list)),
+        )
     }
 }
 
@@ -84,6 +100,10 @@ impl<T: Copy + Eq + Hash> TupleSet<T> {
 
     pub fn bytes(&self) -> usize {
         self.tuples.bytes() + self.table.allocation_size()
+    }
+
+    pub fn into_lists(self) -> Lists<T> {
+        self.tuples
     }
 
     pub fn find(&self, tuple: &[T]) -> Option<u32> {

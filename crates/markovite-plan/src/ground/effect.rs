@@ -136,16 +136,21 @@ impl Effect {
         }
     }
 
-    /// Visits every change that it might make.
-    pub(crate) fn for_each_change(&self, visit: &mut impl FnMut(Literal)) {
-        self.changes.iter().copied().for_each(&mut *visit);
+    /// Visits the effects directly within it, each with its condition.
+    pub(crate) fn for_each_part(&self, mut visit: impl FnMut(&Condition, &Self)) {
         self.conditional
             .iter()
-            .for_each(|(_, inner)| inner.for_each_change(visit));
+            .for_each(|(condition, inner)| visit(condition, inner));
         self.draws
             .iter()
             .flatten()
-            .for_each(|(_, branch)| branch.for_each_change(visit));
+            .for_each(|(_, branch)| visit(&Condition::default(), branch));
+    }
+
+    /// Visits every change that it might make.
+    pub(crate) fn for_each_change(&self, visit: &mut impl FnMut(Literal)) {
+        self.changes.iter().copied().for_each(&mut *visit);
+        self.for_each_part(|_, inner| inner.for_each_change(visit));
     }
 
     /// Replaces each literal and simplifies; changes to constants are dropped.

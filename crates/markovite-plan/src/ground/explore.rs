@@ -54,7 +54,8 @@ pub(crate) fn ground(task: &Task, init: &[Fact], budget: &Budget) -> Result<Grou
 
     frontier.fire(&mut instantiator, &untriggered, None)?;
     let mut learned = 0;
-    while let Some(&fact) = frontier.reached.get(learned) {
+    while learned < frontier.reached.len() {
+        let fact = frontier.reached[learned];
         learned += 1;
         instantiator.database.learn(fact);
         let predicate = instantiator.database.facts[fact][0];
@@ -63,7 +64,9 @@ pub(crate) fn ground(task: &Task, init: &[Fact], budget: &Budget) -> Result<Grou
             &triggered[predicate as usize],
             Some(fact),
         )?;
-        frontier.wake(fact);
+        if learned == frontier.reached.len() {
+            frontier.retry_woken(budget)?;
+        }
     }
     let goal = instantiator.goal()?;
     Ok(frontier.finish(&instantiator, &initial, goal))
@@ -78,6 +81,7 @@ struct Frontier {
     actions: Vec<Action>,
     /// For each fact not yet reached, the actions to look at again when it is.
     waiting: Vec<Vec<u32>>,
+    woken: Vec<u32>,
 }
 
 impl Frontier {
@@ -91,6 +95,12 @@ impl Frontier {
                 .resize(self.is_reached.len().max(fact as usize + 1), false);
             self.is_reached[fact as usize] = true;
             self.reached.push(fact);
+            self.woken.extend(
+                self.waiting
+                    .get_mut(fact as usize)
+                    .map(std::mem::take)
+                    .unwrap_or_default(),
+            );
         }
     }
 
@@ -103,80 +113,59 @@ impl Frontier {
         for (schema, join) in joins {
             for arguments in instantiator.run(join, trigger)?.rows() {
                 if let Some(action) = instantiator.action(*schema, arguments)? {
+                    // Joins see only a precondition's plain atoms, so a disjunction or a conditional
+                    // effect may have to wait for more facts.
+                    self.watch(
+                        &action.precondition,
+                        &action.effect,
+                        self.actions.len() as u32,
+                    );
+                    self.apply(&action.precondition, &action.effect);
                     self.actions.push(action);
-                    self.apply(self.actions.len() as u32 - 1);
                 }
             }
         }
         Ok(())
     }
 
-    fn wake(&mut self, fact: u32) {
-        let mut actions = self
-            .waiting
-            .get_mut(fact as usize)
-            .map(std::mem::take)
-            .unwrap_or_default();
-        actions.sort_unstable();
-        actions.dedup();
-        actions.into_iter().for_each(|action| self.apply(action));
-    }
-
-    /// Reaches what the action can add by now. Joins see only a precondition's plain atoms, so a
-    /// disjunction or a conditional effect may have to wait for more facts.
-    fn apply(&mut self, number: u32) {
-        let actions = std::mem::take(&mut self.actions);
-        let action = &actions[number as usize];
-        self.apply_if(&action.precondition, &action.effect, number);
-        self.actions = actions;
-    }
-
-    fn apply_if(&mut self, condition: &Condition, effect: &Effect, action: u32) {
-        if !self.allows(condition) {
-            return self.wait_for(condition, action);
+    fn retry_woken(&mut self, budget: &Budget) -> Result<(), GaveUp> {
+        let (mut woken, actions) = (
+            std::mem::take(&mut self.woken),
+            std::mem::take(&mut self.actions),
+        );
+        woken.sort_unstable();
+        woken.dedup();
+        for action in woken.iter().map(|&number| &actions[number as usize]) {
+            budget.spend(1 + action.effect.conditional.len())?;
+            self.apply(&action.precondition, &action.effect);
         }
-        effect
-            .changes
-            .iter()
-            .filter(|change| change.value())
-            .for_each(|change| self.reach(change.fact()));
-        effect
-            .conditional
-            .iter()
-            .for_each(|(condition, inner)| self.apply_if(condition, inner, action));
-        effect
-            .draws
-            .iter()
-            .flatten()
-            .for_each(|(_, branch)| self.apply_if(&Condition::default(), branch, action));
+        self.actions = actions;
+        Ok(())
     }
 
-    fn allows(&self, condition: &Condition) -> bool {
-        condition.holds_given(&|literal| !literal.value() || self.has(literal.fact()))
+    /// Reaches what the effect can add by now.
+    fn apply(&mut self, condition: &Condition, effect: &Effect) {
+        if condition.holds_given(&|literal| !literal.value() || self.has(literal.fact())) {
+            effect
+                .changes
+                .iter()
+                .filter(|change| change.value())
+                .for_each(|change| self.reach(change.fact()));
+            effect.for_each_part(|condition, inner| self.apply(condition, inner));
+        }
     }
 
-    /// Watches facts of which one must be reached before `condition` can hold.
-    fn wait_for(&mut self, condition: &Condition, action: u32) {
-        if let Some(missing) = condition
-            .literals
-            .iter()
-            .find(|literal| literal.value() && !self.has(literal.fact()))
-        {
-            let fact = missing.fact() as usize;
-            self.waiting
-                .resize(self.waiting.len().max(fact + 1), Vec::new());
-            if self.waiting[fact].last() != Some(&action) {
+    /// Has `action` woken by each fact that its conditions still lack.
+    fn watch(&mut self, condition: &Condition, effect: &Effect, action: u32) {
+        condition.for_each_literal(&mut |literal| {
+            let fact = literal.fact() as usize;
+            if literal.value() && !self.has(literal.fact()) {
+                self.waiting
+                    .resize(self.waiting.len().max(fact + 1), Vec::new());
                 self.waiting[fact].push(action);
             }
-        } else if let Some(choice) = condition
-            .choices
-            .iter()
-            .find(|choice| !choice.iter().any(|option| self.allows(option)))
-        {
-            choice
-                .iter()
-                .for_each(|option| self.wait_for(option, action));
-        }
+        });
+        effect.for_each_part(|condition, inner| self.watch(condition, inner, action));
     }
 
     /// Numbers the facts that can change, and replaces the others by their values.
@@ -191,12 +180,18 @@ impl Frontier {
         initial
             .iter()
             .for_each(|&fact| changes[fact as usize] = false);
-        for action in &self.actions {
-            let kept = &action.effect.changes;
+        let mut last_adder = vec![usize::MAX; tuples.len()];
+        for (number, action) in self.actions.iter().enumerate() {
+            // A delete does nothing where the same action always adds the fact.
+            action
+                .effect
+                .changes
+                .iter()
+                .filter(|change| change.value())
+                .for_each(|add| last_adder[add.fact() as usize] = number);
             action.effect.for_each_change(&mut |change| {
-                let settled = &mut changes[change.fact() as usize];
-                *settled = *settled
-                    || !(change.value() || kept.contains(&Literal::new(change.fact(), true)));
+                let fact = change.fact() as usize;
+                changes[fact] |= !change.value() && last_adder[fact] != number;
             });
         }
         let mut order: Vec<u32> = self

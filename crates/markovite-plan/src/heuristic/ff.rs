@@ -2,7 +2,8 @@
 //! supporters that the additive heuristic finds cheapest. It ignores action costs.
 
 use super::queue::AtomQueue;
-use super::relaxation::{NONE, Relaxation};
+use super::relaxation::{Link, NONE, Relaxation};
+use crate::tuples::Lists;
 
 /// A rule's tally is its cost so far above these bits and its unmet conditions within them, so
 /// that meeting a condition is one addition.
@@ -12,10 +13,12 @@ const MAX_COST: u64 = 1 << 24;
 
 pub(crate) struct Ff<'a> {
     relaxation: &'a Relaxation,
+    /// By rule, one link for each atom that it gives.
+    results: Lists<Link>,
     fresh_tallies: Vec<u64>,
     tallies: Vec<u64>,
     costs: Vec<u32>,
-    supporters: Vec<u32>,
+    supporters: Vec<Link>,
     queue: AtomQueue,
     ready: Vec<u32>,
     open: Vec<u32>,
@@ -24,21 +27,29 @@ pub(crate) struct Ff<'a> {
 }
 
 impl<'a> Ff<'a> {
-    pub fn new(relaxation: &'a Relaxation, actions: usize) -> Self {
-        let tally = |(rule, &action): (u32, &u32)| {
-            u64::from(action != NONE) << COUNT_BITS | relaxation.conditions[rule].len() as u64
-        };
-        let fresh_tallies: Vec<u64> = (0..).zip(&relaxation.actions).map(tally).collect();
+    pub fn new(relaxation: &'a Relaxation) -> Self {
+        let rules = 0..relaxation.rules() as u32;
+        let mut results = Lists::default();
+        let mut last_rule = vec![NONE; relaxation.atoms];
+        for rule in rules.clone() {
+            let is_first =
+                |link: &Link| std::mem::replace(&mut last_rule[link.atom as usize], rule) != rule;
+            results.push(relaxation.results[rule].iter().copied().filter(is_first));
+        }
+        let fresh_tallies: Vec<u64> = rules
+            .map(|rule| relaxation.conditions[rule].len() as u64)
+            .collect();
         Self {
             relaxation,
+            results,
             tallies: fresh_tallies.clone(),
             fresh_tallies,
             costs: vec![0; relaxation.atoms],
-            supporters: vec![NONE; relaxation.atoms],
+            supporters: vec![Link::default(); relaxation.atoms],
             queue: AtomQueue::new(),
-            ready: vec![0; relaxation.size() + 1],
+            ready: vec![0; relaxation.rules() + 1],
             open: Vec::new(),
-            in_plan: vec![false; actions],
+            in_plan: vec![false; relaxation.free as usize],
             plan: Vec::new(),
         }
     }
@@ -53,13 +64,14 @@ impl<'a> Ff<'a> {
         }
         self.open.push(self.relaxation.goal);
         while let Some(atom) = self.open.pop() {
-            let rule = std::mem::replace(&mut self.supporters[atom as usize], NONE);
-            if rule == NONE {
+            let Link { rule, action, .. } = self.supporters[atom as usize];
+            if std::mem::replace(&mut self.supporters[atom as usize].rule, NONE) == NONE {
                 continue;
             }
             self.open.extend(&self.relaxation.conditions[rule]);
-            let action = self.relaxation.actions[rule as usize];
-            if action != NONE && !std::mem::replace(&mut self.in_plan[action as usize], true) {
+            if action != self.relaxation.free
+                && !std::mem::replace(&mut self.in_plan[action as usize], true)
+            {
                 self.plan.push(action);
             }
         }
@@ -86,7 +98,7 @@ impl<'a> Ff<'a> {
         costs.fill(u32::MAX);
         queue.clear();
         relaxation.for_each_true(state, |atom| {
-            (costs[atom as usize], supporters[atom as usize]) = (0, NONE);
+            (costs[atom as usize], supporters[atom as usize].rule) = (0, NONE);
             queue.push(0, atom);
         });
         while let Some((cost, atom)) = queue.pop() {
@@ -103,12 +115,13 @@ impl<'a> Ff<'a> {
                 count += usize::from(*tally as u32 == 0);
             }
             for &rule in &ready[..count] {
-                let reached =
-                    ((tallies[rule as usize] >> COUNT_BITS).min(MAX_COST) as u32).max(cost);
-                for &result in &relaxation.results[rule] {
-                    if reached < costs[result as usize] {
-                        (costs[result as usize], supporters[result as usize]) = (reached, rule);
-                        queue.push(reached, result);
+                let met = ((tallies[rule as usize] >> COUNT_BITS).min(MAX_COST) as u32).max(cost);
+                for link in &self.results[rule] {
+                    let reached = met + u32::from(link.action != relaxation.free);
+                    if reached < costs[link.atom as usize] {
+                        (costs[link.atom as usize], supporters[link.atom as usize]) =
+                            (reached, *link);
+                        queue.push(reached, link.atom);
                     }
                 }
             }

@@ -3,11 +3,16 @@
 use super::landmarks::{self, Landmark};
 use super::{Mutexes, Relaxation};
 use crate::GaveUp;
-use crate::ground::{GroundTask, state};
+use crate::ground::{GroundTask, Literal, state};
 use crate::limits::Budget;
 
 pub(crate) struct LandmarkCount {
     landmarks: Vec<Landmark>,
+    /// Every literal of every landmark, with that landmark's number.
+    literals: Vec<(Literal, u32)>,
+    goals: Vec<u64>,
+    /// The landmarks with an ordering that can make them count again.
+    ordered: Vec<u64>,
     /// For each state, two sets: the landmarks that its path has reached, and those that hold but
     /// must be reached once more.
     history: Vec<u64>,
@@ -22,10 +27,30 @@ impl LandmarkCount {
         budget: &Budget,
     ) -> Result<Self, GaveUp> {
         let landmarks = landmarks::find(ground, relaxation, mutexes, budget)?;
+        let none = state::empty(landmarks.len());
+        let (mut goals, mut ordered, mut literals) = (none.clone(), none.clone(), Vec::new());
+        for (number, landmark) in (0..).zip(&landmarks) {
+            literals.extend(landmark.literals.iter().map(|&literal| (literal, number)));
+            if landmark.is_goal {
+                state::insert(&mut goals, number);
+            }
+            if !(if landmark.is_goal {
+                &landmark.undone_by
+            } else {
+                &landmark.enables
+            })
+            .is_empty()
+            {
+                state::insert(&mut ordered, number);
+            }
+        }
         Ok(Self {
-            holding: state::empty(landmarks.len()),
             landmarks,
+            literals,
+            goals,
+            ordered,
             history: Vec::new(),
+            holding: none,
         })
     }
 
@@ -44,38 +69,36 @@ impl LandmarkCount {
             None => self.history.resize(start + 2 * words, 0),
         }
         let (reached, premature) = self.history[start..].split_at_mut(words);
-        for (word, chunk) in self.landmarks.chunks(64).enumerate() {
-            let holds =
-                |landmark: &Landmark| landmark.literals.iter().any(|literal| literal.holds(state));
-            let holding = chunk
-                .iter()
-                .rfold(0, |bits, landmark| bits << 1 | u64::from(holds(landmark)));
-            self.holding[word] = holding;
-            reached[word] |= holding;
-            premature[word] &= holding;
+        self.holding.fill(0);
+        for &(literal, number) in &self.literals {
+            self.holding[number as usize / 64] |= u64::from(literal.holds(state)) << (number % 64);
         }
+        reached
+            .iter_mut()
+            .zip(&self.holding)
+            .for_each(|(reached, holding)| *reached |= holding);
 
-        let mut count = 0;
-        for (number, landmark) in (0..).zip(&self.landmarks) {
-            if !state::contains(reached, number) {
-                count += 1;
-                for &goal in landmark
-                    .undoes
-                    .iter()
-                    .filter(|&&goal| state::contains(&self.holding, goal))
-                {
-                    state::insert(premature, goal);
-                }
-            } else if !state::contains(&self.holding, number) {
-                count += u32::from(
-                    landmark.is_goal
-                        || landmark
-                            .enables
-                            .iter()
-                            .any(|&later| !state::contains(reached, later)),
-                );
+        let any_unreached = |numbers: &[u32]| {
+            numbers
+                .iter()
+                .any(|&number| !state::contains(reached, number))
+        };
+        let mut count = self.landmarks.len() as u32;
+        for word in 0..words {
+            let (holding, goals, ordered) =
+                (self.holding[word], self.goals[word], self.ordered[word]);
+            let landmark = |bit: u32| &self.landmarks[word * 64 + bit as usize];
+            premature[word] &= holding;
+            for bit in state::facts(&[holding & goals & ordered & !premature[word]]) {
+                premature[word] |= u64::from(any_unreached(&landmark(bit).undone_by)) << bit;
             }
+            let lost = reached[word] & !holding;
+            let needed_again = state::facts(&[lost & ordered & !goals])
+                .filter(|&bit| any_unreached(&landmark(bit).enables))
+                .count();
+            count -= (reached[word] & !(lost & goals) & !premature[word]).count_ones()
+                - needed_again as u32;
         }
-        count + premature.iter().map(|word| word.count_ones()).sum::<u32>()
+        count
     }
 }

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::relaxation::NONE;
+use super::relaxation::Link;
 use super::{Mutexes, Relaxation};
 use crate::GaveUp;
 use crate::ground::{GroundTask, Literal};
@@ -22,8 +22,8 @@ pub(super) struct Landmark {
     pub is_goal: bool,
     /// The landmarks that can first be reached only while this one holds.
     pub enables: Vec<u32>,
-    /// The goals that reaching this one would undo, so that they are better reached after it.
-    pub undoes: Vec<u32>,
+    /// For a goal, the landmarks whose reaching would undo it, so that they had better come first.
+    pub undone_by: Vec<u32>,
 }
 
 pub(super) fn find(
@@ -41,7 +41,7 @@ pub(super) fn find(
         landmarks: Vec::new(),
         is_single: vec![false; relaxation.atoms],
     };
-    let goals = &relaxation.conditions[relaxation.producers[relaxation.goal][0]];
+    let goals = &relaxation.conditions[relaxation.producers[relaxation.goal][0].rule];
     let needed: Vec<u32> = goals
         .iter()
         .flat_map(|&goal| finder.label(goal))
@@ -71,10 +71,10 @@ fn labels(
     budget: &Budget,
 ) -> Result<Vec<Option<Vec<u32>>>, GaveUp> {
     let mut labels: Vec<Option<Vec<u32>>> = vec![None; relaxation.atoms];
-    let mut unmet: Vec<usize> = (0..relaxation.size() as u32)
+    let mut unmet: Vec<usize> = (0..relaxation.rules() as u32)
         .map(|rule| relaxation.conditions[rule].len())
         .collect();
-    let mut queued = vec![false; relaxation.size()];
+    let mut queued = vec![false; relaxation.rules()];
     let mut queue = VecDeque::new();
     let mut changed = Vec::new();
     relaxation.for_each_true(&ground.initial, |atom| {
@@ -110,7 +110,7 @@ fn labels(
             }
         }
         budget.spend(1 + union.len() / 16)?;
-        for &result in &relaxation.results[rule] {
+        for &Link { atom: result, .. } in &relaxation.results[rule] {
             if let Some(label) = &mut labels[result as usize] {
                 let before = label.len();
                 label.retain(|&atom| atom == result || stamps[atom as usize] == stamp);
@@ -159,7 +159,7 @@ impl Finder<'_> {
                 literals,
                 is_goal: false,
                 enables: Vec::new(),
-                undoes: Vec::new(),
+                undone_by: Vec::new(),
             });
         }
         if let [atom] = *atoms {
@@ -172,18 +172,18 @@ impl Finder<'_> {
         self.literals[atom as usize].is_some_and(|literal| literal.holds(&self.ground.initial))
     }
 
-    /// The rules that can give one of `atoms` without needing one first.
-    fn first_achievers(&self, atoms: &[u32]) -> Vec<u32> {
+    /// The links that can give one of `atoms` without needing one first.
+    fn first_achievers(&self, atoms: &[u32]) -> Vec<Link> {
         let is_free = |&condition: &u32| {
             let label = self.label(condition);
             !label.is_empty() && atoms.iter().all(|atom| label.binary_search(atom).is_err())
         };
-        let rules = atoms
+        let links = atoms
             .iter()
             .flat_map(|&atom| &self.relaxation.producers[atom])
             .copied();
-        rules
-            .filter(|&rule| self.relaxation.conditions[rule].iter().all(is_free))
+        links
+            .filter(|link| self.relaxation.conditions[link.rule].iter().all(is_free))
             .collect()
     }
 
@@ -194,7 +194,11 @@ impl Finder<'_> {
         if atoms.iter().any(|&atom| self.holds_at_start(atom)) {
             return 1;
         }
-        let rules = self.first_achievers(atoms);
+        let rules: Vec<u32> = self
+            .first_achievers(atoms)
+            .iter()
+            .map(|link| link.rule)
+            .collect();
         let conditions = &self.relaxation.conditions;
         let mut shared = rules
             .first()
@@ -258,10 +262,8 @@ impl Finder<'_> {
             }
             // What is true just before or just after the landmark is first reached.
             let mut around: Option<Vec<Literal>> = None;
-            for rule in self.first_achievers(&[fact]) {
-                let action = self.relaxation.actions[rule as usize];
-                debug_assert_ne!(action, NONE, "only actions give facts");
-                let action = &self.ground.actions[action as usize];
+            for link in self.first_achievers(&[fact]) {
+                let action = &self.ground.actions[link.action as usize];
                 let own = action
                     .precondition
                     .literals
@@ -286,7 +288,9 @@ impl Finder<'_> {
                         || around.iter().any(|literal| excludes(literal, goal)))
                     && self.label(fact).binary_search(&goal).is_err()
             });
-            self.landmarks[number as usize].undoes = undone.map(|goal| goal.0).collect();
+            for goal in undone.map(|goal| goal.0).collect::<Vec<_>>() {
+                self.landmarks[goal as usize].undone_by.push(number);
+            }
         }
         Ok(())
     }

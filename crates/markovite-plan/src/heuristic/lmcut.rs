@@ -2,11 +2,11 @@
 //! Helmert, 2013).
 //!
 //! A landmark here is a set of actions of which every plan uses one, with a share of their costs.
-//! All rules of an action draw on its one cost, which keeps the sum admissible with conditional
+//! All links of an action draw on its one cost, which keeps the sum admissible with conditional
 //! effects too.
 
 use super::queue::AtomQueue;
-use super::relaxation::{NONE, Relaxation};
+use super::relaxation::{Link, NONE, Relaxation};
 use crate::GaveUp;
 use crate::limits::Budget;
 use crate::tuples::{Lists, TupleSet};
@@ -19,8 +19,6 @@ struct Rule {
     /// Its dearest condition, and that one's h-max value.
     supporter: u32,
     level: u32,
-    /// Its action's place in the table of costs; free rules share the last.
-    payer: u32,
 }
 
 pub(crate) struct LmCut<'a> {
@@ -29,7 +27,7 @@ pub(crate) struct LmCut<'a> {
     unit: u64,
     full_costs: Vec<u32>,
     fresh_rules: Vec<Rule>,
-    rules_of: Lists,
+    links_of: Lists<Link>,
     /// Each distinct landmark: its cost, and then its sorted actions.
     landmarks: TupleSet,
     /// The landmarks of each evaluated state.
@@ -42,6 +40,8 @@ pub(crate) struct LmCut<'a> {
     queue: AtomQueue,
     zone: Vec<u32>,
     ready: Vec<u32>,
+    /// Actions that lead into the zone, each with the atom that it leads from.
+    entrances: Vec<(u32, u32)>,
     cut: Vec<u32>,
     found: Vec<u32>,
 }
@@ -82,24 +82,22 @@ impl<'a> LmCut<'a> {
             .chain([0])
             .collect();
 
-        let mut payers = Lists::default();
-        let mut fresh_rules = Vec::new();
-        for (rule, &action) in (0..).zip(&relaxation.actions) {
-            let payer = action.min(action_costs.len() as u32);
-            payers.push([payer]);
-            fresh_rules.push(Rule {
-                unmet: relaxation.conditions[rule].len() as u32,
-                supporter: NONE,
-                level: UNREACHED,
-                payer,
-            });
-        }
+        let fresh = |rule| Rule {
+            unmet: relaxation.conditions[rule].len() as u32,
+            supporter: NONE,
+            level: UNREACHED,
+        };
+        let fresh_rules: Vec<Rule> = (0..relaxation.rules() as u32).map(fresh).collect();
+        let links = relaxation
+            .results
+            .numbered_items()
+            .map(|(_, link)| (link.action, link));
         let mut collections = Lists::default();
         collections.push([]);
         Self {
             relaxation,
             unit,
-            rules_of: payers.transpose(full_costs.len()),
+            links_of: Lists::grouped(full_costs.len(), links),
             landmarks: TupleSet::default(),
             collections,
             costs: full_costs.clone(),
@@ -110,7 +108,8 @@ impl<'a> LmCut<'a> {
             in_zone: vec![false; relaxation.atoms],
             queue: AtomQueue::new(),
             zone: Vec::new(),
-            ready: vec![0; relaxation.size() + 1],
+            ready: vec![0; relaxation.rules() + 1],
+            entrances: Vec::new(),
             cut: Vec::new(),
             found: Vec::new(),
         }
@@ -141,7 +140,7 @@ impl<'a> LmCut<'a> {
         budget: &Budget,
     ) -> Result<Option<(u64, u32)>, GaveUp> {
         let mut total = self.adopt(inherited, action);
-        budget.spend(self.rules.len())?;
+        budget.spend(self.relaxation.size())?;
         self.explore(state);
         loop {
             match self.levels[self.relaxation.goal as usize] {
@@ -152,7 +151,7 @@ impl<'a> LmCut<'a> {
                         self.collections.push(self.found.iter().copied()),
                     )));
                 }
-                _ => budget.spend(self.rules.len())?,
+                _ => budget.spend(self.relaxation.size())?,
             }
             self.find_cut();
             let share = self
@@ -222,7 +221,8 @@ impl<'a> LmCut<'a> {
                 (rule.supporter, rule.level) = (atom, level);
                 offer(
                     &relaxation.results[number],
-                    level + self.costs[rule.payer as usize],
+                    level,
+                    &self.costs,
                     levels,
                     queue,
                 );
@@ -253,23 +253,25 @@ impl<'a> LmCut<'a> {
         let mut done = 0;
         while let Some(&atom) = zone.get(done) {
             done += 1;
-            for &number in &relaxation.producers[atom] {
-                let rule = rules[number as usize];
-                if rule.supporter == NONE {
+            for link in &relaxation.producers[atom] {
+                let supporter = rules[link.rule as usize].supporter;
+                if supporter == NONE || in_zone[supporter as usize] {
                     continue;
                 }
-                if costs[rule.payer as usize] != 0 {
-                    cut.push(number);
-                } else if !std::mem::replace(&mut in_zone[rule.supporter as usize], true) {
-                    zone.push(rule.supporter);
+                if costs[link.action as usize] == 0 {
+                    in_zone[supporter as usize] = true;
+                    zone.push(supporter);
+                } else {
+                    self.entrances.push((supporter, link.action));
                 }
             }
         }
-        cut.retain_mut(|number| {
-            let rule = rules[*number as usize];
-            *number = rule.payer;
-            !in_zone[rule.supporter as usize]
-        });
+        cut.extend(
+            self.entrances
+                .drain(..)
+                .filter(|&(from, _)| !in_zone[from as usize])
+                .map(|(_, action)| action),
+        );
         cut.sort_unstable();
         cut.dedup();
     }
@@ -287,15 +289,11 @@ impl<'a> LmCut<'a> {
         queue.clear();
         for &action in &self.cut {
             costs[action as usize] -= share;
-            for &number in &self.rules_of[action] {
-                offer(
-                    &relaxation.results[number],
-                    rules[number as usize]
-                        .level
-                        .saturating_add(costs[action as usize]),
-                    levels,
-                    queue,
-                );
+            for link in self.links_of[action].chunks(1) {
+                let level = rules[link[0].rule as usize].level;
+                if level != UNREACHED {
+                    offer(link, level, costs, levels, queue);
+                }
             }
         }
         while let Some((level, atom)) = queue.pop() {
@@ -321,7 +319,8 @@ impl<'a> LmCut<'a> {
                     rule.level = dearest.1;
                     offer(
                         &relaxation.results[number],
-                        rule.level + costs[rule.payer as usize],
+                        rule.level,
+                        costs,
                         levels,
                         queue,
                     );
@@ -331,13 +330,14 @@ impl<'a> LmCut<'a> {
     }
 }
 
-/// Lowers the levels of `atoms` to `level`.
+/// Lowers the levels of the atoms that `links` give, from a rule that is met at `met`.
 #[inline]
-fn offer(atoms: &[u32], level: u32, levels: &mut [u32], queue: &mut AtomQueue) {
-    for &atom in atoms {
-        if level < levels[atom as usize] {
-            levels[atom as usize] = level;
-            queue.push(level, atom);
+fn offer(links: &[Link], met: u32, costs: &[u32], levels: &mut [u32], queue: &mut AtomQueue) {
+    for link in links {
+        let level = met + costs[link.action as usize];
+        if level < levels[link.atom as usize] {
+            levels[link.atom as usize] = level;
+            queue.push(level, link.atom);
         }
     }
 }

@@ -1,18 +1,28 @@
 //! The delete relaxation as rules over atoms, so that the heuristics need not know about ADL.
 //!
 //! The atoms are the facts, the negations that some condition asks for, each distinct
-//! disjunction, "true" and "goal". An action gives one rule, and one more for each conditional
-//! effect. Free rules lead from the members of a disjunction to it, and to "goal".
+//! disjunction, "true" and "goal". A rule is a distinct set of atoms to be met; actions and
+//! conditional effects that need the same set share one, which in many domains cuts the work of a
+//! pass several times over. Links lead from a rule to an atom, either by an action or, from the
+//! members of a disjunction to it and from the goal's atoms to "goal", for free.
 
 use rustc_hash::FxHashMap;
 
 use crate::GaveUp;
 use crate::ground::{Condition, Effect, GroundTask, Literal, state};
 use crate::limits::Budget;
-use crate::tuples::Lists;
+use crate::tuples::{Lists, TupleSet};
 
-/// Stands for the action of a free rule, and for any other missing number.
+/// Stands for a missing number.
 pub(super) const NONE: u32 = u32::MAX;
+
+/// Once `rule` is met, `action` gives `atom`.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Link {
+    pub rule: u32,
+    pub action: u32,
+    pub atom: u32,
+}
 
 #[derive(Default)]
 pub(crate) struct Relaxation {
@@ -23,13 +33,14 @@ pub(crate) struct Relaxation {
     truth: u32,
     /// Each negated fact, with its atom.
     negations: Vec<(u32, u32)>,
-    /// By rule. None is empty.
+    /// The action of the free links: one more than the last real one.
+    pub(super) free: u32,
+    /// By rule: its atoms, of which it has at least one, and the links that leave it.
     pub(super) conditions: Lists,
-    pub(super) results: Lists,
-    pub(super) actions: Vec<u32>,
-    /// By atom: the rules that need it, and those that give it.
+    pub(super) results: Lists<Link>,
+    /// By atom: the rules that need it, and the links that give it.
     pub(super) consumers: Lists,
-    pub(super) producers: Lists,
+    pub(super) producers: Lists<Link>,
 }
 
 impl Relaxation {
@@ -40,6 +51,7 @@ impl Relaxation {
             facts,
             truth: facts,
             goal: facts + 1,
+            free: ground.actions.len() as u32,
             ..Self::default()
         };
         let atom_of = (0..facts).flat_map(|fact| [NONE, fact]).collect();
@@ -47,6 +59,8 @@ impl Relaxation {
             relaxation,
             atom_of,
             disjunctions: FxHashMap::default(),
+            rules: TupleSet::default(),
+            links: Vec::new(),
         };
         builder.name_negations(&ground.goal, &Effect::default());
         for action in &ground.actions {
@@ -59,17 +73,34 @@ impl Relaxation {
         }
         builder.add_free_rule(&ground.goal, facts + 1);
 
-        let mut relaxation = builder.relaxation;
+        let Builder {
+            mut relaxation,
+            rules,
+            links,
+            ..
+        } = builder;
+        relaxation.conditions = rules.into_lists();
+        relaxation.results = Lists::grouped(
+            relaxation.rules(),
+            links.iter().map(|&link| (link.rule, link)),
+        );
         relaxation.consumers = relaxation.conditions.transpose(relaxation.atoms);
-        relaxation.producers = relaxation.results.transpose(relaxation.atoms);
+        relaxation.producers = Lists::grouped(
+            relaxation.atoms,
+            links.iter().map(|&link| (link.atom, link)),
+        );
         // The transposes and the heuristics' own tables each take about as much again.
         budget.hold(3 * (relaxation.conditions.bytes() + relaxation.results.bytes()))?;
         Ok(relaxation)
     }
 
-    /// The number of rules, as a measure of the work in one pass over them.
+    pub(super) fn rules(&self) -> usize {
+        self.conditions.len()
+    }
+
+    /// A measure of the work in one pass.
     pub fn size(&self) -> usize {
-        self.actions.len()
+        self.rules() + self.free as usize
     }
 
     /// Visits the atoms that hold in `state` without any rule.
@@ -105,6 +136,8 @@ struct Builder<'a> {
     /// By literal.
     atom_of: Vec<u32>,
     disjunctions: FxHashMap<&'a [Condition], u32>,
+    rules: TupleSet,
+    links: Vec<Link>,
 }
 
 impl<'a> Builder<'a> {
@@ -153,8 +186,12 @@ impl<'a> Builder<'a> {
     fn add_free_rule(&mut self, condition: &'a Condition, result: u32) {
         let mut atoms = Vec::new();
         self.add_atoms(&mut atoms, condition);
-        self.relaxation.results.push([result]);
-        self.finish_rule(&atoms, NONE);
+        let rule = self.rule(&atoms);
+        self.links.push(Link {
+            rule,
+            action: self.relaxation.free,
+            atom: result,
+        });
     }
 
     /// `atoms` holds the enclosing conditions, and is left as it was.
@@ -167,14 +204,13 @@ impl<'a> Builder<'a> {
     ) {
         let outer = atoms.len();
         self.add_atoms(atoms, condition);
-        let results = effect
-            .changes
-            .iter()
-            .map(|change| self.atom_of[change.index()])
-            .filter(|atom| *atom != NONE && !atoms.contains(atom));
-        if results.clone().next().is_some() {
-            self.relaxation.results.push(results);
-            self.finish_rule(atoms, action);
+        let mut rule = None;
+        for change in &effect.changes {
+            let atom = self.atom_of[change.index()];
+            if atom != NONE && !atoms.contains(&atom) {
+                let rule = *rule.get_or_insert_with(|| self.rule(atoms));
+                self.links.push(Link { rule, action, atom });
+            }
         }
         effect
             .conditional
@@ -183,14 +219,13 @@ impl<'a> Builder<'a> {
         atoms.truncate(outer);
     }
 
-    fn finish_rule(&mut self, atoms: &[u32], action: u32) {
-        let relaxation = &mut self.relaxation;
-        relaxation.conditions.push(
-            atoms
-                .iter()
-                .copied()
-                .chain(atoms.is_empty().then_some(relaxation.truth)),
-        );
-        relaxation.actions.push(action);
+    fn rule(&mut self, atoms: &[u32]) -> u32 {
+        self.rules
+            .insert(if atoms.is_empty() {
+                std::slice::from_ref(&self.relaxation.truth)
+            } else {
+                atoms
+            })
+            .0
     }
 }

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 
 use super::costs::Scale;
 use super::space::{Edge, Space};
+use super::stubborn::Stubborn;
 use super::successors::Successors;
 use super::{Statistics, scratch};
 use crate::GaveUp;
@@ -83,6 +84,7 @@ pub(super) fn search(
         .collect();
     let mut lmcut = LmCut::new(&relaxation, &least_costs);
     let successors = Successors::new(ground);
+    let mut stubborn = Stubborn::new(ground);
 
     let mut space = Space::new(&ground.initial);
     let mut nodes = vec![Node {
@@ -123,6 +125,9 @@ pub(super) fn search(
         statistics.expanded += 1;
         let (parent_g, parent_h) = (node.g, node.h);
         successors.applicable(&state, &mut applicable);
+        if let Some(stubborn) = &mut stubborn {
+            stubborn.prune(&state, &mut applicable);
+        }
         budget.spend(1 + applicable.len())?;
         let inheritance = lmcut.inheritance(landmarks);
         for &action in &applicable {

@@ -1,8 +1,9 @@
 //! Greedy best-first search with deferred evaluation, after LAMA (Richter and Westphal, 2010).
 //!
 //! It takes turns among queues ordered by the FF heuristic and by open landmarks, each once with
-//! all actions and once with FF's preferred ones, and one ordered by novelty. A successor waits
-//! under its parent's values, so a queue holds one entry for all the actions of a state.
+//! all actions and once with FF's preferred ones, and one ordered by novelty. Ties go to the
+//! shorter path. A successor waits under its parent's values, so a queue holds one entry for all
+//! the actions of a state.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
@@ -70,7 +71,7 @@ pub(super) fn search(
     statistics: &mut Statistics,
 ) -> Result<Option<Vec<u32>>, GaveUp> {
     let relaxation = Relaxation::new(ground, budget)?;
-    let mut ff = Ff::new(&relaxation, ground.actions.len());
+    let mut ff = Ff::new(&relaxation);
     let mut landmarks = LandmarkCount::new(ground, &relaxation, mutexes, budget)?;
     let mut novelty = Novelty::new(ground.facts.len());
     let successors = Successors::new(ground);
@@ -101,20 +102,17 @@ pub(super) fn search(
             candidates.extend(applicable.iter().filter(|&&action| !ff.prefers(action)));
             let all = start..candidates.len();
 
+            let depth = depths[current as usize];
             let values = [relaxed_length, open_landmarks];
             let progress = values[0] < best[0] || values[1] < best[1];
             best = [best[0].min(values[0]), best[1].min(values[1])];
             for (pair, value) in queues.chunks_exact_mut(2).zip(values) {
-                pair[0].push([value, 0, 0], current, all.clone());
-                pair[1].push([value, 0, 0], current, preferred.clone());
+                pair[0].push([value, depth, 0], current, all.clone());
+                pair[1].push([value, depth, 0], current, preferred.clone());
                 pair[1].turns -= if progress { BOOST } else { 0 };
             }
             let width = novelty.record(&state, open_landmarks);
-            queues[4].push(
-                [width, open_landmarks, depths[current as usize]],
-                current,
-                all,
-            );
+            queues[4].push([width, open_landmarks, depth], current, all);
         }
         let queued: usize = queues
             .iter()

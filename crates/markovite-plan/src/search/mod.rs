@@ -7,6 +7,7 @@ mod novelty;
 mod relevance;
 mod shorten;
 mod space;
+mod stubborn;
 mod successors;
 
 use std::time::{Duration, Instant};
