@@ -50,8 +50,8 @@ impl Poisson {
         let small = large.select(zero, k).to_indices();
         let factorials = &*LOG_FACTORIALS;
         let mut shared = Row::ZERO;
-        for (log, count) in shared.0.iter_mut().zip(small) {
-            *log = -factorials[count as usize % SMALL];
+        for (log, count) in shared.0.iter_mut().zip(&small) {
+            *log = -factorials[count % SMALL];
         }
         let mut shared = shared.load(k.simd());
         let (big, mut inverse, mut log_big) = (k.max(limit), zero, zero);

@@ -9,7 +9,7 @@ use super::problem::Problem;
 use super::reader::{BadValue, Reader};
 use super::vector::moments::add_columns;
 use super::vector::transpose::scatter_half;
-use super::vector::{LANES, Lanes, Row, with_simd};
+use super::vector::{LANES, Lanes, Row, prefetch, with_simd};
 use crate::Statistics;
 
 #[cfg(not(target_pointer_width = "64"))]
@@ -180,6 +180,13 @@ impl<'a> Sink<'a> {
                     if lens[lane] * width == run { output.part(starts[lane] * width, run) } else { spare }
                 });
                 scatter_half(simd, rows, half, runs);
+                // Have the next block's lines on their way while that block is computed.
+                for &start in starts {
+                    let next = if self.job.looks_back() { (start * width).wrapping_sub(run) } else { start * width + run };
+                    for line in (0..run.min(256)).step_by(8) {
+                        prefetch(output.words.wrapping_add(next).wrapping_add(line));
+                    }
+                }
                 for lane in 0..8 {
                     let owned = lens[lane] * width;
                     if owned > 0 && owned < run {

@@ -102,9 +102,8 @@ impl Runner<'_> {
                 recent = recent + offsets[index].load(simd);
                 if let Some(ending) = shape.ending(simd, step) {
                     keep_lanes(simd, ending, message, self.outcome.last.rows_mut());
-                    for (kept, now) in
-                        ended.iter_mut().zip([exponent, offset + recent, top, lowest])
-                    {
+                    let now = [exponent, offset + recent, top, lowest];
+                    for (kept, &now) in ended.iter_mut().zip(&now) {
                         *kept = ending.select(now, *kept);
                     }
                 }

@@ -179,7 +179,7 @@ fn tile<S: Simd, R: Semiring, const T: usize>(
                 *total = [R::add_product(total[0], x, weight), R::add_product(total[1], y, weight)];
             }
         }
-        for (row, [x, y]) in output.iter_mut().zip(totals) {
+        for (row, [x, y]) in output.iter_mut().zip(&totals) {
             x.store_slice(&mut row.0[low.clone()]);
             y.store_slice(&mut row.0[high.clone()]);
         }

@@ -38,7 +38,7 @@ fn keys<S: Simd>(simd: S, symbols: &Row, count: usize) -> Lanes<S> {
 #[inline(always)]
 fn prefetch_rows<S: Simd>(simd: S, table: &[f64], count: usize, width: usize, next: Option<&Row>) {
     if let Some(symbols) = next.filter(|_| table.len() >= LARGE_TABLE) {
-        for start in (keys(simd, symbols, count) * width as f64).to_indices() {
+        for start in &(keys(simd, symbols, count) * width as f64).to_indices() {
             for line in (0..width + 7).step_by(8) {
                 prefetch(table.as_ptr().wrapping_add(start + line));
             }
@@ -89,14 +89,15 @@ fn tally<S: Simd>(simd: S, starts: &[usize; LANES], rows: &[Row], table: &mut [f
         for (pair, [first, second]) in pairs.iter().enumerate() {
             let (first, second) =
                 (Oct::load(simd, &first.0[half..]), Oct::load(simd, &second.0[half..]));
-            for (start, values) in starts[half..].iter().zip(split_pairs(first.0[0], second.0[0])) {
+            for (start, &values) in starts[half..].iter().zip(&split_pairs(first.0[0], second.0[0]))
+            {
                 let cells = &mut table[start + 2 * pair..][..2];
                 (f64x2::from_slice(simd, cells) + values).store_slice(cells);
             }
         }
     }
     if let [last] = rest {
-        for (start, value) in starts.iter().zip(last.0) {
+        for (start, value) in starts.iter().zip(&last.0) {
             table[start + rows.len() - 1] += value;
         }
     }

@@ -1,7 +1,8 @@
 //! Vectors of doubles, written once for every instruction set, and the loops built on them.
 //!
 //! Whatever takes a [`Simd`] token must be `#[inline(always)]`, closures included: only code
-//! inlined into [`with_simd`] is compiled for the chosen instructions.
+//! inlined into [`with_simd`] is compiled for the chosen instructions. Arrays of vectors are
+//! iterated by reference: iterating by value sends them through memory.
 
 pub mod lookup;
 pub mod math;
@@ -221,7 +222,7 @@ pub fn prefetch<T>(value: *const T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch is a hint that never faults, whatever the address; SSE is always there.
     unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(value.cast());
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(value.cast());
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = value;

@@ -69,18 +69,22 @@ fn tile<S: Simd, const T: usize>(
             }
             for (totals, row) in totals.iter_mut().zip(a_rows) {
                 let value = S::f64s::from_slice(simd, &row.0[lane..lane + vector]);
-                for (total, right) in totals.iter_mut().zip(right) {
+                for (total, &right) in totals.iter_mut().zip(&right) {
                     *total = value.mul_add(right, *total);
                 }
             }
         }
         (a_at, b_at) = (a_at + a.1, b_at + b.1);
     }
-    for (row, totals) in (i..).zip(totals) {
-        for (column, total) in (j..).zip(totals) {
-            if row >= top && column >= left {
-                sums[row * b.1 + column] += total.reduce_sum();
-            }
+    let mut reduced = [[0.0; T]; T];
+    for row in 0..T {
+        for column in 0..T {
+            reduced[row][column] = totals[row][column].reduce_sum();
+        }
+    }
+    for row in top - i..T {
+        for column in left - j..T {
+            sums[(i + row) * b.1 + j + column] += reduced[row][column];
         }
     }
 }

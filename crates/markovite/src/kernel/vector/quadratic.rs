@@ -95,7 +95,7 @@ pub fn full_quadratics(
                                 *z = deviation.mul_add(zero.same(weight), *z);
                             }
                         }
-                        for z in z {
+                        for &z in &z {
                             square = z.mul_add(z, square);
                         }
                     }

@@ -75,7 +75,7 @@ pub fn scatter_half<S: Simd>(simd: S, rows: &[Row], half: usize, runs: [&mut [f6
     for (pair, [first, second]) in pairs.iter().enumerate() {
         let (first, second) =
             (Oct::load(simd, &first.0[half..]), Oct::load(simd, &second.0[half..]));
-        for (run, values) in runs.iter_mut().zip(split_pairs(first.0[0], second.0[0])) {
+        for (run, values) in runs.iter_mut().zip(&split_pairs(first.0[0], second.0[0])) {
             values.store_slice(&mut run[2 * pair..2 * pair + 2]);
         }
     }
