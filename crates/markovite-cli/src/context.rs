@@ -25,7 +25,6 @@ impl Context {
         }
     }
 
-    #[allow(dead_code)]
     pub fn warn(&self, text: impl Display) {
         writeln!(io::stderr(), "warning: {text}").ok();
     }
@@ -65,12 +64,11 @@ pub fn open_output<'a>(
 
 /// Writes `value` on one line, and finishes the output.
 pub fn write_json(mut sink: Sink, value: &impl Serialize) -> Result<()> {
-    let name = sink.name().to_owned();
-    let mut writer = BufWriter::with_capacity(1 << 16, &mut sink);
-    let written = serde_json::to_writer(&mut writer, value).map_err(io::Error::from);
-    let written = written.and_then(|()| writeln!(writer)).and_then(|()| writer.flush());
-    drop(writer);
-    written.map_err(|error| markovite_io::Error::io(name, error))?;
+    sink.put_with(|writer| {
+        let mut writer = BufWriter::with_capacity(1 << 16, writer);
+        serde_json::to_writer(&mut writer, value)?;
+        writeln!(writer).and_then(|()| writer.flush())
+    })?;
     Ok(sink.finish()?)
 }
 

@@ -98,7 +98,6 @@ impl DataArgs {
         Ok(noted(Observations::for_model(tables, &self.selection(), model)?, context))
     }
 
-    #[expect(dead_code)]
     pub fn for_fit(&self, family: Option<Family>, context: &Context) -> Result<Observations> {
         let tables = self.tables(self.read_options(context))?;
         Ok(noted(Observations::for_fit(tables, &self.selection(), family)?, context))

@@ -44,6 +44,13 @@ impl AtomicFile {
         Ok(Self { name, file, pending: Some((temporary, destination)) })
     }
 
+    /// Checks that a file can be made at `path`, and leaves nothing there.
+    pub fn probe(path: &Path) -> Result<()> {
+        // Opening a pipe and closing it again would end its reader.
+        let is_stream = fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir());
+        if is_stream { Ok(()) } else { Self::create(path).map(drop) }
+    }
+
     /// Puts the file in place.
     pub fn commit(self) -> Result<()> {
         drop(self.file);

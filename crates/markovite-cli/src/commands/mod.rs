@@ -2,6 +2,7 @@
 
 mod completions;
 mod decode;
+mod fit;
 mod probabilities;
 mod report;
 mod sample;
@@ -14,6 +15,7 @@ use crate::failure::Result;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Fit(fit::Args),
     Score(score::Args),
     Decode(decode::Args),
     Smooth(probabilities::SmoothArgs),
@@ -28,6 +30,7 @@ pub enum Command {
 impl Command {
     pub fn run(self, context: &Context) -> Result<()> {
         match self {
+            Self::Fit(args) => fit::run(&args, context),
             Self::Score(args) => score::run(&args, context),
             Self::Decode(args) => decode::run(&args, context),
             Self::Smooth(args) => probabilities::smooth(&args, context),

@@ -57,6 +57,7 @@ pub struct Observations {
     /// The row of each step, if they differ.
     rows: Option<Vec<usize>>,
     values: Values,
+    family: (Family, Option<&'static str>),
     symbols: Option<Vec<String>>,
     notes: Vec<String>,
 }
@@ -67,8 +68,7 @@ impl Observations {
         Self::read(tables, selection, Purpose::Model(model))
     }
 
-    /// The columns to fit a new model to. They are read as symbols if `family` is categorical, or
-    /// if it is unset and they hold text.
+    /// The columns to fit a new model of `family` to. If that is unset, it is chosen from the data.
     pub fn for_fit(
         tables: Vec<Table>,
         selection: &Selection,
@@ -95,13 +95,16 @@ impl Observations {
             roles.push(assigned);
         }
         let first = roles.first().ok_or_else(|| Place::default().error("there is no data"))?;
-        let (categorical, width) = match purpose {
-            Purpose::Model(model) => {
-                (Family::of(model.emission()) == Family::Categorical, model.emission().width())
-            }
-            Purpose::Fit(Some(Family::Categorical)) => (true, 1),
-            Purpose::Fit(None) if !first.numeric && first.modelled.len() == 1 => (true, 1),
-            Purpose::Fit(_) => (false, first.modelled.len()),
+        let known = match purpose {
+            Purpose::Model(model) => Some((Family::of(model.emission()), None)),
+            Purpose::Fit(Some(family)) => Some((family, None)),
+            Purpose::Fit(None) if first.numeric || first.modelled.len() > 1 => None,
+            Purpose::Fit(None) => Some((Family::Categorical, Some("the values are symbols"))),
+        };
+        let width = match purpose {
+            Purpose::Model(model) => model.emission().width(),
+            Purpose::Fit(Some(Family::Categorical)) => 1,
+            Purpose::Fit(_) => first.modelled.len(),
         };
         if let Some((table, roles)) =
             tables.iter().zip(&roles).find(|(_, r)| r.modelled.len() != width)
@@ -110,14 +113,26 @@ impl Observations {
             return Err(table
                 .error(format!("the model takes {width} of its columns, not {found}: {names}")));
         }
-        let (parts, symbols) = if categorical {
+        let mut floats = Vec::new();
+        if !matches!(known, Some((Family::Categorical, _))) {
+            for (table, roles) in tables.iter().zip(&roles) {
+                floats.push(table.numbers(&roles.modelled)?);
+            }
+        }
+        let (family, reason) = known.unwrap_or_else(|| {
+            let (family, reason) = match &floats[..] {
+                [only] => Family::suggest(only, width),
+                all => {
+                    Family::suggest(&all.iter().map(|f| &f[..]).collect::<Vec<_>>().concat(), width)
+                }
+            };
+            (family, Some(reason))
+        });
+        let (parts, symbols) = if family == Family::Categorical {
             let (parts, symbols) = read_symbols(&tables, &roles, purpose)?;
             (parts, Some(symbols))
         } else {
-            let floats = |(table, roles): (&Table, &Roles)| {
-                table.numbers(&roles.modelled).map(Values::Floats)
-            };
-            (tables.iter().zip(&roles).map(floats).collect::<Result<_>>()?, None)
+            (floats.into_iter().map(Values::Floats).collect(), None)
         };
         let input_starts =
             running_totals(tables.iter().map(Table::rows).collect::<Result<Vec<_>>>()?);
@@ -138,7 +153,16 @@ impl Observations {
         let inputs =
             tables.into_iter().zip(roles).map(|(table, roles)| Input { table, roles }).collect();
         let sequence_starts = running_totals(lengths);
-        Ok(Self { inputs, input_starts, sequence_starts, rows, values, symbols, notes })
+        Ok(Self {
+            inputs,
+            input_starts,
+            sequence_starts,
+            rows,
+            values,
+            family: (family, reason),
+            symbols,
+            notes,
+        })
     }
 
     /// The sequences, as the core takes them.
@@ -187,6 +211,11 @@ impl Observations {
             (name, 0) => name.to_owned(),
             (name, more) => format!("{name} and {more} more"),
         }
+    }
+
+    /// The family that the data was read for, and why, if it was chosen from the data.
+    pub fn family(&self) -> (Family, Option<&'static str>) {
+        self.family
     }
 
     /// The symbols that the values index, if the data was read as symbols.

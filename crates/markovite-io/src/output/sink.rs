@@ -1,7 +1,8 @@
 //! Where output goes: standard output, or a file that appears only when it is whole.
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex};
 
 use markovite::Engine;
@@ -11,24 +12,33 @@ use crate::{AtomicFile, Error, Result};
 
 /// A destination for output.
 pub struct Sink {
-    name: String,
+    path: Option<PathBuf>,
+    /// Made at the first write, so that a run that is killed before then leaves nothing behind.
     file: Option<AtomicFile>,
 }
 
 impl Sink {
     /// The file at `path`; standard output if there is none, or if it is `-`.
     pub fn create(path: Option<&Path>) -> Result<Self> {
-        Ok(match path.filter(|&path| path != Path::new("-")) {
-            None => Self { name: "standard output".into(), file: None },
-            Some(path) => {
-                Self { name: path.display().to_string(), file: Some(AtomicFile::create(path)?) }
-            }
-        })
+        let path = path.filter(|&path| path != Path::new("-"));
+        path.map(AtomicFile::probe).transpose()?;
+        Ok(Self { path: path.map(Path::to_owned), file: None })
     }
 
     /// Appends `bytes`.
     pub fn put(&mut self, bytes: impl AsRef<[u8]>) -> Result<()> {
-        self.write_all(bytes.as_ref()).map_err(|error| Error::io(&self.name, error))
+        self.put_with(|writer| writer.write_all(bytes.as_ref()))
+    }
+
+    /// Appends whatever `write` writes.
+    pub fn put_with(&mut self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+        let Some(path) = &self.path else {
+            let mut stdout = io::stdout().lock();
+            let written = write(&mut stdout).and_then(|()| stdout.flush());
+            return written.map_err(|error| Error::io("standard output", error));
+        };
+        let file = self.file.take().map_or_else(|| AtomicFile::create(path), Ok)?;
+        write(self.file.insert(file)).map_err(|error| Error::io(path.display(), error))
     }
 
     /// Appends `rows` rows, which `fill` builds on the engine's threads.
@@ -59,9 +69,8 @@ impl Sink {
         // The block whose turn it is, or the first error.
         let (turn, changed) = (Mutex::new((self, Ok(0))), Condvar::new());
         let spare = Mutex::new(Vec::<Csv>::new());
-        let failed = std::sync::atomic::AtomicBool::new(false);
-        let order = std::sync::atomic::Ordering::Relaxed;
-        engine.for_each((0..blocks).take_while(|_| !failed.load(order)), |block| {
+        let failed = AtomicBool::new(false);
+        engine.for_each((0..blocks).take_while(|_| !failed.load(Relaxed)), |block| {
             let mut csv = spare.lock().expect(HELD).pop().unwrap_or_default();
             csv.bytes.clear();
             let filled = fill(block, &mut csv);
@@ -71,7 +80,7 @@ impl Sink {
             let (sink, next) = &mut *guard;
             if next.is_ok() {
                 *next = filled.and_then(|()| sink.put(&csv.bytes)).map(|()| block + 1);
-                failed.store(next.is_err(), order);
+                failed.store(next.is_err(), Relaxed);
             }
             drop(guard);
             changed.notify_all();
@@ -82,25 +91,7 @@ impl Sink {
 
     /// Puts a file in place. Without this, it vanishes.
     pub fn finish(mut self) -> Result<()> {
-        self.flush().map_err(|error| Error::io(&self.name, error))?;
+        self.put("")?;
         self.file.map_or(Ok(()), AtomicFile::commit)
-    }
-
-    /// The destination, for messages.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-}
-
-impl Write for Sink {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match &mut self.file {
-            Some(file) => file.write(bytes),
-            None => io::stdout().write(bytes),
-        }
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        if self.file.is_some() { Ok(()) } else { io::stdout().flush() }
     }
 }

@@ -1,0 +1,353 @@
+//! `markovite fit`
+
+use std::io::{self, IsTerminal, Write};
+use std::num::NonZero;
+use std::ops::{ControlFlow, RangeInclusive};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use clap::ValueEnum;
+use markovite::{CovarianceKind, FamilyKind, FitOptions, Fitted, Hmm, Progress, Start, Stop};
+use markovite_io::names::listed;
+use markovite_io::{Csv, Family, Observations, Sink};
+use serde::Serialize;
+
+use crate::context::{Context, Number, open_output, write_json};
+use crate::failure::{Failure, Result, USAGE};
+use crate::input::DataArgs;
+use crate::summary::counted;
+
+/// Estimate a model from data (Baum-Welch)
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  markovite fit examples/nile.csv --states 2 -o nile.json
+  markovite fit visits.csv --states 2..6 --columns count --by shop -o shops.json")]
+pub struct Args {
+    /// How many states; 2..6 fits each count and keeps the best by BIC
+    #[arg(long, value_name = "N", value_parser = states, required_unless_present = "init")]
+    states: Option<RangeInclusive<usize>>,
+    /// What the states emit [default: what suits the data]
+    #[arg(long, value_name = "FAMILY")]
+    emission: Option<FamilyName>,
+    /// The form of a Gaussian's spread [default: diagonal]
+    #[arg(long, value_name = "FORM")]
+    covariance: Option<CovarianceName>,
+    /// Start from this model, keeping its zeros, names and order of states
+    #[arg(long, value_name = "MODEL")]
+    init: Option<PathBuf>,
+    /// Where the model goes [default: standard output, in place of the table]
+    #[arg(short, long, value_name = "MODEL")]
+    output: Option<PathBuf>,
+    /// Give the textbook maximum-likelihood estimate, with the first state's distribution like this
+    #[arg(long, help_heading = "Method")]
+    start: Option<StartName>,
+    /// Run textbook Baum-Welch rounds: no prior, acceleration or restart
+    #[arg(long, conflicts_with = "restarts", help_heading = "Method")]
+    plain: bool,
+    /// The most rounds [default: 1000]
+    #[arg(long, value_name = "N", help_heading = "Method")]
+    iterations: Option<usize>,
+    /// Stop when a round gains less log-likelihood than this [default: grows with the data]
+    #[arg(long, value_name = "E", allow_hyphen_values = true, help_heading = "Method")]
+    tolerance: Option<f64>,
+    /// How many starts race [default: grows with the number of states]
+    #[arg(long, value_name = "R", help_heading = "Method")]
+    restarts: Option<NonZero<usize>>,
+    /// One seed always gives the same model
+    #[arg(long, value_name = "S", default_value_t = 0, help_heading = "Method")]
+    seed: u64,
+    /// Keep these parameters as --init has them
+    #[arg(
+        long,
+        value_name = "GROUPS",
+        value_delimiter = ',',
+        requires = "init",
+        help_heading = "Method"
+    )]
+    freeze: Vec<Group>,
+    /// Add this many imagined steps to each state's transition to itself
+    #[arg(long, value_name = "COUNT", help_heading = "Method")]
+    sticky: Option<f64>,
+    #[command(flatten)]
+    data: DataArgs,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum FamilyName {
+    Categorical,
+    #[value(alias = "normal")]
+    Gaussian,
+    Poisson,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum CovarianceName {
+    #[value(alias = "diag")]
+    Diagonal,
+    Full,
+    Spherical,
+    Tied,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum StartName {
+    Free,
+    Stationary,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Group {
+    Start,
+    Transitions,
+    Emission,
+    Means,
+    Covariances,
+}
+
+fn states(text: &str) -> std::result::Result<RangeInclusive<usize>, String> {
+    let (least, most) = text.split_once("..").unwrap_or((text, text));
+    match (least.parse(), most.trim_start_matches('=').parse()) {
+        (Ok(least @ 1..), Ok(most @ ..=markovite::MAX_STATES)) if least <= most => Ok(least..=most),
+        _ => Err(format!(
+            "expected a count from 1 to {}, or a range such as 2..6",
+            markovite::MAX_STATES
+        )),
+    }
+}
+
+pub fn run(args: &Args, context: &Context) -> Result<()> {
+    let path = args.output.as_deref().filter(|&path| path != Path::new("-"));
+    open_output(path, args.data.files.iter().chain(&args.init))?;
+    let (observations, mut options) = match &args.init {
+        Some(path) => args.resume(markovite_io::load(path)?, context)?,
+        None => args.begin(context)?,
+    };
+    args.set_method(&mut options, context);
+    let mut meter = Meter::new(context);
+    let fitted = markovite::fit(&observations.data()?, &options, |progress| meter.show(progress));
+    drop(meter);
+    let fitted = fitted.map_err(|error| observations.explain(error))?;
+    fitted.warnings().iter().for_each(|warning| context.warn(warning));
+    let rounds = counted(fitted.iterations, "round");
+    match fitted.stopped {
+        Stop::Converged => context.note(format_args!(
+            "Converged after {rounds}: {}, log-likelihood {:.4}.",
+            counted(fitted.model.states(), "state"),
+            fitted.log_likelihood,
+        )),
+        _ => {
+            context.warn(format_args!("the limit of {rounds} stopped the fit before it converged"))
+        }
+    }
+    if let Some(path) = path {
+        markovite_io::save(&fitted.model, path)?;
+    }
+    print(&fitted, &observations, path.is_none(), context)
+}
+
+impl Args {
+    fn family(&self) -> Result<Option<Family>> {
+        match (self.emission, self.covariance) {
+            (None, None) => Ok(None),
+            (Some(FamilyName::Gaussian), _) | (None, Some(_)) => Ok(Some(Family::Gaussian)),
+            (Some(FamilyName::Categorical), None) => Ok(Some(Family::Categorical)),
+            (Some(FamilyName::Poisson), None) => Ok(Some(Family::Poisson)),
+            (Some(_), Some(_)) => Err(Failure::new(USAGE, "--covariance is for a Gaussian model")),
+        }
+    }
+
+    fn covariance(&self) -> Option<CovarianceKind> {
+        self.covariance.map(|name| match name {
+            CovarianceName::Diagonal => CovarianceKind::Diagonal,
+            CovarianceName::Full => CovarianceKind::Full,
+            CovarianceName::Spherical => CovarianceKind::Spherical,
+            CovarianceName::Tied => CovarianceKind::Tied,
+        })
+    }
+
+    fn resume(&self, model: Hmm, context: &Context) -> Result<(Observations, FitOptions)> {
+        let (states, emission) = (model.states(), model.emission());
+        let disagreements = [
+            ("--states", self.states.as_ref().is_some_and(|range| *range != (states..=states))),
+            ("--emission", self.family()?.is_some_and(|family| family != Family::of(emission))),
+            (
+                "--covariance",
+                self.covariance().is_some_and(|c| FamilyKind::Gaussian(c) != emission.kind()),
+            ),
+        ];
+        if let Some((option, _)) = disagreements.into_iter().find(|&(_, disagrees)| disagrees) {
+            let message = format!("{option} does not agree with the model that --init names");
+            return Err(Failure::new(USAGE, message));
+        }
+        let observations = self.data.for_model(&model, context)?;
+        let renamed = !self.data.columns.is_empty() && observations.has_column_names();
+        let model = if renamed { model.with_columns(observations.column_names())? } else { model };
+        Ok((observations, FitOptions::from_model(model)))
+    }
+
+    fn begin(&self, context: &Context) -> Result<(Observations, FitOptions)> {
+        let observations = self.data.for_fit(self.family()?, context)?;
+        let (family, reason) = observations.family();
+        let (columns, unused) = (observations.column_names(), observations.unused_columns());
+        let reason =
+            reason.map_or(String::new(), |reason| format!(", since {reason} (see --emission)"));
+        context.note(format_args!(
+            "Modelling {} as {}{reason}: {} in {}.",
+            listed(&columns),
+            family.name(),
+            counted(observations.steps(), "step"),
+            counted(observations.sequences().len(), "sequence"),
+        ));
+        if self.data.columns.is_empty() && !unused.is_empty() {
+            context.note(format_args!("Not modelled: {} (see --columns).", listed(&unused)));
+        }
+        let kind = match family {
+            Family::Categorical => {
+                FamilyKind::Categorical { symbols: observations.symbols().map(<[_]>::len) }
+            }
+            Family::Gaussian => {
+                FamilyKind::Gaussian(self.covariance().unwrap_or(CovarianceKind::Diagonal))
+            }
+            Family::Poisson => FamilyKind::Poisson,
+        };
+        let mut options = FitOptions::new(1, kind);
+        options.states = self.states.clone().unwrap_or(options.states);
+        options.columns = observations.has_column_names().then_some(columns);
+        options.symbols = observations.symbols().map(<[_]>::to_vec);
+        Ok((observations, options))
+    }
+
+    fn set_method(&self, options: &mut FitOptions, context: &Context) {
+        options.start = self.start.map(|name| match name {
+            StartName::Free => Start::Free,
+            StartName::Stationary => Start::Stationary,
+        });
+        options.plain = self.plain;
+        options.iterations = self.iterations.unwrap_or(options.iterations);
+        options.tolerance = self.tolerance;
+        options.restarts = self.restarts.map(NonZero::get);
+        options.seed = self.seed;
+        options.engine = context.engine;
+        options.priors = self.sticky.map(|sticky| {
+            let textbook = self.plain || self.start.is_some();
+            let usual =
+                if textbook { markovite::Priors::default() } else { markovite::Priors::weak() };
+            markovite::Priors { sticky, ..usual }
+        });
+        for group in &self.freeze {
+            *match group {
+                Group::Start => &mut options.frozen.start,
+                Group::Transitions => &mut options.frozen.transitions,
+                Group::Emission => &mut options.frozen.emission,
+                Group::Means => &mut options.frozen.means,
+                Group::Covariances => &mut options.frozen.covariances,
+            } = true;
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Outcome {
+    #[serde(flatten)]
+    best: Scores,
+    parameters: usize,
+    iterations: usize,
+    stopped: String,
+    emission: &'static str,
+    columns: Vec<String>,
+    warnings: Vec<String>,
+    candidates: Vec<Scores>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    model: Option<Box<serde_json::value::RawValue>>,
+}
+
+#[derive(Serialize)]
+struct Scores {
+    states: usize,
+    log_likelihood: Number,
+    aic: Number,
+    bic: Number,
+}
+
+impl Scores {
+    fn new(states: usize, log_likelihood: f64, aic: f64, bic: f64) -> Self {
+        Self { states, log_likelihood: Number(log_likelihood), aic: Number(aic), bic: Number(bic) }
+    }
+}
+
+/// Prints the scores, and the model too if it has gone nowhere else.
+fn print(
+    fitted: &Fitted,
+    observations: &Observations,
+    with_model: bool,
+    context: &Context,
+) -> Result<()> {
+    let mut sink = Sink::create(None)?;
+    let model = with_model.then(|| markovite_io::to_json(&fitted.model)).transpose()?;
+    let candidates = fitted.candidates.iter();
+    if context.json {
+        let outcome = Outcome {
+            best: Scores::new(fitted.model.states(), fitted.log_likelihood, fitted.aic, fitted.bic),
+            parameters: fitted.parameters,
+            iterations: fitted.iterations,
+            stopped: fitted.stopped.to_string(),
+            emission: Family::of(fitted.model.emission()).name(),
+            columns: observations.column_names(),
+            warnings: fitted.warnings(),
+            candidates: candidates
+                .map(|c| Scores::new(c.states, c.log_likelihood, c.aic, c.bic))
+                .collect(),
+            model: model.map(|text| serde_json::from_str(&text)).transpose()?,
+        };
+        return write_json(sink, &outcome);
+    }
+    let mut table = Csv::default();
+    table.texts(["states", "log_likelihood", "aic", "bic"]).end_row();
+    for fit in candidates {
+        table
+            .integer(fit.states)
+            .number(fit.log_likelihood)
+            .number(fit.aic)
+            .number(fit.bic)
+            .end_row();
+    }
+    sink.put(model.as_ref().map_or(table.as_bytes(), String::as_bytes))?;
+    Ok(sink.finish()?)
+}
+
+/// One line on the terminal, rewritten as a long fit goes on, and erased at its end.
+struct Meter {
+    /// When to write next; never, if no one is watching.
+    due: Option<Instant>,
+    shown: bool,
+}
+
+impl Meter {
+    const ERASE: &str = "\r\x1b[K";
+
+    fn new(context: &Context) -> Self {
+        let watched = !context.quiet && io::stderr().is_terminal();
+        Self { due: watched.then(|| Instant::now() + Duration::from_millis(500)), shown: false }
+    }
+
+    fn show(&mut self, progress: &Progress) -> ControlFlow<()> {
+        if self.due.is_some_and(|due| Instant::now() >= due) {
+            let Progress { states, round, log_likelihood, .. } = progress;
+            let stage = if progress.searching { "racing starts" } else { "fitting" };
+            let line = format!(
+                "{states} states, {stage}: round {round}, log-likelihood {log_likelihood:.3}"
+            );
+            write!(io::stderr(), "{}{line}", Self::ERASE).ok();
+            (self.due, self.shown) = (Some(Instant::now() + Duration::from_millis(100)), true);
+        }
+        ControlFlow::Continue(())
+    }
+}
+
+impl Drop for Meter {
+    fn drop(&mut self) {
+        if self.shown {
+            write!(io::stderr(), "{}", Self::ERASE).ok();
+        }
+    }
+}
