@@ -62,7 +62,7 @@ impl Costs {
         let reading = problem.source.cost() + 4 * problem.data.width() + matrices;
         let passes = if job.looks_back() { 2 } else { 1 };
         let batch = 30 + reading + 6 * states + (states * states).min(5 * nonzeros / 2);
-        let terms = (states * states.div_ceil(8)).min(nonzeros / 4);
+        let terms = (states * states.div_ceil(8)).min(nonzeros / 6);
         let solo = 30 + (reading + matrices) / LANES + states + 3 * terms / 2;
         Self { batch: passes * batch, solo: passes * solo }
     }
@@ -115,8 +115,7 @@ impl Plan {
     ) -> Result<(usize, usize), BadValue> {
         const NEVER: (usize, usize) = (usize::MAX, usize::MAX);
         let (rows, costs) = (problem.data.rows(), Costs::of(problem, job));
-        let comfortable =
-            if job.looks_back() { steps_within(CACHED_BYTES, problem, job) } else { 4096 };
+        let comfortable = steps_within(CACHED_BYTES, problem, job).min(8192);
         let comfortable = comfortable.max(rows >> 16).clamp(256, limit);
         let others_fill_the_lanes =
             longest * 3 * LANES <= rows && longest <= limit.min(4 * comfortable);
@@ -125,9 +124,9 @@ impl Plan {
         }
         // Beyond this warm-up, one sequence alone is faster than its pieces.
         let worthwhile = (longest * costs.solo / costs.batch).saturating_sub(longest / LANES);
-        let Some(warm_up) =
-            forgetting_length(problem, job, worthwhile.min(longest / 4).min(limit / 2))?
-        else {
+        let budget = (rows * costs.solo / costs.batch / 24).max(8);
+        let longest_warm_up = worthwhile.min(longest / 4).min(limit / 2);
+        let Some(warm_up) = forgetting_length(problem, job, longest_warm_up, budget)? else {
             return Ok(NEVER);
         };
         // Whole batches, and at least two of them if the work is worth a second thread.
@@ -135,7 +134,7 @@ impl Plan {
         let wanted = comfortable.max(12 * warm_up).min(limit);
         let piece = rows.div_ceil(round * rows.div_ceil(round * wanted)).max(warm_up / 2).max(8);
         // A seam that misses costs a whole task again, so spend a little on making that rare.
-        self.warm_up = warm_up.max((piece / 16).min(2 * warm_up));
+        self.warm_up = warm_up.max((piece / 8).min(3 * warm_up));
         Ok((piece, (piece + piece / 2).max(2 * warm_up).min(limit)))
     }
 
@@ -184,7 +183,7 @@ fn steps_within(bytes: usize, problem: &Problem, job: Job) -> usize {
     let tables = match job {
         Job::Score | Job::Filter(_) => return LONGEST_PIECE,
         Job::Decode(_) => 1,
-        _ => 2,
+        _ => 1 + usize::from(problem.stores_likelihoods()),
     };
     (bytes / (tables * problem.states() * size_of::<Row>())).min(LONGEST_PIECE)
 }

@@ -57,22 +57,38 @@ pub trait Source: Sync {
     /// Fills the block with log-likelihoods and offsets.
     fn logs(&self, level: Level, block: &mut Block);
 
-    /// Like `logs`, with each step's largest moved to the offset, so that an outlier's huge
-    /// logarithms do not swamp the sums that they are added to.
+    /// Like `logs`, but a step's largest goes to its offset if it is far from zero, so that an
+    /// outlier's huge logarithms do not swamp the sums that they are added to.
     fn relative_logs(&self, level: Level, block: &mut Block) {
         self.logs(level, block);
-        with_simd!(level, simd => subtract_largest(simd, block));
+        with_simd!(level, simd => {
+            for (_, logs, offset) in block.steps() {
+                let largest = largest(simd, logs);
+                let far = (largest * largest).gt(largest.same(128.0 * 128.0));
+                if far.any() {
+                    let largest = far.keep(largest);
+                    for log in logs {
+                        log.store(log.load(simd) - largest);
+                    }
+                    offset.store(offset.load(simd) + largest);
+                }
+            }
+        });
     }
 
     /// Fills the block with likelihoods of at most 1, raised as [`super::range`] describes.
     fn scaled(&self, level: Level, block: &mut Block) {
-        self.relative_logs(level, block);
+        self.logs(level, block);
         with_simd!(level, simd => {
             let nowhere = Lanes::splat(simd, f64::NEG_INFINITY);
             let floor = nowhere.same(-f64::from(TOP) * LN_2);
-            for row in block.likelihoods.iter_mut() {
-                let log = row.load(simd);
-                row.store(log.gt(nowhere).keep(log.max(floor).exp()));
+            for (_, logs, offset) in block.steps() {
+                let largest = largest(simd, logs);
+                for row in logs {
+                    let log = row.load(simd);
+                    row.store(log.gt(nowhere).keep((log - largest).max(floor).exp()));
+                }
+                offset.store(offset.load(simd) + largest);
             }
         });
     }
@@ -93,19 +109,14 @@ pub trait Source: Sync {
     }
 }
 
+/// Never below the least double, so that subtracting it from minus infinity is not NaN.
 #[inline(always)]
-fn subtract_largest<S: Simd>(simd: S, block: &mut Block) {
-    for (_, logs, offset) in block.steps() {
-        // Finite, so that an impossible step stays minus infinity and does not become NaN.
-        let mut largest = Lanes::splat(simd, f64::MIN);
-        for log in logs.iter() {
-            largest = largest.max(log.load(simd));
-        }
-        for log in logs {
-            log.store(log.load(simd) - largest);
-        }
-        offset.store(offset.load(simd) + largest);
+fn largest<S: Simd>(simd: S, logs: &[Row]) -> Lanes<S> {
+    let mut largest = Lanes::splat(simd, f64::MIN);
+    for log in logs {
+        largest = largest.max(log.load(simd));
     }
+    largest
 }
 
 /// The values that a source can describe.

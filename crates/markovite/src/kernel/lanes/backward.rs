@@ -60,7 +60,8 @@ impl Runner<'_> {
             let (vectors, blocks) = scratch.split_at_mut(2 * n);
             (vectors.split_at_mut(n), blocks.split_at_mut(block * n))
         };
-        let likelihoods = if joined {
+        let stored = joined && self.problem.stores_likelihoods();
+        let likelihoods = if stored {
             self.likelihoods.rows_mut()
         } else {
             self.likelihoods.take_rows(block * n)
@@ -76,8 +77,8 @@ impl Runner<'_> {
         for first in (0..shape.steps.div_ceil(block)).rev().map(|index| index * block) {
             let steps = block.min(shape.steps - first);
             let spans = shape.spans.block(first, steps);
-            let likelihoods = &mut likelihoods[if joined { first * n } else { 0 }..][..steps * n];
-            if !joined {
+            let likelihoods = &mut likelihoods[if stored { first * n } else { 0 }..][..steps * n];
+            if !stored {
                 self.reader.likelihoods(Form::Scaled, &spans.starts, likelihoods)?;
             }
             for index in (0..steps).rev() {
@@ -88,6 +89,9 @@ impl Runner<'_> {
                     factor = ending.select(zero.same(1.0), factor);
                     lowest = ending.select(zero.same(f64::MAX), lowest);
                 }
+                self.mover.upcoming = forward
+                    .get(step.saturating_sub(2) * n)
+                    .map_or(0, |row| std::ptr::from_ref(row).addr());
                 self.mover.apply::<S, SumProduct>(simd, (&shape.moves, step), message, beta)?;
                 if let Some(ending) = ending {
                     for row in beta.iter_mut() {

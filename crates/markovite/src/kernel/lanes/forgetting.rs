@@ -44,7 +44,8 @@ pub fn coincide(job: Job, a: &[f64], b: &[f64], tolerance: f64) -> bool {
     a.iter().zip(b).all(|(a, b)| a == b || (a - b).abs() < tolerance * a.abs())
 }
 
-/// Estimates the steps after which a guessed message is the true one, unless that is over `limit`.
+/// Estimates the steps after which a guessed message is the true one, unless that is over `limit`
+/// or takes more than `budget` steps to find.
 ///
 /// It runs two different guesses from each of eight places until they are close, and extrapolates.
 /// Only speed depends on the estimate: every seam is checked.
@@ -52,10 +53,11 @@ pub fn forgetting_length(
     problem: &Problem,
     job: Job,
     limit: usize,
+    budget: usize,
 ) -> Result<Option<usize>, BadValue> {
     const CLOSE: f64 = 1e-4;
     let decoding = matches!(job, Job::Decode(_));
-    let stretch = |steps: usize| if decoding { 2 * steps + 4 } else { 7 * steps / 2 + 4 };
+    let stretch = |steps: usize| if decoding { 7 * steps / 4 + 16 } else { 11 * steps / 4 + 24 };
     let (data, states) = (problem.data, problem.states());
     let mut messages = neutral_guess(problem, job).repeat(LANES);
     for message in messages.chunks_exact_mut(states).step_by(2) {
@@ -76,8 +78,8 @@ pub fn forgetting_length(
     let mut runner = Runner::new(problem, if decoding { job } else { Job::Score });
     let mut done = 0;
     loop {
-        let len = (done / 4).max(4);
-        if stretch(done + len) > limit {
+        let len = (done / 8).max(4);
+        if stretch(done + len) > limit || done + len > budget {
             return Ok(None);
         }
         let batch: Batch = std::array::from_fn(|lane| {

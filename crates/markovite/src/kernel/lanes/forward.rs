@@ -17,7 +17,7 @@ pub enum Keep {
     Nothing,
     /// Each block's messages, normalised, go to the sink.
     Filtered,
-    /// Every step's likelihoods and messages stay for the backward pass.
+    /// Every step's messages, and costly likelihoods, stay for the backward pass.
     Tables,
 }
 
@@ -71,9 +71,10 @@ impl Runner<'_> {
         keep: Keep,
     ) -> Result<(), BadValue> {
         let (n, block) = (self.states, self.block);
-        let held = if keep == Keep::Tables { shape.steps } else { block };
-        let (likelihoods, messages) =
-            (self.likelihoods.take_rows(held * n), self.messages.take_rows(held * n));
+        let (tabled, stored) =
+            (keep == Keep::Tables, keep == Keep::Tables && self.problem.stores_likelihoods());
+        let likelihoods = self.likelihoods.take_rows(if stored { shape.steps } else { block } * n);
+        let messages = self.messages.take_rows(if tabled { shape.steps } else { block } * n);
         let (predicted, before) = self.scratch.take_rows(2 * n).split_at_mut(n);
         let start = self.problem.start.plain().iter().map(|&p| raise_weight(p) * FULL);
         let (continued, mut offset) =
@@ -85,9 +86,8 @@ impl Runner<'_> {
         let mut ended = [zero, zero, full, full];
         for first in (0..shape.steps).step_by(block) {
             let steps = block.min(shape.steps - first);
-            let at = if keep == Keep::Tables { first * n } else { 0 };
-            let (likelihoods, messages) =
-                (&mut likelihoods[at..at + steps * n], &mut messages[at..at + steps * n]);
+            let likelihoods = &mut likelihoods[if stored { first * n } else { 0 }..][..steps * n];
+            let messages = &mut messages[if tabled { first * n } else { 0 }..][..steps * n];
             let spans = shape.spans.block(first, steps);
             self.reader.likelihoods(Form::Scaled, &spans.starts, likelihoods)?;
             let (offsets, mut recent) = (self.reader.offsets(), zero);
@@ -109,6 +109,8 @@ impl Runner<'_> {
                 }
                 if step + 1 < shape.steps {
                     factor = top.factor_to(TOP);
+                    self.mover.upcoming =
+                        if tabled { message.as_ptr().wrapping_add(2 * n).addr() } else { 0 };
                     exponent = exponent + (top.exponent() - f64::from(TOP));
                     recent = recent
                         + self.mover.apply::<S, SumProduct>(

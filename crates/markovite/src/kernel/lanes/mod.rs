@@ -45,6 +45,10 @@ pub enum Pass {
     Whole,
     /// Only what gives the message that leaves in this direction.
     Message(Direction),
+    /// The first part of decoding, which needs no message from after.
+    Scores,
+    /// The rest of it.
+    Traceback,
 }
 
 /// What a batch gave, for each lane.
@@ -113,6 +117,8 @@ impl<'a> Runner<'a> {
             (Job::Decode(_), Pass::Message(Direction::Forward)) => {
                 self.best_scores(batch, &shape, false)
             }
+            (Job::Decode(_), Pass::Scores) => self.best_scores(batch, &shape, true),
+            (Job::Decode(_), Pass::Traceback) => self.trace_back(batch, &shape, true),
             (Job::Decode(_), _) => {
                 self.best_scores(batch, &shape, true)?;
                 self.trace_back(batch, &shape, pass == Pass::Whole)

@@ -22,13 +22,24 @@ pub struct Mover<'a> {
     matrices: Buffer,
     /// Forward x backward for each transition: for all of them if the matrix is dense.
     products: Vec<f64>,
+    /// The address of a message that a later step will touch, or zero. A large product fetches it
+    /// bit by bit, so that memory and arithmetic overlap.
+    pub upcoming: usize,
 }
 
 impl<'a> Mover<'a> {
     pub fn new(problem: &'a Problem<'a>) -> Self {
         let per_step = Reader::matrices(problem);
         let (direction, matrices) = (Direction::Forward, Buffer::default());
-        Self { problem, direction, panels: None, per_step, matrices, products: Vec::new() }
+        Self {
+            problem,
+            direction,
+            panels: None,
+            per_step,
+            matrices,
+            products: Vec::new(),
+            upcoming: 0,
+        }
     }
 
     /// Readies the steps that follow.
@@ -48,7 +59,7 @@ impl<'a> Mover<'a> {
     ) -> Result<Lanes<S>, BadValue> {
         match self.panels {
             Some(panels) => {
-                panels.apply::<S, R>(simd, input, output);
+                panels.apply::<S, R>(simd, input, output, self.upcoming);
                 Ok(Lanes::splat(simd, 0.0))
             }
             None => Ok(self.apply_own::<R>(matrices, input, output)?.load(simd)),

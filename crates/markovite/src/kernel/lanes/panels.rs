@@ -6,7 +6,7 @@ use crate::Transitions;
 use crate::kernel::problem::Direction;
 use crate::kernel::range::raise_weight;
 use crate::kernel::reader::Form;
-use crate::kernel::vector::{LANES, Lanes, Row};
+use crate::kernel::vector::{LANES, Lanes, Row, Vector, prefetch};
 
 /// Outputs computed together. With two vectors each, they and the inputs fit in 16 registers.
 const TILE: usize = 6;
@@ -22,7 +22,7 @@ pub trait Semiring {
     #[inline(always)]
     fn add_lanes<S: Simd>(total: Lanes<S>, a: Lanes<S>, b: Lanes<S>) -> Lanes<S> {
         let ([t, u], [a, b], [x, y]) = (total.0, a.0, b.0);
-        crate::kernel::vector::Vector([Self::add_product(t, a, x), Self::add_product(u, b, y)])
+        Vector([Self::add_product(t, a, x), Self::add_product(u, b, y)])
     }
 }
 
@@ -118,7 +118,13 @@ impl Panels {
     }
 
     #[inline(always)]
-    pub fn apply<S: Simd, R: Semiring>(&self, simd: S, input: &[Row], mut output: &mut [Row]) {
+    pub fn apply<S: Simd, R: Semiring>(
+        &self,
+        simd: S,
+        input: &[Row],
+        mut output: &mut [Row],
+        mut upcoming: usize,
+    ) {
         match self {
             Self::Dense { tiles, weights, .. } => {
                 let mut weights = &weights[..];
@@ -126,6 +132,12 @@ impl Panels {
                     let (panel, rows);
                     (panel, weights) = weights.split_at(width * input.len());
                     (rows, output) = output.split_at_mut(width);
+                    if upcoming != 0 && input.len() > TILE {
+                        for _ in 0..2 * width {
+                            prefetch(std::ptr::without_provenance::<u8>(upcoming));
+                            upcoming += 64;
+                        }
+                    }
                     match width {
                         1 => tile::<S, R, 1>(simd, panel, input, rows),
                         2 => tile::<S, R, 2>(simd, panel, input, rows),

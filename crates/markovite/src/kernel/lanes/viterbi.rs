@@ -67,6 +67,8 @@ impl Runner<'_> {
                     ended = ending.select(total + recent, ended);
                 }
                 if step + 1 < shape.steps {
+                    self.mover.upcoming =
+                        if tables { scores.as_ptr().wrapping_add(2 * n).addr() } else { 0 };
                     recent = recent
                         + self.mover.apply::<S, MaxPlus>(
                             simd,

@@ -13,7 +13,7 @@ use crate::kernel::sink::Sink;
 use crate::kernel::vector::{Oct, Vector};
 
 /// Scores are brought back to zero when the best strays this far, so that they keep their digits.
-const DRIFT: f64 = 256.0;
+const DRIFT: f64 = 512.0;
 
 /// Logarithms. The exponents' plane of a prediction holds its pointers, as the bits of integers.
 pub struct Best;
@@ -79,7 +79,7 @@ impl Arithmetic for Best {
             top = top.max(score);
             score.store(out);
         }
-        if top.gt(top.same(-DRIFT)).any() {
+        if top.gt(top.same(-DRIFT)).any() && !top.gt(top.same(DRIFT)).any() {
             return true;
         }
         let top = top.largest();

@@ -35,25 +35,34 @@ impl Arithmetic for Wide {
     ) {
         let (mantissas, exponents) =
             (weights.values.as_chunks::<8>().0, weights.exponents.as_chunks::<8>().0);
+        // The exponents of this many terms, between finding the largest and scaling to it.
+        const KEPT: usize = 12;
+        let mut kept = [Oct::splat(simd, 0.0); KEPT];
         let outputs =
             predicted.values.chunks_exact_mut(8).zip(predicted.exponents.chunks_exact_mut(8));
         for ((first, sources), (value_out, exponent_out)) in layout.groups().zip(outputs) {
             let (mantissas, exponents) =
                 (&mantissas[first..][..sources.len()], &exponents[first..][..sources.len()]);
             // Finite, so that subtracting it from minus infinity is not NaN.
-            let mut top = Oct::splat(simd, f64::MIN);
-            for (&source, exponent) in sources.iter().zip(exponents) {
-                top = top.max(
-                    fetch::<S, DIAGONAL>(simd, message.exponents, source)
-                        + Oct::load(simd, exponent),
-                );
-            }
-            let mut sum = top.same(0.0);
-            for ((&source, exponent), mantissa) in sources.iter().zip(exponents).zip(mantissas) {
-                let exponent = fetch::<S, DIAGONAL>(simd, message.exponents, source)
-                    + Oct::load(simd, exponent);
-                let weight = Oct::load(simd, mantissa) * (exponent - top).exp2_whole();
-                sum = fetch::<S, DIAGONAL>(simd, message.values, source).mul_add(weight, sum);
+            let (mut top, mut sum) = (Oct::splat(simd, f64::MIN), Oct::splat(simd, 0.0));
+            for first in (0..sources.len()).step_by(KEPT) {
+                let (sources, earlier) = (&sources[first..sources.len().min(first + KEPT)], top);
+                for ((&source, exponent), kept) in
+                    sources.iter().zip(&exponents[first..]).zip(&mut kept)
+                {
+                    *kept = fetch::<S, DIAGONAL>(simd, message.exponents, source)
+                        + Oct::load(simd, exponent);
+                    top = top.max(*kept);
+                }
+                if first > 0 {
+                    sum = plain(sum, earlier - top);
+                }
+                for ((&source, mantissa), &kept) in
+                    sources.iter().zip(&mantissas[first..]).zip(&kept)
+                {
+                    let weight = Oct::load(simd, mantissa) * (kept - top).exp2_whole();
+                    sum = fetch::<S, DIAGONAL>(simd, message.values, source).mul_add(weight, sum);
+                }
             }
             sum.store(value_out);
             top.store(exponent_out);

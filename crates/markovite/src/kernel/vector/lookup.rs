@@ -6,7 +6,7 @@ use fearless_simd::{Level, f64x2};
 use super::transpose::{gather, split_pairs};
 use super::{LANES, Lanes, Oct, Row, prefetch, with_simd};
 
-/// Up to this many entries, choosing among them by comparison beats reading them from memory.
+/// Up to this many entries, a masked sum for each beats adding lane by lane.
 const SMALL_TABLE: usize = 24;
 /// From this many entries on, a table is unlikely to stay in the second cache.
 const LARGE_TABLE: usize = 1 << 16;
@@ -14,15 +14,28 @@ const LARGE_TABLE: usize = 1 << 16;
 /// Fills `rows` with the row of `table` that each lane's key names. `table` has `count` rows.
 #[inline(always)]
 pub fn look_up<S: Simd>(table: &[f64], count: usize, keys: Lanes<S>, rows: &mut [Row]) {
-    let (simd, width) = (keys.simd(), rows.len());
-    if table.len() > SMALL_TABLE {
-        return gather(simd, table, &(keys * width as f64).to_indices(), rows);
+    match count {
+        2 => choose::<S, 2>(table, keys, rows),
+        3 => choose::<S, 3>(table, keys, rows),
+        4 => choose::<S, 4>(table, keys, rows),
+        5 => choose::<S, 5>(table, keys, rows),
+        _ => gather(keys.simd(), table, &(keys * rows.len() as f64).to_indices(), rows),
+    }
+}
+
+/// Among so few rows, comparing keys beats reading from the addresses that they give.
+#[inline(always)]
+fn choose<S: Simd, const COUNT: usize>(table: &[f64], keys: Lanes<S>, rows: &mut [Row]) {
+    let width = rows.len();
+    let (mut chosen, mut options) = ([keys.eq(keys); COUNT], [&table[..width]; COUNT]);
+    for index in 1..COUNT {
+        chosen[index] = keys.eq(keys.same(index as f64));
+        options[index] = &table[index * width..][..width];
     }
     for (column, row) in rows.iter_mut().enumerate() {
-        let (mut value, mut key) = (keys.same(table[column]), keys.same(0.0));
-        for index in 1..count {
-            key = key + 1.0;
-            value = keys.eq(key).select(keys.same(table[index * width + column]), value);
+        let mut value = keys.same(options[0][column]);
+        for index in 1..COUNT {
+            value = chosen[index].select(keys.same(options[index][column]), value);
         }
         row.store(value);
     }

@@ -6,9 +6,9 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{f64x2, f64x8};
 
-use super::{LANES, Oct, Row, Vector, with_simd};
+use super::{LANES, Oct, Row, Vector, prefetch, with_simd};
 use crate::Engine;
-use crate::kernel::range::SMALLEST_WEIGHT;
+use crate::kernel::range::{SMALLEST_WEIGHT, lowest_nonzero};
 
 /// Entries `at` and `at + 1` of eight runs.
 #[inline(always)]
@@ -95,44 +95,9 @@ pub fn scatter<S: Simd>(simd: S, rows: &[Row], flat: &mut [f64]) {
     }
 }
 
-/// Writes the transpose of a matrix with `columns` columns, and shows `watch` each vector written,
-/// with the index of its first row. The rows that make no group of eight are left to the caller.
-#[inline(always)]
-fn transpose_groups<S: Simd>(
-    simd: S,
-    matrix: &[f64],
-    columns: usize,
-    out: &mut [f64],
-    mut watch: impl FnMut(usize, Oct<S>),
-) -> usize {
-    /// Columns at a time: few enough that their part of `out` stays in the first cache.
-    const STRIP: usize = 64;
-    let rows = matrix.len() / columns;
-    let grouped = if columns < 2 { 0 } else { rows / 8 * 8 };
-    for strip in (0..columns).step_by(STRIP) {
-        for first in (0..grouped).step_by(8) {
-            let runs = std::array::from_fn(|k| &matrix[(first + k) * columns..][..columns]);
-            for at in (strip..columns.min(strip + STRIP)).step_by(2) {
-                let (left, right) = load_pairs(simd, &runs, at.min(columns - 2));
-                let pair = if at + 1 < columns { &[left, right][..] } else { &[right][..] };
-                for (k, &column) in pair.iter().enumerate() {
-                    Vector([column]).store(&mut out[(at + k) * rows + first..]);
-                    watch(first, Vector([column]));
-                }
-            }
-        }
-        for row in grouped..rows {
-            for at in strip..columns.min(strip + STRIP) {
-                out[at * rows + row] = matrix[row * columns + at];
-            }
-        }
-    }
-    grouped
-}
-
 /// Writes the transpose of a matrix with `columns` columns.
 pub fn transpose(matrix: &[f64], columns: usize, out: &mut [f64]) {
-    with_simd!(Engine::default().level, simd => transpose_groups(simd, matrix, columns, out, |_, _| ()));
+    transpose_distributions(matrix, columns, out);
 }
 
 /// Like [`transpose`], for rows of probabilities. Returns each row's sum, NaN where an entry is
@@ -142,20 +107,63 @@ pub fn transpose_distributions(
     columns: usize,
     out: &mut [f64],
 ) -> (Vec<f64>, bool) {
-    let mut totals = vec![0.0; matrix.len() / columns];
-    let tiny = with_simd!(Engine::default().level, simd => {
-        let (zero, mut smallest) = (Oct::splat(simd, 0.0), Oct::splat(simd, 1.0));
-        let grouped = transpose_groups(simd, matrix, columns, out, #[inline(always)] |first, p| {
-            let counted = zero.gt(p).select(p.same(f64::NAN), p);
-            (Oct::load(simd, &totals[first..]) + counted).store(&mut totals[first..]);
-            smallest = p.gt(zero).select(smallest.min(p), smallest);
-        });
-        let mut tiny = zero.same(SMALLEST_WEIGHT).gt(smallest).any();
-        for (total, row) in totals.iter_mut().zip(matrix.chunks_exact(columns)).skip(grouped) {
-            *total = row.iter().map(|&p| if p < 0.0 { f64::NAN } else { p }).sum();
-            tiny |= row.iter().any(|&p| p > 0.0 && p < SMALLEST_WEIGHT);
-        }
-        tiny
+    /// The numbers in one thread's share.
+    const SHARE: usize = 1 << 16;
+    let (rows, engine) = (matrix.len() / columns, Engine::default());
+    let width = (SHARE / rows).next_multiple_of(STRIP).max(STRIP);
+    let mut shares = vec![(vec![0.0; rows], false); columns.div_ceil(width)];
+    engine.for_each(out.chunks_mut(width * rows).zip(&mut shares).enumerate(), |(index, (out, (totals, tiny)))| {
+        *tiny = with_simd!(engine.level, simd => transpose_columns(simd, matrix, index * width, out, totals));
     });
-    (totals, tiny)
+    let merged = shares.into_iter().reduce(|(mut totals, tiny), share| {
+        totals.iter_mut().zip(share.0).for_each(|(total, part)| *total += part);
+        (totals, tiny | share.1)
+    });
+    merged.unwrap_or_default()
+}
+
+/// Columns at a time: few enough that their transpose stays in the first cache.
+const STRIP: usize = 64;
+
+/// Does the work of [`transpose_distributions`] for the columns from `left` on that fill `out`.
+#[inline(always)]
+fn transpose_columns<S: Simd>(
+    simd: S,
+    matrix: &[f64],
+    left: usize,
+    out: &mut [f64],
+    totals: &mut [f64],
+) -> bool {
+    let (rows, zero) = (totals.len(), Oct::splat(simd, 0.0));
+    let (columns, mut smallest, mut tiny) = (matrix.len() / rows, zero.same(1.0), false);
+    for (strip, out) in out.chunks_mut(STRIP * rows).enumerate() {
+        let (left, width) = (left + strip * STRIP, out.len() / rows);
+        let run = |row: usize| &matrix[row * columns + left..][..width];
+        let grouped = if width % 2 == 0 { rows / 8 * 8 } else { 0 };
+        for first in (0..grouped).step_by(8) {
+            let (runs, mut sum) =
+                (std::array::from_fn(|k| run(first + k)), Oct::load(simd, &totals[first..]));
+            for at in (0..width).step_by(2) {
+                let (even, odd) = load_pairs(simd, &runs, at);
+                for (k, &column) in [even, odd].iter().enumerate() {
+                    let p = Vector([column]);
+                    p.store(&mut out[(at + k) * rows + first..]);
+                    sum = sum + zero.gt(p).select(p.same(f64::NAN), p);
+                    smallest = lowest_nonzero(smallest, p);
+                }
+                if at % 8 == 0 {
+                    runs.iter().for_each(|run| prefetch(run.as_ptr().wrapping_add(at + STRIP)));
+                }
+            }
+            sum.store(&mut totals[first..]);
+        }
+        for row in grouped..rows {
+            for (column, &p) in run(row).iter().enumerate() {
+                out[column * rows + row] = p;
+                totals[row] += if p < 0.0 { f64::NAN } else { p };
+                tiny |= p > 0.0 && p < SMALLEST_WEIGHT;
+            }
+        }
+    }
+    tiny || zero.same(SMALLEST_WEIGHT).gt(smallest).any()
 }
