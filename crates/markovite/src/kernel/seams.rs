@@ -45,10 +45,10 @@ struct Task<'a> {
     runner: Option<Runner<'a>>,
 }
 
-struct Round<'a> {
+struct Round<'a, 'r> {
     problem: &'a Problem<'a>,
     job: Job<'a>,
-    given_up: &'a [bool],
+    given_up: &'r [bool],
     /// Zero after the first round, when the assumed messages come from the neighbours.
     warm_up: usize,
     guess: OnceLock<Vec<f64>>,
@@ -186,7 +186,7 @@ fn mend_seams(
     }
 }
 
-impl<'a> Round<'a> {
+impl<'a> Round<'a, '_> {
     fn run_task(
         &self,
         task: &mut Task<'a>,

@@ -15,7 +15,7 @@ pub struct Wide;
 /// `mantissa` x 2^`exponent` as a plain number, or zero where that is far too small to matter.
 #[inline(always)]
 fn plain<S: Simd>(mantissa: Oct<S>, exponent: Oct<S>) -> Oct<S> {
-    exponent.gt(exponent.same(-500.0)).keep(mantissa) * exponent.exp2_whole()
+    exponent.gt(exponent.same(-500.0)).keep(mantissa).times_power(exponent)
 }
 
 impl Arithmetic for Wide {
@@ -60,7 +60,7 @@ impl Arithmetic for Wide {
                 for ((&source, mantissa), &kept) in
                     sources.iter().zip(&mantissas[first..]).zip(&kept)
                 {
-                    let weight = Oct::load(simd, mantissa) * (kept - top).exp2_whole();
+                    let weight = Oct::load(simd, mantissa).times_power(kept - top);
                     sum = fetch::<S, DIAGONAL>(simd, message.values, source).mul_add(weight, sum);
                 }
             }

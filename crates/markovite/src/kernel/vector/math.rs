@@ -31,6 +31,21 @@ const EXP_SERIES: [f64; 13] = {
     series
 };
 
+#[cfg(target_arch = "x86_64")]
+fearless_simd::kernel!(
+    /// AVX-512 does in one instruction what takes the others three.
+    #[inline(always)]
+    fn scale(avx512: Avx512, values: [f64; 8], exponents: [f64; 8]) -> [f64; 8] {
+        let [values, exponents] =
+            [values, exponents].map(|part| fearless_simd::f64x8::simd_from(avx512, part).into());
+        fearless_simd::f64x8::simd_from(
+            avx512,
+            std::arch::x86_64::_mm512_scalef_pd(values, exponents),
+        )
+        .to_array()
+    }
+);
+
 impl<S: Simd, const K: usize> Vector<S, K> {
     /// e^self / 2^`exponent`, where that is between 0.7 and 1.5.
     #[inline(always)]
@@ -67,11 +82,19 @@ impl<S: Simd, const K: usize> Vector<S, K> {
         (possible.keep(log.exp_over_power(exponent, true)), possible.select(exponent, nowhere))
     }
 
-    /// 2^self, for a whole number of at most 1023. Nothing comes out below 2^-1000.
+    /// self x 2^`exponent`, for a whole exponent of at most 1023. One below -1000 counts as -1000.
     #[inline(always)]
-    pub fn exp2_whole(self) -> Self {
-        let biased = self.max(self.same(-1000.0)) + (ROUNDER + BIAS);
-        biased.map_bits(
+    pub fn times_power(self, exponent: Self) -> Self {
+        let exponent = exponent.max(self.same(-1000.0));
+        #[cfg(target_arch = "x86_64")]
+        if let Some(avx512) = self.simd().level().as_avx512() {
+            let mut scaled = self;
+            for (part, exponent) in scaled.0.iter_mut().zip(&exponent.0) {
+                *part = scale(avx512, part.to_array(), exponent.to_array()).simd_into(self.simd());
+            }
+            return scaled;
+        }
+        self * (exponent + (ROUNDER + BIAS)).map_bits(
             #[inline(always)]
             |bits| bits << 52,
         )
