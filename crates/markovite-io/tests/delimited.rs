@@ -47,6 +47,7 @@ fn every_dialect_gives_the_clean_result() {
         european.replace(';', "\t"),
         european.replace(';', " "),
         format!("\u{feff}{CLEAN}"),
+        format!("Flow of the river\n{}", CLEAN.replace(',', " ")),
         format!("sep=;\n{european}"),
         format!("River flow\n{CLEAN}"),
         format!("River flow,\n,\n{CLEAN}"),
@@ -100,6 +101,8 @@ fn what_is_in_doubt_is_refused_with_its_place_and_option() {
     assert_refused(x(format!("{CLEAN}2024-01-04\n")), &["line 5", "1 field"]);
     assert_refused(x(CLEAN.replace("1234", "1,234")), &["line 3", "3 fields"]);
     assert_refused(x(CLEAN.replace("1.5", "\"1.5")), &["line 2", "quote"]);
+    assert_refused(x("t,x\n1,1,5\n2,2,5\n"), &["line 2", "3 fields"]);
+    assert_refused(x("x,y\n1,5,1,5\n2,5,2,5\n"), &["line 2", "4 fields"]);
     assert_refused(x("x,x\n1,2\n3,4\n"), &["both called"]);
     assert_refused(x(" \n"), &["empty"]);
     assert_refused(column("data", CLEAN, &ReadOptions::default()), &["did you mean \"date\"?"]);

@@ -98,3 +98,14 @@ fn parquet_keeps_its_types_and_nulls() {
         assert_refused(table_with("t", &file[..file.len() / 2], &Default::default()), &["Parquet"]);
     }
 }
+
+#[test]
+fn damaged_parquet_never_panics() {
+    let whole = include_bytes!("data/snappy.parquet");
+    let refused = |at: &usize| {
+        let mut file = whole.to_vec();
+        file[*at] ^= 0x5a;
+        table_with("t", file, &Default::default()).is_err()
+    };
+    assert!((4..whole.len()).filter(refused).count() > 100);
+}

@@ -42,8 +42,9 @@ pub(super) fn figure(model: &Hmm, palette: &Palette) -> Figure {
     };
     let arrows: Vec<_> = model.transitions().entries().filter_map(drawn).collect();
     let largest = arrows.iter().map(|arrow| arrow.3).fold(0.0, f64::max);
+    let boldest = if arrows.len() <= MOST_LABELS { 3.7 } else { 50.0 / arrows.len() as f64 };
     let draw = |&(from, to, state, p): &(Point, Point, usize, f64)| {
-        (arrow(&mut svg, from, to, palette.colour(state), 0.8 + 3.7 * p / largest), p)
+        (arrow(&mut svg, from, to, palette.colour(state), 0.8 + boldest * p / largest), p)
     };
     let labels: Vec<_> = arrows.iter().map(draw).collect();
     for (point, p) in labels.into_iter().filter(|_| arrows.len() <= MOST_LABELS) {

@@ -30,7 +30,7 @@ pub(super) fn figure(analysis: &Analysis) -> Figure {
     let stay = stay_probabilities(analysis.model);
     for (group, (lengths, (_, colour))) in lengths.iter().zip(&palette.groups).enumerate() {
         if let Some(&state) = palette.own.get(group) {
-            let expected = grid().map(|x| (x, stay[state].powf(10f64.powf(x))));
+            let expected = grid().map(|x| (x, stay[state].powf(10f64.powf(x).floor())));
             plot.line(expected, colour, 1.5, r#"stroke-dasharray="5 4""#);
         }
         let longer =

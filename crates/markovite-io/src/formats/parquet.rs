@@ -1,5 +1,9 @@
 //! Parquet: its flat columns of numbers, text, dates and times.
 
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
+
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type};
 use parquet::column::reader::get_typed_column_reader;
 use parquet::data_type::{
@@ -31,8 +35,8 @@ impl AsRef<[u8]> for Owner {
 pub(super) fn read(Source { name, bytes }: Source, options: &ReadOptions) -> Result<Table> {
     let refuse = |cause: String| Place::file(&name).error(cause);
     let damaged = |error: ParquetError| refuse(format!("it cannot be read as Parquet ({error})"));
-    let file =
-        SerializedFileReader::new(bytes::Bytes::from_owner(Owner(bytes))).map_err(damaged)?;
+    let file = guarded(|| SerializedFileReader::new(bytes::Bytes::from_owner(Owner(bytes))))
+        .map_err(damaged)?;
     let metadata = file.metadata().file_metadata();
     let (fields, rows) = (metadata.schema_descr().columns(), metadata.num_rows() as usize);
     if fields.len() > MAX_COLUMNS || rows.saturating_mul(8 * fields.len()) as u64 > MAX_INPUT_BYTES
@@ -42,7 +46,7 @@ pub(super) fn read(Source { name, bytes }: Source, options: &ReadOptions) -> Res
         return Err(refuse(format!("{rows} rows of {width} columns are past {limits}")));
     }
     let read = parallel::try_map(options.engine, fields.iter().enumerate(), |(index, field)| {
-        Leaf { file: &file, index, field, rows }.column().map_err(damaged)
+        guarded(|| Leaf { file: &file, index, field, rows }.column()).map_err(damaged)
     })?;
     let (mut names, mut columns, mut skipped) = (Vec::new(), Vec::new(), Vec::new());
     for (field, column) in fields.iter().zip(read) {
@@ -61,6 +65,24 @@ pub(super) fn read(Source { name, bytes }: Source, options: &ReadOptions) -> Res
             .push(format!("{name}: lists and binary columns are not read: {}", listed(&skipped)));
     }
     Ok(table)
+}
+
+/// The library panics on some damaged files. That becomes an error, and prints nothing.
+fn guarded<T>(read: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
+    thread_local!(static GUARDED: Cell<bool> = const { Cell::new(false) });
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let usual = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            if !GUARDED.get() {
+                usual(info);
+            }
+        }));
+    });
+    GUARDED.set(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(read));
+    GUARDED.set(false);
+    outcome.unwrap_or_else(|_| Err(ParquetError::General("the file is damaged".into())))
 }
 
 struct Leaf<'a> {

@@ -44,6 +44,10 @@ pub(crate) fn read(mut source: Source, options: &ReadOptions) -> Result<Table> {
             source.name
         ));
     }
+    if layout.doubtful_header {
+        let place = source.place(layout.top);
+        notes.push(format!("{place}: taken as the header; if it is data, give --no-header"));
+    }
     let blocks = cut(&source, layout.body, layout.delimiter);
     let (name, width) = (source.name.clone(), layout.marks.len());
     let body = Delimited { source, delimiter: layout.delimiter, blocks, marks: layout.marks };

@@ -19,12 +19,15 @@ pub(super) struct Layout {
     pub body: usize,
     /// One for each column.
     pub marks: Vec<Marks>,
+    /// Whether the header is one word above other words, and so might be data.
+    pub doubtful_header: bool,
 }
 
 struct Line {
     start: usize,
     end: usize,
     cells: Vec<String>,
+    quoted: bool,
 }
 
 impl Line {
@@ -46,14 +49,16 @@ pub(super) fn detect(text: &str, options: &ReadOptions) -> Option<Layout> {
     for line in lines.iter_mut().filter(|line| line.cells[0] == "#" && line.cells.len() > width) {
         line.cells.remove(0);
     }
-    let sample = Sample::new(&lines, width);
+    let sample = Sample::new(&lines, width, delimiter);
     let (first, has_header) = sample.find_top(options);
     let top = &lines[first];
     let header = has_header.then(|| sample.names(top));
     let rows = &lines[first + usize::from(has_header)..];
     let marks = decimal_marks(rows, header.as_ref().map_or(width, Vec::len), delimiter, options);
     let body = if has_header { top.end.min(text.len()) } else { top.start };
-    Some(Layout { delimiter, header, top: top.start, body, marks })
+    let asked_for = options.header.is_some() || !options.expected_names.is_empty();
+    let doubtful_header = has_header && sample.numeric == [false] && !asked_for;
+    Some(Layout { delimiter, header, top: top.start, body, marks, doubtful_header })
 }
 
 fn split(text: &str, delimiter: Delimiter) -> Vec<Line> {
@@ -63,18 +68,20 @@ fn split(text: &str, delimiter: Delimiter) -> Vec<Line> {
             Ok(false) => break,
             Ok(true) => {
                 let cells = (0..fields.len()).map(|at| fields.get(at).to_owned()).collect();
-                lines.push(Line { start: fields.start, end: fields.next, cells });
+                lines.push(Line {
+                    start: fields.start,
+                    end: fields.next,
+                    cells,
+                    quoted: fields.quoted,
+                });
             }
             // Kept whole, so that the scan comes to this line and reports it.
             Err(_) => {
                 let rest = &text[fields.start..];
                 let line = rest.split_inclusive('\n').next().unwrap_or(rest);
                 fields.next = fields.start + line.len();
-                lines.push(Line {
-                    start: fields.start,
-                    end: fields.next,
-                    cells: vec![line.into()],
-                });
+                let (start, end) = (fields.start, fields.next);
+                lines.push(Line { start, end, cells: vec![line.into()], quoted: true });
             }
         }
     }
@@ -164,12 +171,13 @@ fn decimal_marks(
 struct Sample<'a> {
     lines: &'a [Line],
     width: usize,
+    delimiter: Delimiter,
     used: Vec<bool>,
     numeric: Vec<bool>,
 }
 
 impl<'a> Sample<'a> {
-    fn new(lines: &'a [Line], width: usize) -> Self {
+    fn new(lines: &'a [Line], width: usize, delimiter: Delimiter) -> Self {
         let full: Vec<_> = lines.iter().filter(|line| line.cells.len() == width).collect();
         let later = &full[full.len() / 2..];
         let values = |column| later.iter().map(move |l| l.cell(column)).filter(|c| !is_missing(c));
@@ -178,7 +186,7 @@ impl<'a> Sample<'a> {
             let numbers = values(column).filter(|cell| is_number(cell)).count();
             numbers > 0 && 2 * numbers >= values(column).count()
         };
-        Self { lines, width, used, numeric: (0..width).map(numeric).collect() }
+        Self { lines, width, delimiter, used, numeric: (0..width).map(numeric).collect() }
     }
 
     /// The index of the table's first line, and whether that is a header.
@@ -208,7 +216,8 @@ impl<'a> Sample<'a> {
         let above = at.checked_sub(1).filter(|&above| {
             let line = &lines[above];
             let words = line.cells.iter().all(|cell| !is_number(cell) && !cell.is_empty());
-            let wide = line.cells.len() + 1 == self.width || line.cells.len() == self.width;
+            let listed = line.cells.len() > 1 && self.delimiter != Delimiter::Blanks;
+            let wide = listed || (self.width - 1..=self.width).contains(&line.cells.len());
             words && wide && line.end == lines[at].start && options.header.is_none()
         });
         // A faulty first row is not a title: it stays, and is reported.
@@ -256,7 +265,8 @@ impl<'a> Sample<'a> {
         let sentence = line.cells.iter().any(|cell| cell.contains([' ', ':']))
             && !header.cells.iter().any(|cell| cell.contains([' ', '#', '/']));
         let grouped = (1..line.cells.len()).any(|at| line.cells[at] == line.cells[at - 1]);
-        (!units && (set_apart || sentence || grouped)).then_some(below)
+        let wider = line.cells.len() > self.width && header.cells.len() == self.width;
+        (!units && (set_apart || sentence || grouped || wider)).then_some(below)
     }
 
     fn is_header(&self, at: usize, options: &ReadOptions) -> bool {
@@ -291,7 +301,9 @@ impl<'a> Sample<'a> {
     fn names(&self, line: &Line) -> Vec<String> {
         let mut names = line.cells.clone();
         names[0] = names[0].trim_start_matches("# ").to_owned();
-        if names.len() + 1 == self.width && self.used[self.width - 1] {
+        // Between commas, a field too many is more often a decimal comma than R's row name.
+        let from_r = line.quoted || self.delimiter != Delimiter::Byte(b',');
+        if names.len() + 1 == self.width && self.used[self.width - 1] && from_r {
             names.insert(0, String::new());
         }
         while names.len() > 1
