@@ -25,6 +25,7 @@ mod fit;
 mod inference;
 mod kernel;
 mod model;
+mod order;
 pub mod reference;
 mod sample;
 mod statistics;

@@ -101,6 +101,10 @@ impl Hmm {
         self.state_names.as_deref().map_or_else(|| default_names(self.states()).into(), Cow::from)
     }
 
+    pub(crate) fn given_state_names(&self) -> Option<&[String]> {
+        self.state_names.as_deref()
+    }
+
     /// The columns' names, if any were given.
     pub fn columns(&self) -> Option<&[String]> {
         self.columns.as_deref()

@@ -57,6 +57,21 @@ impl Transitions {
         Self { bounds, targets, weights, operators: Operators::default() }
     }
 
+    /// The transitions whose state `i` is `order[i]` here; `places` is the inverse of `order`.
+    pub(crate) fn reordered(&self, order: &[usize], places: &[usize]) -> Self {
+        let (mut bounds, mut entries) = (vec![0], Vec::with_capacity(self.nonzeros()));
+        for &from in order {
+            let entry = |at| (places[self.target(at)] as u32, self.weights.plain()[at]);
+            let first = entries.len();
+            entries.extend(self.row(from).map(entry));
+            entries[first..].sort_unstable_by_key(|&(target, _)| target);
+            bounds.push(entries.len());
+        }
+        let (targets, values) = entries.into_iter().unzip();
+        let weights = Weights::from_probabilities(values);
+        Self { bounds, targets, weights, operators: Operators::default() }
+    }
+
     fn compress(states: usize, matrix: &[f64], zero: f64, weigh: fn(Vec<f64>) -> Weights) -> Self {
         const GROUP: usize = 16;
         let room = matrix.len().min(states * 64);

@@ -1,13 +1,16 @@
 //! One symbol a step, from a finite alphabet.
 
+use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
-use super::{Emission, Family, FamilyKind};
-use crate::fit::{Priors, Repair, Rules, priors};
+use super::{Emission, Family, FamilyKind, MOST_PARAMETERS, Recipe, blend_rows};
+use crate::fit::{Points, Priors, Repair, Rules, priors, weighted_logs};
 use crate::kernel::{self, Block, Level, Row, Source, Support, with_simd};
 use crate::sample::{Discrete, Generator};
-use crate::{Result, check};
+use crate::{Error, Result, check};
 
+/// The most dimensions that symbols are clustered in.
+const DIMENSIONS: usize = 16;
 /// Well above what the kernels must raise.
 const TINY: f64 = 1e-140;
 
@@ -62,6 +65,20 @@ impl Categorical {
         let mut probs = vec![0.0; self.symbols() * self.states];
         kernel::transpose(&self.by_symbol[..probs.len()], self.states, &mut probs);
         probs
+    }
+
+    /// One state in which all symbols are equally likely: `symbols`, or up to the data's greatest.
+    pub(super) fn blank(symbols: Option<usize>, states: usize, rules: &Rules) -> Result<Self> {
+        let most = MOST_PARAMETERS / states;
+        let seen = || (rules.survey.columns()[0].greatest + 1.0).max(1.0) as usize;
+        let symbols = symbols.unwrap_or_else(seen);
+        if !(1..=most).contains(&symbols) {
+            let cause = format!(
+                "{states} states can be fitted to 1 to {most} symbols, numbered from 0, not {symbols}"
+            );
+            return Err(Error::invalid("symbols", cause));
+        }
+        Self::new(1, &vec![1.0 / symbols as f64; symbols])
     }
 
     /// Adds the priors to a table of `counts`.
@@ -233,6 +250,84 @@ impl Family for Categorical {
             .zip(visits)
             .for_each(|(total, &visits)| *total *= f64::from(visits > 0.0));
         Ok(self.with_counts(rules.engine.level, sums, &totals).into())
+    }
+
+    fn log_prior(&self, rules: &Rules) -> f64 {
+        if rules.priors.smoothing == 0.0 && rules.priors.symbols.is_empty() {
+            return 0.0;
+        }
+        let mut counts = vec![0.0; self.table().len()];
+        self.add_priors(&mut counts, rules.priors);
+        weighted_logs(&counts, self.table())
+    }
+
+    fn coordinates(&self, coordinates: &mut Vec<f64>) {
+        coordinates.extend(self.table().iter().map(|p| p.sqrt()));
+    }
+
+    fn at_coordinates(&self, roots: &[f64], rules: &Rules) -> Option<Emission> {
+        let counts: Vec<_> =
+            roots.iter().map(|root| root * root).chain(vec![0.0; self.states]).collect();
+        let totals = column_sums(&counts, self.states, |count| count);
+        Some(self.with_counts(rules.engine.level, counts, &totals).into())
+    }
+
+    fn blend(&self, recipes: &[Recipe]) -> Result<Emission> {
+        let blended =
+            Self::new(recipes.len(), &blend_rows(&self.probs(), self.symbols(), recipes))?;
+        Ok(Self { names: self.names.clone(), ..blended }.into())
+    }
+
+    fn distance(&self, state: usize, other: &Emission, partner: usize) -> f64 {
+        let Emission::Categorical(other) = other else { return f64::INFINITY };
+        let ours = self.table()[state..].iter().step_by(self.states);
+        let theirs = other.table()[partner..].iter().step_by(other.states);
+        let overlap: f64 = match (&self.names, &other.names) {
+            // Two windows of the same data need not hold the same symbols.
+            (Some(names), Some(other_names)) if names != other_names => {
+                let theirs: HashMap<_, _> = other_names.iter().zip(theirs).collect();
+                names
+                    .iter()
+                    .zip(ours)
+                    .filter_map(|(name, p)| Some((p * *theirs.get(name)?).sqrt()))
+                    .sum()
+            }
+            _ => ours.zip(theirs).map(|(p, q)| (p * q).sqrt()).sum(),
+        };
+        (-overlap.ln()).max(0.0)
+    }
+
+    fn sort_keys(&self) -> Vec<Vec<f64>> {
+        let key = |probs: &[f64]| {
+            let moment =
+                |power| probs.iter().zip(0..).map(|(p, k)| p * f64::from(k).powi(power)).sum();
+            vec![moment(1), moment(2)]
+        };
+        self.probs().chunks_exact(self.symbols()).map(key).collect()
+    }
+
+    // A few symbols have an axis each. Many have a corner of a cube each, chosen by a hash.
+    fn points(&self, values: &[f64]) -> Points {
+        let few = self.symbols() <= DIMENSIONS;
+        let corner = |symbol: u64| {
+            let mixed = (symbol + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            (mixed ^ (mixed >> 29)).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 32
+        };
+        Points::new(self.symbols().min(DIMENSIONS), values.len(), |axis, step| match values[step] {
+            missing if missing.is_nan() => {
+                if few {
+                    0.0
+                } else {
+                    0.5
+                }
+            }
+            symbol if few => f64::from(symbol == axis as f64),
+            symbol => f64::from((corner(symbol as u64) >> axis) as u8 & 1),
+        })
+    }
+
+    fn is_nominal(&self) -> bool {
+        true
     }
 }
 

@@ -9,10 +9,15 @@ pub use categorical::Categorical;
 pub use gaussian::{Covariance, CovarianceKind, Gaussian};
 pub use poisson::Poisson;
 
-use crate::fit::{Frozen, Priors, Repair, Rules};
+use std::fmt;
+
+use crate::fit::{Frozen, Points, Priors, Repair, Rules};
 use crate::kernel::Source;
 use crate::sample::Generator;
 use crate::{Result, Statistics};
+
+/// The old states that make up a new one, with weights that sum to 1.
+pub(crate) type Recipe = Vec<(usize, f64)>;
 
 /// What a family provides beyond the likelihoods and sums that the kernels ask of a [`Source`].
 pub(crate) trait Family: Source {
@@ -45,6 +50,52 @@ pub(crate) trait Family: Source {
         rules: &Rules,
         repairs: &mut Vec<Repair>,
     ) -> Result<Emission>;
+
+    /// The logarithm of the density of the priors that `maximise` adds, but for a constant.
+    fn log_prior(&self, rules: &Rules) -> f64;
+
+    /// Appends the parameters, in a form that suits extrapolation.
+    fn coordinates(&self, coordinates: &mut Vec<f64>);
+
+    /// Overwrites, where it is not 1, what a change in each coordinate is multiplied by to be
+    /// free of units.
+    fn scale_coordinates(&self, _scales: &mut [f64]) {}
+
+    /// The family like this one that has these coordinates, if there is one.
+    fn at_coordinates(&self, coordinates: &[f64], rules: &Rules) -> Option<Emission>;
+
+    /// A family with a state for each recipe. One state with weight 1 is copied exactly.
+    fn blend(&self, recipes: &[Recipe]) -> Result<Emission>;
+
+    /// The Bhattacharyya distance from `state` to `other`'s state `partner`.
+    fn distance(&self, state: usize, other: &Emission, partner: usize) -> f64;
+
+    /// What each state is sorted by in the canonical order.
+    fn sort_keys(&self) -> Vec<Vec<f64>>;
+
+    /// Rows of observations as points to cluster.
+    fn points(&self, values: &[f64]) -> Points;
+
+    /// Whether observations are mere names, of which only several together point to a state.
+    fn is_nominal(&self) -> bool {
+        false
+    }
+
+    /// Whether states with one mean can differ in their spread.
+    fn has_own_spread(&self) -> bool {
+        false
+    }
+}
+
+/// The weighted sums of the rows of a table that has one for each state.
+fn blend_rows(table: &[f64], width: usize, recipes: &[Recipe]) -> Vec<f64> {
+    let mut blended = vec![0.0; recipes.len() * width];
+    for (row, recipe) in blended.chunks_exact_mut(width).zip(recipes) {
+        for &(state, weight) in recipe {
+            row.iter_mut().zip(&table[state * width..]).for_each(|(sum, x)| *sum += weight * x);
+        }
+    }
+    blended
 }
 
 /// An emission family, without its parameters.
@@ -61,6 +112,35 @@ pub enum FamilyKind {
     /// Counts.
     Poisson,
 }
+
+impl FamilyKind {
+    /// One state that can emit any valid observation, to grow a model of `states` from.
+    pub(crate) fn blank(self, states: usize, rules: &Rules) -> Result<Emission> {
+        Ok(match self {
+            Self::Categorical { symbols } => Categorical::blank(symbols, states, rules)?.into(),
+            Self::Gaussian(kind) => Gaussian::blank(kind, states, rules.data)?.into(),
+            Self::Poisson => Poisson::new(1, vec![1.0; rules.data.width()])?.into(),
+        })
+    }
+}
+
+impl fmt::Display for FamilyKind {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Categorical { symbols: Some(count) } => {
+                write!(formatter, "categorical ({count} symbols)")
+            }
+            Self::Categorical { symbols: None } => write!(formatter, "categorical"),
+            Self::Gaussian(kind) => {
+                write!(formatter, "Gaussian ({})", format!("{kind:?}").to_lowercase())
+            }
+            Self::Poisson => write!(formatter, "Poisson"),
+        }
+    }
+}
+
+/// The most parameters that a fit makes up for a family: a search holds dozens of copies.
+const MOST_PARAMETERS: usize = 1 << 24;
 
 macro_rules! families {
     ($($(#[$doc:meta])* $name:ident),* $(,)?) => {

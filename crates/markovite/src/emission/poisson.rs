@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use fearless_simd::Simd;
 use rand_distr::Distribution;
 
-use super::{Emission, Family, FamilyKind};
-use crate::fit::{Priors, Repair, Rules, priors};
+use super::{Emission, Family, FamilyKind, Recipe, blend_rows};
+use crate::fit::{Points, Priors, Repair, Rules, priors};
 use crate::kernel::{self, Block, Lanes, Level, Row, Source, Support, with_simd};
 use crate::sample::Generator;
 use crate::{Result, check};
@@ -39,6 +39,18 @@ impl Poisson {
     /// The states x columns matrix of rates.
     pub fn rates(&self) -> &[f64] {
         &self.rates
+    }
+
+    /// The events and the exposure that the priors add for one rate.
+    fn prior(&self, at: usize, rules: &Rules) -> (f64, f64) {
+        let Priors { events, exposure, smoothing, .. } = rules.priors;
+        let given = (priors::entry(events, at), priors::entry(exposure, at));
+        if *smoothing == 0.0 || self.rates[at] == 0.0 {
+            return given;
+        }
+        // So brief an exposure keeps a rate above 0, and drags down none, however large.
+        let greatest = rules.survey.columns()[at % self.width].greatest;
+        (given.0 + smoothing, given.1 + smoothing / greatest.max(1.0))
     }
 
     /// Adds one column's log-probabilities to `logs`, but for the returned part that they share.
@@ -163,16 +175,61 @@ impl Family for Poisson {
         rules: &Rules,
         _repairs: &mut Vec<Repair>,
     ) -> Result<Emission> {
-        let Priors { events, exposure, smoothing, against_all_steps, .. } = rules.priors;
         for (at, sum) in sums.iter_mut().enumerate() {
-            let (old, visits) = (self.rates[at], visits[at / self.width]);
-            let weight = if *against_all_steps { visits / rules.data.rows() as f64 } else { 1.0 };
-            // Smoothing is events without exposure, which would drag large rates down.
-            let smoothing = if old > 0.0 { smoothing * visits.min(1.0) } else { 0.0 };
-            let events = *sum + smoothing + weight * priors::entry(events, at);
-            let rate = events / (visits + weight * priors::entry(exposure, at));
-            *sum = if visits > 0.0 { rate.clamp(0.0, LARGEST_RATE) } else { old };
+            let visits = visits[at / self.width];
+            let weight = if rules.priors.against_all_steps {
+                visits / rules.data.rows() as f64
+            } else {
+                1.0
+            };
+            let (events, exposure) = self.prior(at, rules);
+            let rate = (*sum + weight * events) / (visits + weight * exposure);
+            *sum = if visits > 0.0 { rate.clamp(0.0, LARGEST_RATE) } else { self.rates[at] };
         }
         Ok(Self::new(visits.len(), sums)?.into())
+    }
+
+    fn log_prior(&self, rules: &Rules) -> f64 {
+        let term = |at: usize| {
+            let (events, exposure) = self.prior(at, rules);
+            (if events == 0.0 { 0.0 } else { events * self.log_rates[at] })
+                - exposure * self.rates[at]
+        };
+        (0..self.rates.len()).map(term).sum()
+    }
+
+    fn coordinates(&self, coordinates: &mut Vec<f64>) {
+        coordinates.extend(self.rates.iter().map(|rate| rate.sqrt()));
+    }
+
+    fn at_coordinates(&self, roots: &[f64], _rules: &Rules) -> Option<Emission> {
+        Self::new(self.states(), roots.iter().map(|root| root * root).collect())
+            .ok()
+            .map(Emission::from)
+    }
+
+    fn blend(&self, recipes: &[Recipe]) -> Result<Emission> {
+        let mut rates = blend_rows(&self.rates, self.width, recipes);
+        rates.iter_mut().for_each(|rate| *rate = rate.min(LARGEST_RATE));
+        Ok(Self::new(recipes.len(), rates)?.into())
+    }
+
+    fn distance(&self, state: usize, other: &Emission, partner: usize) -> f64 {
+        let Emission::Poisson(other) = other else { return f64::INFINITY };
+        let pairs =
+            self.rates[state * self.width..].iter().zip(&other.rates[partner * self.width..]);
+        pairs.take(self.width).map(|(a, b)| 0.5 * (a.sqrt() - b.sqrt()).powi(2)).sum()
+    }
+
+    fn sort_keys(&self) -> Vec<Vec<f64>> {
+        self.rates.chunks_exact(self.width).map(<[f64]>::to_vec).collect()
+    }
+
+    // The square root of a count has the same spread at any rate.
+    fn points(&self, values: &[f64]) -> Points {
+        let width = self.width;
+        Points::new(width, values.len() / width, |i, step| {
+            (values[step * width + i] + 0.375).sqrt()
+        })
     }
 }

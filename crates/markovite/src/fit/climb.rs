@@ -1,55 +1,89 @@
-//! Rounds from one start, until they gain no more.
+//! Rounds from one start, plain or accelerated.
 
 use std::borrow::Cow;
-use std::ops::ControlFlow;
 
-use super::step::Rules;
-use super::{Progress, Repair, Stop};
+use super::Repair;
+use super::leap::Leaper;
+use super::step::{Round, Rules};
 use crate::{Hmm, Result};
 
-/// The caller's progress callback.
-pub(crate) type Watcher<'a> = &'a mut dyn FnMut(&Progress) -> ControlFlow<()>;
+/// An accelerated climb gains unevenly, so it is judged on a whole cycle of rounds.
+const CYCLE: usize = 3;
 
-/// When to stop.
-#[derive(Clone, Copy)]
-pub(crate) struct Limits {
-    pub rounds: usize,
-    pub tolerance: f64,
-}
-
-/// Where the rounds ended.
-pub(crate) struct Summit {
-    pub model: Hmm,
-    /// Known only if the last round scored `model` itself.
-    pub log_likelihood: Option<f64>,
+/// A model on its way up.
+pub(crate) struct Climber<'a> {
+    /// The result of the last round, which has not been scored.
+    pub model: Cow<'a, Hmm>,
+    /// The log-likelihood before each round.
     pub history: Vec<f64>,
-    pub stopped: Stop,
+    /// The expected visits to each state in the last round.
+    pub visits: Vec<f64>,
+    /// What the last round repaired.
     pub repairs: Vec<Repair>,
+    /// The objective before each of the last few rounds, latest first.
+    objectives: [f64; CYCLE + 1],
+    leaper: Option<Leaper>,
 }
 
-/// Textbook Baum-Welch: each round is one E-step and one M-step.
-pub(crate) fn plain(
-    rules: &Rules,
-    mut model: Cow<Hmm>,
-    limits: Limits,
-    watcher: Watcher,
-) -> Result<Summit> {
-    let (mut history, mut repairs) = (Vec::<f64>::new(), Vec::new());
-    let mut stopped = Stop::IterationLimit;
-    for round in 1..=limits.rounds {
-        let (log_likelihood, next) = rules.round(&model, &mut repairs)?;
-        let gain = history.last().map(|before| log_likelihood - before);
-        history.push(log_likelihood);
-        model = Cow::Owned(next);
-        let progress = Progress { states: model.states(), searching: false, round, log_likelihood };
-        if watcher(&progress).is_break() {
-            stopped = Stop::Interrupted;
-            break;
-        }
-        if gain.is_some_and(|gain| gain < limits.tolerance) {
-            stopped = Stop::Converged;
-            break;
+impl<'a> Climber<'a> {
+    /// Textbook Baum-Welch, which watches the log-likelihood alone.
+    pub fn plain(model: Cow<'a, Hmm>) -> Self {
+        let objectives = [f64::NEG_INFINITY; CYCLE + 1];
+        let (history, visits, repairs) = Default::default();
+        Self { model, history, visits, repairs, objectives, leaper: None }
+    }
+
+    /// With leaps, each kept only if it does not lower the log-likelihood plus the log-prior.
+    pub fn accelerated(model: Cow<'a, Hmm>) -> Self {
+        Self { leaper: Some(Leaper::default()), ..Self::plain(model) }
+    }
+
+    /// What the rounds raise, as it was before the last of them.
+    pub fn objective(&self) -> f64 {
+        self.objectives[0]
+    }
+
+    /// What the last round gained, or the last cycle if there are leaps.
+    pub fn gain(&self) -> f64 {
+        let span = if self.leaper.is_some() { CYCLE } else { 1 };
+        if self.history.len() > span {
+            self.objectives[0] - self.objectives[span]
+        } else {
+            f64::INFINITY
         }
     }
-    Ok(Summit { model: model.into_owned(), log_likelihood: None, history, stopped, repairs })
+
+    /// One more round.
+    pub fn advance(&mut self, rules: &Rules) -> Result<()> {
+        let Some(leaper) = &mut self.leaper else {
+            let round = rules.round(&self.model)?;
+            self.accept(round.log_likelihood, round);
+            return Ok(());
+        };
+        if let Some(leap) = leaper.propose(&self.model, rules) {
+            let landing = rules.round(&leap).ok();
+            let scored =
+                landing.map(|round| (round.log_likelihood + rules.log_prior(&leap), round));
+            // A leap that needs a new repair may owe its score to being below a floor.
+            let kept = scored.filter(|(objective, round)| {
+                *objective >= self.objectives[0] && round.repairs == self.repairs
+            });
+            leaper.landed(kept.is_some());
+            if let Some((objective, round)) = kept {
+                self.accept(objective, round);
+                return Ok(());
+            }
+        }
+        let round = rules.round(&self.model)?;
+        self.accept(round.log_likelihood + rules.log_prior(&self.model), round);
+        Ok(())
+    }
+
+    fn accept(&mut self, objective: f64, round: Round) {
+        self.objectives.rotate_right(1);
+        self.objectives[0] = objective;
+        self.history.push(round.log_likelihood);
+        (self.model, self.visits, self.repairs) =
+            (Cow::Owned(round.next), round.visits, round.repairs);
+    }
 }

@@ -1,11 +1,17 @@
 //! Estimating a model from data.
+//!
+//! [`search`] finds starting values, [`climb`] runs rounds from them, and [`step`] is one round.
 
 mod climb;
+mod leap;
 mod options;
 pub(crate) mod priors;
 mod report;
+mod search;
+mod stationary;
 mod step;
 pub(crate) mod survey;
+mod validate;
 
 use std::borrow::Cow;
 use std::ops::ControlFlow;
@@ -13,55 +19,170 @@ use std::ops::ControlFlow;
 pub use options::{FitOptions, Frozen, Init, Parts, Start};
 pub use priors::Priors;
 pub use report::{Candidate, Fitted, Progress, Repair, Stop};
-pub(crate) use step::Rules;
+pub(crate) use search::Points;
+pub(crate) use step::{Rules, weighted_logs};
 
-use crate::{Data, Error, Hmm, Result};
-use climb::Limits;
+use crate::{Data, Emission, Error, Hmm, Result};
+use climb::Climber;
 use survey::Survey;
+
+/// The caller's progress callback.
+type Watcher<'a> = &'a mut dyn FnMut(&Progress) -> ControlFlow<()>;
 
 /// Fits a model to `data`. The result is finite and valid, or else an error says what is wrong.
 ///
 /// `progress` is called after each round, on the calling thread. If it breaks, the fit ends with
 /// the best model so far and [`Stop::Interrupted`].
+///
+/// ```
+/// use std::ops::ControlFlow;
+/// use markovite::{Data, FamilyKind, FitOptions, Stop, fit};
+///
+/// let counts = Data::new(&[30u8, 28, 33, 31, 2, 1, 3, 2, 29, 32][..], 1)?;
+/// let options = FitOptions::new(2, FamilyKind::Poisson);
+/// let fitted = fit(&counts, &options, |_| ControlFlow::Continue(()))?;
+/// assert_eq!(fitted.stopped, Stop::Converged);
+/// assert_eq!(fitted.model.decode(&counts)?.path, [1, 1, 1, 1, 0, 0, 0, 0, 1, 1]);
+/// # Ok::<(), markovite::Error>(())
+/// ```
 pub fn fit(
     data: &Data,
     options: &FitOptions,
     mut progress: impl FnMut(&Progress) -> ControlFlow<()>,
 ) -> Result<Fitted> {
-    let Init::Model(model) = &options.init else {
-        return Err(Error::invalid("init", "a whole starting model is needed"));
+    fit_each_count(data, options, &mut progress)
+}
+
+fn fit_each_count(data: &Data, options: &FitOptions, watcher: Watcher) -> Result<Fitted> {
+    validate::options(options, data)?;
+    let default = if options.is_textbook() { Priors::default() } else { Priors::weak() };
+    let rules = Rules {
+        data,
+        engine: options.engine,
+        frozen: options.frozen,
+        priors: options.priors.as_ref().unwrap_or(&default),
+        survey: &Survey::new(data),
+        stationary: options.start == Some(Start::Stationary),
     };
-    let textbook = options.plain || options.start.is_some();
-    let default = if textbook { Priors::default() } else { Priors::weak() };
-    let priors = options.priors.as_ref().unwrap_or(&default);
-    priors.check(model.states())?;
-    model.emission().family().check_priors(priors)?;
-    let (engine, frozen, survey) = (options.engine, options.frozen, &Survey::new(data));
-    let stationary = options.start == Some(Start::Stationary);
-    let rules = Rules { data, engine, frozen, priors, survey, stationary };
-    let tolerance = options.tolerance.unwrap_or(1e-8 + 1e-11 * data.rows() as f64);
-    let limits = Limits { rounds: options.iterations, tolerance };
-    let summit = climb::plain(&rules, Cow::Borrowed(model), limits, &mut progress)?;
-    let unscored = summit.history.last().copied().filter(|_| !options.score_result);
-    let log_likelihood = match summit.log_likelihood.or(unscored) {
-        Some(known) => known,
-        None => summit.model.on(data)?.using(engine).score()?,
+    let mut best = fit_one_count(*options.states.start(), options, &rules, watcher)?;
+    for states in options.states.clone().skip(1) {
+        if best.stopped == Stop::Interrupted {
+            break;
+        }
+        let mut next = fit_one_count(states, options, &rules, watcher)?;
+        best.candidates.append(&mut next.candidates);
+        if next.bic < best.bic {
+            best = Fitted { candidates: best.candidates, ..next };
+        } else if next.stopped == Stop::Interrupted {
+            best.stopped = Stop::Interrupted;
+        }
+    }
+    Ok(best)
+}
+
+fn fit_one_count(
+    states: usize,
+    options: &FitOptions,
+    rules: &Rules,
+    watcher: Watcher,
+) -> Result<Fitted> {
+    rules.priors.check(states)?;
+    let (mut model, flow) = match &options.init {
+        Init::Model(model) => (Cow::Borrowed(model), ControlFlow::Continue(())),
+        Init::Parts(parts) => {
+            let (model, flow) = search::starting_model(states, parts, options, rules, watcher)?;
+            (Cow::Owned(model), flow)
+        }
     };
-    let parameters = free_parameters(model, &rules);
+    model.emission().family().check_priors(rules.priors)?;
+    if rules.stationary {
+        model = Cow::Owned(started_stationary(&model)?);
+    }
+    let parameters = free_parameters(&model, rules);
+    let leaps = !options.plain && rules.priors.have_a_maximum();
+    let mut climber = if leaps { Climber::accelerated(model) } else { Climber::plain(model) };
+    let stopped = match flow {
+        ControlFlow::Continue(()) => climb(&mut climber, options, rules, watcher)?,
+        ControlFlow::Break(()) => Stop::Interrupted,
+    };
+
+    let Climber { model, history, mut repairs, .. } = climber;
+    let mut model = model.into_owned();
+    if let Init::Parts(parts) = &options.init {
+        let distinct = rules.survey.distinct_rows(states);
+        repairs.extend((distinct < states).then_some(Repair::FewDistinctValues { distinct }));
+        if parts.are_empty() && rules.priors.treat_states_alike() {
+            let order = model.canonical_order();
+            repairs.iter_mut().for_each(|repair| repair.renumber(&order));
+            model = model.reordered(&order)?;
+        }
+    }
+    repairs.sort_unstable();
+    let log_likelihood = match history.last() {
+        Some(&before_last) if options.plain && !options.score_result => before_last,
+        _ => model.on(rules.data)?.using(rules.engine).score()?,
+    };
+    if !log_likelihood.is_finite() {
+        return Err(Error::invalid("init", "the data is impossible under these starting values"));
+    }
     let aic = 2.0 * (parameters as f64 - log_likelihood);
-    let bic = parameters as f64 * (data.rows() as f64).ln() - 2.0 * log_likelihood;
+    let bic = parameters as f64 * (rules.data.rows() as f64).ln() - 2.0 * log_likelihood;
+    let candidates = vec![Candidate { states, log_likelihood, aic, bic }];
+    let (model, iterations) = (named(model, options)?, history.len());
     Ok(Fitted {
-        candidates: vec![Candidate { states: model.states(), log_likelihood, aic, bic }],
-        model: summit.model,
+        model,
         log_likelihood,
-        iterations: summit.history.len(),
-        history: summit.history,
-        stopped: summit.stopped,
+        history,
+        iterations,
+        stopped,
         parameters,
         aic,
         bic,
-        repairs: summit.repairs,
+        repairs,
+        candidates,
     })
+}
+
+fn climb(
+    climber: &mut Climber,
+    options: &FitOptions,
+    rules: &Rules,
+    watcher: Watcher,
+) -> Result<Stop> {
+    let rows = rules.data.rows() as f64;
+    let default = if options.is_textbook() {
+        1e-8 + 1e-11 * rows
+    } else {
+        5e-7 * rows.min(1e4) + 1e-11 * rows
+    };
+    for round in 1..=options.iterations {
+        climber.advance(rules)?;
+        let (states, log_likelihood) = (climber.model.states(), climber.history[round - 1]);
+        if watcher(&Progress { states, searching: false, round, log_likelihood }).is_break() {
+            return Ok(Stop::Interrupted);
+        }
+        if climber.gain() < options.tolerance.unwrap_or(default) {
+            return Ok(Stop::Converged);
+        }
+    }
+    Ok(Stop::IterationLimit)
+}
+
+fn started_stationary(model: &Hmm) -> Result<Hmm> {
+    let cause = "a stationary start needs transitions by which every state can reach every other";
+    let start = model.transitions().stationary().ok_or_else(|| Error::invalid("start", cause))?;
+    Ok(model.successor(start, model.transitions().clone(), model.emission().clone()))
+}
+
+fn named(mut model: Hmm, options: &FitOptions) -> Result<Hmm> {
+    if let (Some(names), Emission::Categorical(family)) = (&options.symbols, model.emission()) {
+        let emission = family.clone().with_symbol_names(names.clone())?.into();
+        model = model.successor(model.start().into(), model.transitions().clone(), emission);
+    }
+    match &options.columns {
+        Some(names) => model.with_columns(names.clone()),
+        None => Ok(model),
+    }
 }
 
 /// How many parameters a fit from `model` estimates.

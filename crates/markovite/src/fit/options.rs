@@ -71,6 +71,16 @@ impl FitOptions {
         let options = Self::new(model.states(), model.emission().kind());
         Self { init: Init::Model(model), ..options }
     }
+
+    /// How many starts the caller wants, if any number.
+    pub(crate) fn starts(&self) -> Option<usize> {
+        self.restarts.or(self.plain.then_some(1))
+    }
+
+    /// Whether the caller wants the maximum of the likelihood itself.
+    pub(crate) fn is_textbook(&self) -> bool {
+        self.plain || self.start.is_some()
+    }
 }
 
 /// The starting values that the caller gives.
@@ -95,6 +105,15 @@ pub struct Parts {
     pub means: Option<Vec<f64>>,
     /// A Gaussian's spread alone.
     pub covariance: Option<Covariance>,
+}
+
+impl Parts {
+    pub(crate) fn are_empty(&self) -> bool {
+        matches!(
+            self,
+            Self { start: None, transitions: None, emission: None, means: None, covariance: None }
+        )
+    }
 }
 
 /// How P(first state) is estimated.

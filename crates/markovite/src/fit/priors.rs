@@ -33,7 +33,7 @@ pub struct Priors {
     /// Steps added to those that the totals are divided by, a gamma's rate: states x columns.
     pub exposure: Vec<f64>,
     /// Weighs `events` and `exposure` against all steps, not the state's own, as hmmlearn does.
-    /// That maximises no posterior, so it needs plain rounds.
+    /// That maximises no posterior, so the rounds are not accelerated.
     pub against_all_steps: bool,
 }
 
@@ -42,6 +42,22 @@ impl Priors {
     /// to move an estimate that has any data behind it.
     pub fn weak() -> Self {
         Self { smoothing: 0.01, ..Self::default() }
+    }
+
+    /// Whether rounds raise a posterior that is bounded, so that a leap can be judged by it.
+    pub(crate) fn have_a_maximum(&self) -> bool {
+        let counts = [&self.start, &self.transitions, &self.symbols, &self.events];
+        !self.against_all_steps && counts.into_iter().flatten().all(|&count| count >= 0.0)
+    }
+
+    /// Whether no state's number matters to them. Where one may, a fit keeps its own order.
+    pub(crate) fn treat_states_alike(&self) -> bool {
+        let chain = [&self.start, &self.transitions, &self.symbols, &self.events, &self.exposure];
+        let gaussian = [&self.means, &self.means_weight, &self.scatter, &self.scatter_weight];
+        chain
+            .into_iter()
+            .chain(gaussian)
+            .all(|values| values.iter().all(|&value| value == values[0]))
     }
 
     /// Checks the chain's priors. Each family checks its own.

@@ -106,6 +106,16 @@ pub enum Repair {
 }
 
 impl Repair {
+    /// Follows its state to where [`Hmm::reordered`] puts it.
+    pub(crate) fn renumber(&mut self, order: &[usize]) {
+        if let Self::IdleState { state }
+        | Self::NeverLeft { state }
+        | Self::FlooredVariance { state, .. } = self
+        {
+            *state = order.iter().position(|old| old == state).unwrap_or(*state);
+        }
+    }
+
     /// A sentence, with `model`'s names for states and columns.
     pub fn describe(&self, model: &Hmm) -> String {
         let state_name = |state: usize| format!("state {}", model.state_names()[state]);

@@ -2,8 +2,8 @@
 
 use super::priors::entry;
 use super::survey::Survey;
-use super::{Frozen, Priors, Repair};
-use crate::{Data, Engine, Hmm, Result, Statistics, Transitions};
+use super::{Frozen, Priors, Repair, stationary};
+use crate::{Data, Engine, Hmm, Result, Statistics, Transitions, kernel};
 
 /// A state with fewer expected visits than this is reported as idle.
 const IDLE_VISITS: f64 = 1e-3;
@@ -21,12 +21,19 @@ pub(crate) struct Rules<'a> {
     pub stationary: bool,
 }
 
+/// What a round learns of a model, and the model that it leads to.
+pub(crate) struct Round {
+    pub log_likelihood: f64,
+    pub visits: Vec<f64>,
+    pub next: Hmm,
+    pub repairs: Vec<Repair>,
+}
+
 impl Rules<'_> {
-    /// The E-step and the M-step: `model`'s log-likelihood, and the next model.
-    pub fn round(&self, model: &Hmm, repairs: &mut Vec<Repair>) -> Result<(f64, Hmm)> {
-        let statistics = model.on(self.data)?.using(self.engine).statistics()?;
-        let log_likelihood = statistics.log_likelihood;
-        let (mut statistics, mut recentred) = (statistics, None);
+    /// The E-step and the M-step.
+    pub fn round(&self, model: &Hmm) -> Result<Round> {
+        let mut statistics = model.on(self.data)?.using(self.engine).statistics()?;
+        let mut recentred = None;
         for _ in 0..MOST_RECENTRINGS {
             let current: &Hmm = recentred.as_ref().unwrap_or(model);
             let Some(emission) = current.emission().family().recentred(&statistics, self) else {
@@ -36,81 +43,92 @@ impl Rules<'_> {
             statistics = same.on(self.data)?.using(self.engine).statistics()?;
             recentred = Some(same);
         }
-        let next = self.maximise(recentred.as_ref().unwrap_or(model), statistics, repairs)?;
-        Ok((log_likelihood, next))
-    }
-
-    /// The M-step.
-    pub fn maximise(
-        &self,
-        model: &Hmm,
-        statistics: Statistics,
-        repairs: &mut Vec<Repair>,
-    ) -> Result<Hmm> {
-        let Statistics { start, visits, transitions, emission, .. } = statistics;
-        repairs.clear();
+        let Statistics { log_likelihood, start, visits, transitions, emission } = statistics;
         let idle = (0..visits.len()).filter(|&state| visits[state] < IDLE_VISITS);
-        repairs.extend(idle.map(|state| Repair::IdleState { state }));
+        let mut repairs = idle.map(|state| Repair::IdleState { state }).collect();
         let emission = if self.frozen.emission {
             model.emission().clone()
         } else {
-            model.emission().family().maximise(emission, &visits, self, repairs)?
+            let family = recentred.as_ref().unwrap_or(model).emission().family();
+            family.maximise(emission, &visits, self, &mut repairs)?
         };
-        let transitions = if self.frozen.transitions {
-            model.transitions().clone()
-        } else {
-            self.transitions(model.transitions(), transitions, &visits, repairs)
-        };
-        Ok(model.successor(self.start(model.start(), start), transitions, emission))
+        let (start, transitions) = self.chain(model, start, transitions, &visits, &mut repairs);
+        let next = model.successor(start, transitions, emission);
+        Ok(Round { log_likelihood, visits, next, repairs })
     }
 
-    fn start(&self, old: &[f64], mut counts: Vec<f64>) -> Vec<f64> {
-        let share = self.priors.smoothing / old.iter().filter(|&&p| p > 0.0).count() as f64;
-        for (state, count) in counts.iter_mut().enumerate() {
-            let prior = share + entry(&self.priors.start, state);
-            *count = if old[state] > 0.0 { (*count + prior).max(0.0) } else { 0.0 };
-        }
-        if self.frozen.start || !normalise(&mut counts) {
-            counts.copy_from_slice(old);
-        }
-        counts
+    /// The logarithm of the priors' density at `model`, but for a constant.
+    pub fn log_prior(&self, model: &Hmm) -> f64 {
+        let old = model.transitions();
+        let (mut start, mut moves) = (vec![0.0; model.states()], vec![0.0; old.nonzeros()]);
+        self.add_to_start(model.start(), &mut start);
+        (0..model.states())
+            .for_each(|state| self.add_to_row(old, state, &mut moves[old.row(state)]));
+        weighted_logs(&start, model.start())
+            + weighted_logs(&moves, old.weights.plain())
+            + model.emission().family().log_prior(self)
     }
 
-    fn transitions(
+    /// The start and the transitions, from their counts.
+    fn chain(
         &self,
-        old: &Transitions,
-        mut counts: Vec<f64>,
+        model: &Hmm,
+        mut start: Vec<f64>,
+        mut moves: Vec<f64>,
         visits: &[f64],
         repairs: &mut Vec<Repair>,
-    ) -> Transitions {
-        let Priors { smoothing, sticky, transitions: dirichlet, .. } = self.priors;
-        let informative = *sticky > 0.0 || dirichlet.iter().any(|&count| count != 0.0);
-        for (state, &visits) in visits.iter().enumerate() {
-            let entries = old.row(state);
-            let row = &mut counts[entries.clone()];
-            let left = row.iter().any(|&count| count > 0.0);
-            if informative || (left && *smoothing > 0.0) {
-                let share = smoothing / row.len() as f64;
-                for (count, at) in row.iter_mut().zip(entries.clone()) {
-                    *count = (*count + share + self.added_moves(old, state, at)).max(0.0);
-                }
+    ) -> (Vec<f64>, Transitions) {
+        let (old, frozen) = (model.transitions(), self.frozen);
+        self.add_to_start(model.start(), &mut start);
+        let informative =
+            self.priors.sticky > 0.0 || self.priors.transitions.iter().any(|&count| count != 0.0);
+        for (state, &visits) in visits.iter().enumerate().filter(|_| !frozen.transitions) {
+            let row = &mut moves[old.row(state)];
+            let smooths = |row: &[f64]| self.stationary || row.iter().any(|&count| count > 0.0);
+            if informative || (self.priors.smoothing > 0.0 && smooths(row)) {
+                self.add_to_row(old, state, row);
             }
-            if !normalise(row) {
-                row.copy_from_slice(&old.weights.plain()[entries]);
+            if !self.stationary && !normalise(row) {
+                row.copy_from_slice(&old.weights.plain()[old.row(state)]);
                 if visits >= IDLE_VISITS && row.len() > 1 {
                     repairs.push(Repair::NeverLeft { state });
                 }
             }
         }
-        old.with_probabilities(counts)
+        if self.stationary {
+            let found = (!frozen.transitions).then(|| stationary::maximise(old, &start, &moves));
+            return found.flatten().unwrap_or_else(|| (model.start().into(), old.clone()));
+        }
+        if frozen.start || !normalise(&mut start) {
+            start.copy_from_slice(model.start());
+        }
+        (start, if frozen.transitions { old.clone() } else { old.with_probabilities(moves) })
     }
 
-    /// What the Dirichlet and sticky priors add to entry `at`, which leaves `state`.
-    fn added_moves(&self, transitions: &Transitions, state: usize, at: usize) -> f64 {
-        let target = transitions.target(at);
-        let sticky = if target == state { self.priors.sticky } else { 0.0 };
-        sticky + entry(&self.priors.transitions, state * transitions.states() + target)
+    /// Adds the priors to the counts of first states.
+    fn add_to_start(&self, old: &[f64], counts: &mut [f64]) {
+        let share = self.priors.smoothing / old.iter().filter(|&&p| p > 0.0).count() as f64;
+        for (state, count) in counts.iter_mut().enumerate() {
+            let prior = share + entry(&self.priors.start, state);
+            *count = if old[state] > 0.0 { (*count + prior).max(0.0) } else { 0.0 };
+        }
     }
+
+    /// Adds the priors to the counts of the moves out of `state`.
+    fn add_to_row(&self, old: &Transitions, state: usize, counts: &mut [f64]) {
+        let Priors { smoothing, sticky, transitions, .. } = self.priors;
+        let share = smoothing / counts.len() as f64;
+        for (count, target) in counts.iter_mut().zip(old.row(state).map(|at| old.target(at))) {
+            let prior = share + entry(transitions, state * old.states() + target);
+            *count = (*count + prior + if target == state { *sticky } else { 0.0 }).max(0.0);
+        }
+    }
+}
+
+/// The sum of `counts` times the logarithms of `probabilities`, where no count of 0 takes part.
+pub(crate) fn weighted_logs(counts: &[f64], probabilities: &[f64]) -> f64 {
+    let term = |(&count, log): (&f64, f64)| if count == 0.0 { 0.0 } else { count * log };
+    counts.iter().zip(kernel::logarithms(probabilities)).map(term).sum()
 }
 
 /// Divides `counts` by their sum, unless that is nothing.

@@ -1,5 +1,7 @@
 //! What each column of the data is like, measured only if a fit needs to know.
 
+use std::f64::consts::TAU;
+use std::ops::ControlFlow;
 use std::sync::OnceLock;
 
 use crate::Data;
@@ -12,18 +14,31 @@ pub(crate) const CONSTANT_SHARE: f64 = 1e-12;
 const GAP_ROWS: usize = 256;
 const BLOCK_VALUES: usize = 4096;
 
-/// One column's values, without the missing ones.
+/// One column's values, without the missing and the infinite ones.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Column {
     pub least: f64,
     pub greatest: f64,
+    /// The rows that hold those two.
+    pub extremes: [usize; 2],
     /// The least variance that a state may have.
     pub floor: f64,
+    /// How far the log-density of a state at the floor exceeds what the gaps between values allow.
+    pub spike: f64,
 }
 
 impl Column {
     pub fn is_constant(&self) -> bool {
         self.least == self.greatest
+    }
+
+    fn widen(&mut self, value: f64, row: usize) {
+        if value < self.least {
+            (self.least, self.extremes[0]) = (value, row);
+        }
+        if value > self.greatest {
+            (self.greatest, self.extremes[1]) = (value, row);
+        }
     }
 }
 
@@ -40,17 +55,43 @@ impl<'a> Survey<'a> {
     pub fn columns(&self) -> &[Column] {
         self.columns.get_or_init(|| measure(self.data))
     }
+
+    /// The number of different rows, counted no further than `enough`.
+    pub fn distinct_rows(&self, enough: usize) -> usize {
+        let width = self.data.width();
+        let mut seen: Vec<f64> = Vec::new();
+        let _ = for_each_block(self.data, |block| {
+            for row in block.chunks_exact(width).filter(|row| !row[0].is_nan()) {
+                // Every row seen is compared, which is faster than a branch that cannot be predicted.
+                let same = |other: &[f64]| {
+                    other.iter().zip(row).fold(true, |same, (a, b)| same & (a == b))
+                };
+                if !seen.chunks_exact(width).fold(false, |known, other| known | same(other)) {
+                    seen.extend_from_slice(row);
+                    if seen.len() == enough * width {
+                        return ControlFlow::Break(());
+                    }
+                }
+            }
+            ControlFlow::Continue(())
+        });
+        seen.len() / width
+    }
 }
 
-/// Calls `visit` with every row, a block of them at a time.
-pub(crate) fn for_each_block(data: &Data, mut visit: impl FnMut(&[f64])) {
+/// Calls `visit` with the rows, a block of them at a time, until it breaks.
+fn for_each_block(
+    data: &Data,
+    mut visit: impl FnMut(&[f64]) -> ControlFlow<()>,
+) -> ControlFlow<()> {
     let rows = (BLOCK_VALUES / data.width()).clamp(1, data.rows());
     let mut block = vec![0.0; rows * data.width()];
     for first in (0..data.rows()).step_by(rows) {
         let block = &mut block[..rows.min(data.rows() - first) * data.width()];
         data.read_rows(first, block);
-        visit(block);
+        visit(block)?;
     }
+    ControlFlow::Continue(())
 }
 
 fn measure(data: &Data) -> Vec<Column> {
@@ -62,31 +103,39 @@ fn measure(data: &Data) -> Vec<Column> {
     }
     // Deviations from the first row keep the precision that a large offset would cost.
     let share = 1.0 / rows as f64;
-    let mut totals = vec![[f64::INFINITY, f64::NEG_INFINITY, 0.0, 0.0]; width];
-    for_each_block(data, |block| {
-        for (column, total) in totals.iter_mut().enumerate() {
-            let [mut least, mut greatest, mut first, mut second] = *total;
-            for &value in block[column..].iter().step_by(width) {
-                least = if value < least { value } else { least };
-                greatest = if value > greatest { value } else { greatest };
-                let deviation = value - spaced[column];
+    let (least, greatest) = (f64::INFINITY, f64::NEG_INFINITY);
+    let mut columns =
+        vec![Column { least, greatest, extremes: [0; 2], floor: 0.0, spike: 0.0 }; width];
+    let (mut moments, mut done) = (vec![(0.0, 0.0); width], 0);
+    let _ = for_each_block(data, |block| {
+        for (index, (column, moments)) in columns.iter_mut().zip(&mut moments).enumerate() {
+            let (mut first, mut second) = *moments;
+            for (&value, row) in block[index..].iter().step_by(width).zip(done..) {
+                if (value < column.least || value > column.greatest) && value.is_finite() {
+                    column.widen(value, row);
+                }
+                let deviation = value - spaced[index];
                 first += deviation * share;
                 second += deviation * share * deviation;
             }
-            *total = [least, greatest, first, second];
+            *moments = (first, second);
         }
+        done += block.len() / width;
+        ControlFlow::Continue(())
     });
-    let column = |(column, [least, greatest, first, second]): (usize, [f64; 4])| {
-        let floor = if least == greatest {
-            CONSTANT_SHARE * if least == 0.0 { 1.0 } else { least * least }
+    for (index, (column, (first, second))) in columns.iter_mut().zip(moments).enumerate() {
+        let gap = small_gap(spaced[index..].iter().step_by(width).copied().collect());
+        let floor = if column.is_constant() {
+            CONSTANT_SHARE * if column.least == 0.0 { 1.0 } else { column.least * column.least }
         } else {
             // Outliers and distant states inflate the variance, but not the gaps.
-            let gap = small_gap(spaced[column..].iter().step_by(width).copied().collect());
             FLOOR_SHARE * (second - first * first).min(1e3 * gap * gap)
         };
-        Column { least, greatest, floor: floor.max(1e-300) }
-    };
-    totals.into_iter().enumerate().map(column).collect()
+        column.floor = floor.max(1e-300);
+        let resolution = gap.min(column.greatest - column.least);
+        column.spike = (resolution / (TAU * column.floor).sqrt()).ln().max(0.0);
+    }
+    columns
 }
 
 /// The lower quartile of the gaps between neighbouring distinct values.

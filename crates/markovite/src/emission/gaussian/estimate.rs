@@ -1,9 +1,12 @@
 //! The Gaussian M-step, and the floors that keep its variances positive.
 
-use super::{Covariance, Gaussian};
+use std::f64::consts::TAU;
+
+use super::{Covariance, Gaussian, Root};
+use crate::emission::cholesky;
 use crate::fit::priors::entry;
 use crate::fit::survey::{CONSTANT_SHARE, FLOOR_SHARE};
-use crate::fit::{Repair, Rules};
+use crate::fit::{Priors, Repair, Rules};
 use crate::kernel::Source;
 use crate::{Result, Statistics};
 
@@ -65,6 +68,45 @@ impl Gaussian {
             }
         }
         centres.is_some().then(|| Self { centres, ..self.clone() })
+    }
+
+    /// The normal-inverse-Wishart density that `estimate` maximises beside the likelihood.
+    pub(super) fn log_prior_density(&self, priors: &Priors) -> f64 {
+        let (width, tied) = (self.width, matches!(self.covariance, Covariance::Tied(_)));
+        if [&priors.means_weight, &priors.scatter, &priors.scatter_weight]
+            .iter()
+            .all(|prior| prior.is_empty())
+        {
+            return 0.0;
+        }
+        let of_state = |state: usize| {
+            let first = state * width;
+            let away = |i: usize| {
+                let offset = self.means[first + i] - entry(&priors.means, first + i);
+                offset * entry(&priors.means_weight, first + i).sqrt()
+            };
+            let once = f64::from(!tied || state == 0);
+            let prior = |at: usize| once * entry(&priors.scatter, state * self.products() + at);
+            let trace: f64 = match &self.root {
+                Root::Diagonal { .. } => (0..width)
+                    .map(|i| (away(i) * away(i) + prior(i)) / self.covariance_entry(state, i, i))
+                    .sum(),
+                Root::Triangular { lower, .. } => {
+                    let inverse = cholesky::invert(&lower[first * width..][..width * width], width);
+                    let term = |row: &[f64], at: usize| {
+                        let (i, j) = (at / width, at % width);
+                        row[i] * row[j] * (away(i) * away(j) + prior(at))
+                    };
+                    inverse
+                        .chunks_exact(width)
+                        .flat_map(|row| (0..width * width).map(move |at| term(row, at)))
+                        .sum()
+                }
+            };
+            let log_root = -self.peaks[state] - 0.5 * width as f64 * TAU.ln();
+            -0.5 * trace - once * entry(&priors.scatter_weight, state) * log_root
+        };
+        (0..self.states()).map(of_state).sum()
     }
 
     pub(super) fn estimate(

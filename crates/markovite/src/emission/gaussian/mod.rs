@@ -1,17 +1,18 @@
 //! Real observations, normally distributed in each state.
 
+mod compare;
 mod estimate;
 
 use std::f64::consts::{FRAC_1_SQRT_2, TAU};
 
 use rand_distr::{Distribution, StandardNormal};
 
-use super::{Emission, Family, FamilyKind, cholesky};
+use super::{Emission, Family, FamilyKind, MOST_PARAMETERS, Recipe, cholesky};
 use crate::check::LARGEST_VALUE;
-use crate::fit::{Frozen, Priors, Repair, Rules, priors};
+use crate::fit::{Frozen, Points, Priors, Repair, Rules, priors};
 use crate::kernel::{self, Block, Level, Row, Source, Support, Whitening};
 use crate::sample::Generator;
-use crate::{Error, Result, Statistics, check};
+use crate::{Data, Error, Result, Statistics, check};
 
 /// The spread of a [`Gaussian`] with N states and D columns.
 #[derive(Debug, Clone, PartialEq)]
@@ -100,6 +101,31 @@ impl Gaussian {
     /// The spread, in the form in which it was given.
     pub fn covariance(&self) -> &Covariance {
         &self.covariance
+    }
+
+    /// One state at the first row, with variances of 1.
+    pub(super) fn blank(kind: CovarianceKind, states: usize, data: &Data) -> Result<Self> {
+        let width = data.width();
+        let matrices = matches!(kind, CovarianceKind::Full | CovarianceKind::Tied);
+        if matrices && states.saturating_mul(width).saturating_mul(width) > MOST_PARAMETERS {
+            let cause =
+                format!("{width} columns are too many for covariance matrices of {states} states");
+            return Err(Error::invalid("data", cause));
+        }
+        let mut means = vec![0.0; width];
+        data.read_rows(0, &mut means);
+        // Scoring the data names a bad value's place.
+        means
+            .iter_mut()
+            .for_each(|mean| *mean = if mean.abs() <= LARGEST_VALUE { *mean } else { 0.0 });
+        let identity = || (0..width * width).map(|at| f64::from(at % (width + 1) == 0)).collect();
+        let covariance = match kind {
+            CovarianceKind::Diagonal => Covariance::Diagonal(vec![1.0; width]),
+            CovarianceKind::Spherical => Covariance::Spherical(vec![1.0]),
+            CovarianceKind::Full => Covariance::Full(identity()),
+            CovarianceKind::Tied => Covariance::Tied(identity()),
+        };
+        Self::new(1, means, covariance)
     }
 
     fn centres(&self) -> &[f64] {
@@ -278,5 +304,47 @@ impl Family for Gaussian {
         repairs: &mut Vec<Repair>,
     ) -> Result<Emission> {
         Ok(self.estimate(&sums, visits, rules, repairs)?.into())
+    }
+
+    fn log_prior(&self, rules: &Rules) -> f64 {
+        self.log_prior_density(rules.priors)
+    }
+
+    fn coordinates(&self, coordinates: &mut Vec<f64>) {
+        self.push_coordinates(coordinates);
+    }
+
+    fn scale_coordinates(&self, scales: &mut [f64]) {
+        self.write_scales(scales);
+    }
+
+    fn at_coordinates(&self, coordinates: &[f64], rules: &Rules) -> Option<Emission> {
+        self.with_coordinates(coordinates, rules).ok().map(Emission::from)
+    }
+
+    fn blend(&self, recipes: &[Recipe]) -> Result<Emission> {
+        Ok(self.blended(recipes)?.into())
+    }
+
+    fn distance(&self, state: usize, other: &Emission, partner: usize) -> f64 {
+        let Emission::Gaussian(other) = other else { return f64::INFINITY };
+        self.bhattacharyya(state, other, partner)
+    }
+
+    fn sort_keys(&self) -> Vec<Vec<f64>> {
+        let key = |(state, means): (usize, &[f64])| {
+            let variances = (0..self.width).map(|i| self.covariance_entry(state, i, i));
+            means.iter().copied().chain(variances).collect()
+        };
+        self.means.chunks_exact(self.width).enumerate().map(key).collect()
+    }
+
+    fn points(&self, values: &[f64]) -> Points {
+        let width = self.width;
+        Points::new(width, values.len() / width, |i, step| values[step * width + i]).standardised()
+    }
+
+    fn has_own_spread(&self) -> bool {
+        self.covariance.kind() != CovarianceKind::Tied
     }
 }

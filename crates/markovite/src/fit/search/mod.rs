@@ -1,0 +1,145 @@
+//! The search for starting values from which EM reaches the best optimum.
+//!
+//! Clusterings of the data in several views give many starts, some with states to spare, which
+//! are merged away. They race on an excerpt. The winner then has each state split and another
+//! pair merged, for as long as that helps. Every random choice has a stream of its own, so the
+//! threads change nothing.
+
+mod contest;
+mod excerpt;
+mod guess;
+mod points;
+mod race;
+mod reshape;
+
+use std::collections::BTreeSet;
+use std::ops::ControlFlow;
+
+pub(crate) use points::Points;
+
+use super::{FitOptions, Frozen, Parts, Priors, Rules, Watcher, started_stationary};
+use crate::{Emission, FamilyKind, Hmm, Result};
+use contest::Contest;
+use excerpt::Excerpt;
+use guess::Guesser;
+use race::{Race, Runner, runner};
+
+/// The most numbers in any table that has a row for each step of the excerpt.
+const EXCERPT_CELLS: usize = 1 << 21;
+
+/// How much less likely than chance allows an extreme must be, as a logarithm, to need a state.
+const SURPRISE: f64 = 10.0;
+const MOST_SURPRISES: usize = 8;
+
+/// A model to start the final rounds from, and whether the caller has asked to stop.
+pub(crate) fn starting_model(
+    states: usize,
+    parts: &Parts,
+    options: &FitOptions,
+    rules: &Rules,
+    watcher: Watcher,
+) -> Result<(Hmm, ControlFlow<()>)> {
+    if let Some(emission) = &parts.emission {
+        let model = guess::with_parts(guess::with_plain_chain(emission.clone())?, parts)?;
+        return Ok((model, ControlFlow::Continue(())));
+    }
+    // Whatever the caller gave stays as given until the final rounds. The smoothing keeps an
+    // excerpt from ruling out anything that the rest of the data holds.
+    let frozen = Frozen {
+        start: parts.start.is_some() || options.frozen.start,
+        transitions: parts.transitions.is_some(),
+        emission: false,
+        means: parts.means.is_some(),
+        covariances: parts.covariance.is_some(),
+    };
+    let priors = &Priors { smoothing: 0.1, ..Priors::default() };
+    let rules =
+        &Rules { frozen, priors, stationary: rules.stationary && parts.are_empty(), ..*rules };
+    let (data, race) = (rules.data, &mut Race::new(states, watcher));
+    let blank = blank(states, options, rules)?;
+    let has_zeros = parts.start.as_ref().is_some_and(|start| start.contains(&0.0))
+        || parts.transitions.as_ref().is_some_and(|moves| moves.nonzeros() < states * states);
+    let mut excerpt = Excerpt::new(data, excerpt_rows(states, &blank, rules), !has_zeros);
+    let mut search = |excerpt: &Excerpt| {
+        let rows = excerpt.data()?;
+        let on_excerpt = Rules {
+            data: &rows,
+            stationary: rules.stationary && excerpt.is_all_of(data),
+            ..*rules
+        };
+        Contest::new(
+            states,
+            parts,
+            options,
+            Guesser::new(excerpt, blank.clone(), &on_excerpt)?,
+            on_excerpt,
+        )?
+        .run(race)
+    };
+    let mut field = search(&excerpt)?;
+    if excerpt.rows() < data.rows() && !has_zeros && options.starts() != Some(1) {
+        let surprises = surprises(&field[0], excerpt.rows(), rules);
+        if !surprises.is_empty() {
+            // The excerpt now makes too much of them, so all of the data judges between the two.
+            surprises.into_iter().for_each(|row| excerpt.push_around(data, row));
+            field.truncate(1);
+            field.extend(search(&excerpt)?.into_iter().take(1));
+        }
+    }
+    if field.len() > 1 && !excerpt.is_all_of(data) {
+        let restarted = |finalist: Runner| entrant(finalist.model.into_owned(), rules);
+        field = field.into_iter().map(restarted).collect::<Result<_>>()?;
+        let rounds = if excerpt.rows() == data.rows() { 9 } else { 3 };
+        race.narrow(&mut field, 1, rounds, rules)?;
+    }
+    let winner = field.swap_remove(0).model;
+    // EM is slow to leave a start that has all but settled on one state.
+    let start = parts.start.clone().unwrap_or_else(|| vec![1.0 / states as f64; states]);
+    Ok((
+        winner.successor(start, winner.transitions().clone(), winner.emission().clone()),
+        race.flow,
+    ))
+}
+
+/// The rows, among those that hold the data's extremes, that no state of `leader` comes near. They
+/// may belong to a state that is too rare for an excerpt of this many rows.
+fn surprises(leader: &Runner, excerpt_rows: usize, rules: &Rules) -> Vec<usize> {
+    let (family, width) = (leader.model.emission().family(), rules.data.width());
+    let usual = leader.objective() / excerpt_rows as f64;
+    let least = usual - (rules.data.rows() as f64).ln() - SURPRISE - width as f64;
+    let mut values = vec![0.0; width];
+    let surprising = |&row: &usize| {
+        rules.data.read_rows(row, &mut values);
+        (0..family.states()).all(|state| family.log_density(&values, state) < least)
+    };
+    let extremes: BTreeSet<_> =
+        rules.survey.columns().iter().flat_map(|column| column.extremes).collect();
+    extremes.into_iter().filter(surprising).take(MOST_SURPRISES).collect()
+}
+
+fn entrant(model: Hmm, rules: &Rules) -> Result<Runner> {
+    Ok(runner(if rules.stationary { started_stationary(&model)? } else { model }))
+}
+
+/// One state of the family, which has checked every observation.
+fn blank(states: usize, options: &FitOptions, rules: &Rules) -> Result<Emission> {
+    let kind = match (options.family, &options.symbols) {
+        (FamilyKind::Categorical { symbols: None }, Some(names)) => {
+            FamilyKind::Categorical { symbols: Some(names.len()) }
+        }
+        (kind, _) => kind,
+    };
+    let model = guess::with_even_start(vec![1.0], kind.blank(states, rules)?)?;
+    model.on(rules.data)?.using(rules.engine).score()?;
+    Ok(model.emission().clone())
+}
+
+/// Enough rows to tell the states apart, and more where the final rounds cost as much anyway.
+fn excerpt_rows(states: usize, blank: &Emission, rules: &Rules) -> usize {
+    let rows = rules.data.rows();
+    // A symbol says less about its state than a number does.
+    let least = if blank.family().is_nominal() { 16_384 } else { 4096 };
+    let wanted = (states * (600 + 4 * blank.parameters())).max(least).max(rows / 64);
+    let most = (EXCERPT_CELLS / states.max(blank.width()).max(16)).max(64 * states);
+    if rows <= (wanted + wanted / 2).min(most) { rows } else { wanted.min(most) }
+}

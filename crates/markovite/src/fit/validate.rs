@@ -1,0 +1,84 @@
+//! Checks that a fit's options agree with each other and with the data.
+
+use super::{FitOptions, Init, Parts, Start, stationary};
+use crate::{Data, Error, FamilyKind, Result, check};
+
+/// Starting values are dense, and several are alive at once.
+const MOST_STATES_FROM_DATA: usize = 1024;
+const MOST_RESTARTS: usize = 10_000;
+
+pub(crate) fn options(options: &FitOptions, data: &Data) -> Result<()> {
+    let (&fewest, &most) = (options.states.start(), options.states.end());
+    let refuse = |place: &str, cause: String| Err(Error::invalid(place, cause));
+    if fewest == 0 {
+        return refuse("states", "a model needs at least one state".into());
+    }
+    if fewest > most {
+        return refuse("states", format!("the range from {fewest} to {most} is empty"));
+    }
+    if options.tolerance.is_some_and(f64::is_nan) {
+        return refuse("tolerance", "NaN is not a number".into());
+    }
+    if let Some(restarts) = options.restarts.filter(|count| !(1..=MOST_RESTARTS).contains(count)) {
+        return refuse("restarts", format!("{restarts} is not from 1 to {MOST_RESTARTS}"));
+    }
+    if let Some(names) = &options.columns {
+        check::names("columns", names, data.width())?;
+    }
+    if options.start == Some(Start::Stationary) {
+        if most > stationary::MOST_STATES {
+            let limit = stationary::MOST_STATES;
+            return refuse("start", format!("a stationary start takes at most {limit} states"));
+        }
+        if options.frozen.start {
+            return refuse("start", "it cannot be both stationary and frozen".into());
+        }
+    }
+    let (states, kind) = match &options.init {
+        Init::Model(model) => (vec![model.states()], Some(model.emission().kind())),
+        Init::Parts(_) if most > MOST_STATES_FROM_DATA => {
+            let cause = format!("more than {MOST_STATES_FROM_DATA} need a starting model");
+            return refuse("states", cause);
+        }
+        Init::Parts(parts) => shape(parts, data, options.family)?,
+    };
+    if let Some(found) = states.iter().find(|&&found| (found, found) != (fewest, most)) {
+        let asked = if fewest == most { format!("{most}") } else { format!("{fewest} to {most}") };
+        return refuse("init", format!("it has {found} states, but {asked} were asked for"));
+    }
+    match (kind, options.family) {
+        (Some(FamilyKind::Categorical { .. }), FamilyKind::Categorical { symbols: None }) => Ok(()),
+        (Some(found), asked) if found != asked => {
+            refuse("init", format!("its family is {found}, but {asked} was asked for"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The numbers of states and the family that some starting values imply.
+fn shape(
+    parts: &Parts,
+    data: &Data,
+    asked: FamilyKind,
+) -> Result<(Vec<usize>, Option<FamilyKind>)> {
+    let is_partial = parts.means.is_some() || parts.covariance.is_some();
+    if is_partial && (parts.emission.is_some() || !matches!(asked, FamilyKind::Gaussian(_))) {
+        let cause = "means or a covariance go with the Gaussian family, and no whole emission";
+        return Err(Error::invalid("init", cause));
+    }
+    if let Some(start) = &parts.start {
+        check::distribution(start, || "start".into())?;
+    }
+    let states = [
+        parts.start.as_ref().map(Vec::len),
+        parts.transitions.as_ref().map(|transitions| transitions.states()),
+        parts.emission.as_ref().map(|emission| emission.states()),
+    ];
+    let mut states: Vec<_> = states.into_iter().flatten().collect();
+    if let Some(means) = &parts.means {
+        states.push(means.len().div_ceil(data.width()));
+        check::length("means", means.len(), means.len().next_multiple_of(data.width()))?;
+    }
+    let form = parts.covariance.as_ref().map(|spread| FamilyKind::Gaussian(spread.kind()));
+    Ok((states, parts.emission.as_ref().map(|emission| emission.kind()).or(form)))
+}
