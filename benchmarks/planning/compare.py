@@ -100,7 +100,7 @@ def markovite(files: list[Path], folder: Path, options: argparse.Namespace) -> R
 def verdict(files: list[Path], plan: Path) -> str:
     """Ask unified-planning's validator, whose exit status does not tell."""
     validator = Path(sys.executable).with_name("up")
-    command = [validator, "plan-validation", "--pddl", *files, "--plan", plan]
+    command: list[str | Path] = [validator, "plan-validation", "--pddl", *files, "--plan", plan]
     found = re.search(r"^status: (\w+)", timed(command, plan.parent, 600)[0], re.MULTILINE)
     return found[1] if found else "UNREAD"
 

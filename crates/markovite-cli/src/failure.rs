@@ -6,6 +6,12 @@ use std::io::{self, Write};
 pub const INPUT: u8 = 1;
 /// The command line is at fault.
 pub const USAGE: u8 = 2;
+/// It is proved that no plan exists.
+pub const UNSOLVABLE: u8 = 3;
+/// A limit was reached; an answer may still exist.
+pub const GAVE_UP: u8 = 4;
+/// A given plan does not work.
+pub const INVALID_PLAN: u8 = 5;
 
 pub type Result<T> = std::result::Result<T, Failure>;
 

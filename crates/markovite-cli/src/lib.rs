@@ -4,6 +4,7 @@ mod commands;
 mod context;
 mod failure;
 mod input;
+mod planning;
 mod report;
 mod summary;
 
@@ -27,7 +28,8 @@ pub use crate::report::model_html;
   markovite fit examples/nile.csv --states 2 -o nile.json
   markovite decode nile.json examples/nile.csv --segments
 
-Exit codes: 0 done, 1 a fault in the input or in writing, 2 a fault in the command line."
+Exit codes: 0 done, 1 a fault in the input or in writing, 2 a fault in the command line,
+3 proved unsolvable, 4 gave up at a limit, 5 an invalid plan."
 )]
 struct Cli {
     #[command(subcommand)]

@@ -9,6 +9,7 @@ mod estimator;
 mod fit;
 mod model;
 mod observations;
+mod plan;
 mod query;
 
 use pyo3::prelude::*;
@@ -24,6 +25,7 @@ mod _native {
         emission::Emission,
         estimator::{Snapshot, snapshot, train},
         model::Model,
+        plan::{PlanExecutor, PlanningTask},
         query::ask_tables,
     };
 }

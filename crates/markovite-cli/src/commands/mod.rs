@@ -2,13 +2,16 @@
 
 mod completions;
 mod decode;
+mod execute;
 mod fit;
+mod plan;
 mod probabilities;
 mod report;
 mod sample;
 mod schema;
 mod score;
 mod show;
+mod validate;
 
 use crate::context::Context;
 use crate::failure::Result;
@@ -23,6 +26,9 @@ pub enum Command {
     Sample(sample::Args),
     Show(show::Args),
     Report(report::Args),
+    Plan(plan::Args),
+    Validate(validate::Args),
+    Execute(execute::Args),
     Schema(schema::Args),
     Completions(completions::Args),
 }
@@ -38,6 +44,9 @@ impl Command {
             Self::Sample(args) => sample::run(&args, context),
             Self::Show(args) => show::run(&args, context),
             Self::Report(args) => report::run(&args, context),
+            Self::Plan(args) => plan::run(&args, context),
+            Self::Validate(args) => validate::run(&args, context),
+            Self::Execute(args) => execute::run(&args, context),
             Self::Schema(args) => schema::run(&args),
             Self::Completions(args) => completions::run(&args),
         }
