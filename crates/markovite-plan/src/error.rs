@@ -30,10 +30,7 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn input(message: impl Into<String>) -> Self {
-        Self::Input {
-            place: None,
-            message: message.into(),
-        }
+        Self::Input { place: None, message: message.into() }
     }
 }
 
@@ -92,8 +89,6 @@ pub(crate) fn unknown<'a>(
         .map(|candidate| (strsim::osa_distance(&word, candidate), candidate))
         .filter(|&(distance, _)| distance <= word.len().div_ceil(3))
         .min();
-    let hint = nearest
-        .map(|(_, name)| format!("; did you mean `{name}`?"))
-        .unwrap_or_default();
+    let hint = nearest.map(|(_, name)| format!("; did you mean `{name}`?")).unwrap_or_default();
     format!("unknown {kind} `{}`{hint}", word.escape_debug())
 }

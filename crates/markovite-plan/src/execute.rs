@@ -20,10 +20,7 @@ pub struct Patience {
 
 impl Default for Patience {
     fn default() -> Self {
-        Self {
-            retries: 10,
-            replans: 100,
-        }
+        Self { retries: 10, replans: 100 }
     }
 }
 
@@ -47,11 +44,7 @@ impl Decision {
     /// The answer as the `execute` command prints it.
     pub fn to_json(&self, task: &Task) -> Value {
         match self {
-            Self::Act {
-                step,
-                kernel,
-                replanned,
-            } => {
+            Self::Act { step, kernel, replanned } => {
                 json!({"status": "act", "action": task.step_name(step), "kernel": kernel, "replanned": replanned})
             }
             Self::Done => json!({"status": "done", "action": null}),
@@ -83,9 +76,7 @@ impl Executor {
         patience: Patience,
     ) -> Result<Self> {
         let start = World::initial(&task);
-        let table = plan
-            .map(|steps| TriangleTable::new(&task, steps))
-            .transpose()?;
+        let table = plan.map(|steps| TriangleTable::new(&task, steps)).transpose()?;
         let attempts = vec![0; plan.map_or(0, <[_]>::len)];
         let mut executor = Self {
             task,
@@ -123,11 +114,7 @@ impl Executor {
 
     /// Takes in what is observed, and decides what to do.
     pub fn observe(&mut self, observation: &Observation) -> Result<Decision> {
-        let assumed = if observation.failed {
-            &self.observed
-        } else {
-            &self.expected
-        };
+        let assumed = if observation.failed { &self.observed } else { &self.expected };
         self.observed = observation.resolve(&self.task, assumed)?;
         self.expected = self.observed.clone();
         // The last kernel holds only the disjunct that this plan aims at; any other will do too.
@@ -158,22 +145,14 @@ impl Executor {
         }
         *attempts += 1;
         Judge::consequences(&self.task, &self.observed, &step, false).apply(&mut self.expected);
-        Ok(Decision::Act {
-            step,
-            kernel,
-            replanned,
-        })
+        Ok(Decision::Act { step, kernel, replanned })
     }
 
     fn plan(&mut self) -> Result<()> {
         let mut facts: Vec<_> = self.observed.facts().cloned().collect();
         facts.sort_unstable();
         let steps = plan_from(&self.task, &facts, &self.options)?.steps;
-        self.table = Some(TriangleTable::starting_from(
-            &self.task,
-            self.observed.clone(),
-            &steps,
-        )?);
+        self.table = Some(TriangleTable::starting_from(&self.task, self.observed.clone(), &steps)?);
         self.attempts = vec![0; steps.len()];
         Ok(())
     }

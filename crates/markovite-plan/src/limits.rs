@@ -20,11 +20,7 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self {
-            time: None,
-            memory: (1_usize << 30).saturating_mul(4),
-            interrupt: None,
-        }
+        Self { time: None, memory: (1_usize << 30).saturating_mul(4), interrupt: None }
     }
 }
 
@@ -65,11 +61,7 @@ impl<'a> Budget<'a> {
     #[inline]
     pub fn spend(&self, work: usize) -> Result<(), GaveUp> {
         self.work.set(self.work.get() + work);
-        if self.work.get() < WORK_BETWEEN_CHECKS {
-            Ok(())
-        } else {
-            self.check_clock()
-        }
+        if self.work.get() < WORK_BETWEEN_CHECKS { Ok(()) } else { self.check_clock() }
     }
 
     /// Counts memory that stays in use until the job ends.
@@ -95,12 +87,7 @@ impl<'a> Budget<'a> {
         }
         if elapsed >= self.next_interrupt.get() {
             self.next_interrupt.set(elapsed + TIME_BETWEEN_INTERRUPTS);
-            if self
-                .limits
-                .interrupt
-                .as_ref()
-                .is_some_and(|interrupt| interrupt())
-            {
+            if self.limits.interrupt.as_ref().is_some_and(|interrupt| interrupt()) {
                 return Err(GaveUp::Interrupted);
             }
         }

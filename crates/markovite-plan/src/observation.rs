@@ -36,10 +36,7 @@ impl Observation {
         let value = serde_json::from_str(text)
             .map_err(|cause| Error::input(format!("not JSON: {cause}")))?;
         let Value::Object(fields) = &value else {
-            return Ok(Self {
-                state: Some(facts(&value)?),
-                ..Self::default()
-            });
+            return Ok(Self { state: Some(facts(&value)?), ..Self::default() });
         };
         let mut observation = Self::default();
         for (key, value) in fields {
@@ -83,22 +80,17 @@ impl Observation {
         };
         for (facts, value) in [(&self.add, true), (&self.delete, false)] {
             for fact in facts {
-                world.set(&Claim {
-                    fact: fact.clone(),
-                    value,
-                });
+                world.set(&Claim { fact: fact.clone(), value });
             }
         }
-        match self.add.iter().find(|&fact| {
-            world.satisfies(&Claim {
-                fact: fact.clone(),
-                value: false,
-            })
-        }) {
-            Some(fact) => Err(Error::input(format!(
-                "{} is in both `add` and `delete`",
-                task.fact_name(fact)
-            ))),
+        match self
+            .add
+            .iter()
+            .find(|&fact| world.satisfies(&Claim { fact: fact.clone(), value: false }))
+        {
+            Some(fact) => {
+                Err(Error::input(format!("{} is in both `add` and `delete`", task.fact_name(fact))))
+            }
             None => Ok(world),
         }
     }

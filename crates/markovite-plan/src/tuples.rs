@@ -16,10 +16,7 @@ pub(crate) struct Lists<T = u32> {
 
 impl<T> Default for Lists<T> {
     fn default() -> Self {
-        Self {
-            bounds: vec![0],
-            items: Vec::new(),
-        }
+        Self { bounds: vec![0], items: Vec::new() }
     }
 }
 
@@ -44,9 +41,7 @@ impl<T: Copy + Default> Lists<T> {
     /// Makes `count` lists, and deals each item to the one that it names, keeping their order.
     pub fn grouped(count: usize, items: impl Iterator<Item = (u32, T)> + Clone) -> Self {
         let mut bounds = vec![0; count + 1];
-        items
-            .clone()
-            .for_each(|(list, _)| bounds[list as usize + 1] += 1);
+        items.clone().for_each(|(list, _)| bounds[list as usize + 1] += 1);
         (0..count).for_each(|list| bounds[list + 1] += bounds[list]);
         let mut free = bounds.clone();
         let mut dealt = vec![T::default(); bounds[count]];
@@ -54,10 +49,7 @@ impl<T: Copy + Default> Lists<T> {
             dealt[free[list as usize]] = item;
             free[list as usize] += 1;
         });
-        Self {
-            bounds,
-            items: dealt,
-        }
+        Self { bounds, items: dealt }
     }
 
     /// Every item, with the number of its list.
@@ -69,10 +61,7 @@ impl<T: Copy + Default> Lists<T> {
 impl Lists {
     /// For each number below `count`, the lists that hold it.
     pub fn transpose(&self, count: usize) -> Self {
-        Self::grouped(
-            count,
-            self.numbered_items().map(|(list, item)| (item, list)),
-        )
+        Self::grouped(count, self.numbered_items().map(|(list, item)| (item, list)))
     }
 }
 
@@ -107,11 +96,7 @@ impl<T: Copy + Eq + Hash> TupleSet<T> {
     }
 
     pub fn find(&self, tuple: &[T]) -> Option<u32> {
-        self.table
-            .find(FxBuildHasher.hash_one(tuple), |&id| {
-                &self.tuples[id] == tuple
-            })
-            .copied()
+        self.table.find(FxBuildHasher.hash_one(tuple), |&id| &self.tuples[id] == tuple).copied()
     }
 
     /// Returns the tuple's number, and whether it is new.
@@ -124,10 +109,7 @@ impl<T: Copy + Eq + Hash> TupleSet<T> {
         );
         match entry {
             Entry::Occupied(entry) => (*entry.get(), false),
-            Entry::Vacant(entry) => (
-                *entry.insert(tuples.push(tuple.iter().copied())).get(),
-                true,
-            ),
+            Entry::Vacant(entry) => (*entry.insert(tuples.push(tuple.iter().copied())).get(), true),
         }
     }
 }

@@ -53,12 +53,8 @@ pub(crate) fn replay(
     task.require_classical()?;
     let mut cost = 0.0;
     for (number, step) in (1..).zip(steps) {
-        let flaw = |unmet| {
-            Error::InvalidPlan(Flaw {
-                step: Some((number, task.step_name(step))),
-                unmet,
-            })
-        };
+        let flaw =
+            |unmet| Error::InvalidPlan(Flaw { step: Some((number, task.step_name(step))), unmet });
         needs(task, world, Some(step)).map_err(flaw)?;
         let consequences = Judge::consequences(task, world, step, false);
         let total_cost = consequences
@@ -77,9 +73,7 @@ pub(crate) fn needs(
     world: &World,
     step: Option<&Step>,
 ) -> Result<Vec<Claim>, Vec<String>> {
-    let formula = step.map_or(&task.goal, |step| {
-        &task.schemas[step.schema as usize].precondition
-    });
+    let formula = step.map_or(&task.goal, |step| &task.schemas[step.schema as usize].precondition);
     let mut judge = Judge::new(task, world, step);
     for part in formula.operands(Connective::And) {
         let start = judge.reasons.len();
@@ -100,13 +94,7 @@ pub(crate) fn needs(
         reasons.dedup();
         return Err(reasons
             .into_iter()
-            .map(|Claim { fact, value }| {
-                Claim {
-                    fact,
-                    value: !value,
-                }
-                .name(task)
-            })
+            .map(|Claim { fact, value }| Claim { fact, value: !value }.name(task))
             .collect());
     }
     Ok(judge.reasons)

@@ -23,11 +23,7 @@ impl Claim {
     /// As PDDL writes it: `(on a b)` or `(not (on a b))`.
     pub fn name(&self, task: &Task) -> String {
         let name = task.fact_name(&self.fact);
-        if self.value {
-            name
-        } else {
-            format!("(not {name})")
-        }
+        if self.value { name } else { format!("(not {name})") }
     }
 }
 
@@ -55,11 +51,7 @@ impl World {
 
     /// Makes the claim true, and returns whether that changed anything.
     pub fn set(&mut self, claim: &Claim) -> bool {
-        if claim.value {
-            self.0.insert(claim.fact.clone())
-        } else {
-            self.0.remove(&claim.fact)
-        }
+        if claim.value { self.0.insert(claim.fact.clone()) } else { self.0.remove(&claim.fact) }
     }
 }
 
@@ -82,9 +74,7 @@ impl Consequences {
     /// Applies the deletes and then the adds, and returns those that changed something.
     pub fn apply(&self, world: &mut World) -> Vec<Claim> {
         let with = |value| {
-            self.changes
-                .iter()
-                .filter(move |change| change.fires && change.claim.value == value)
+            self.changes.iter().filter(move |change| change.fires && change.claim.value == value)
         };
         with(false)
             .chain(with(true))
@@ -107,17 +97,10 @@ impl<'a> Judge<'a> {
     pub fn new(task: &'a Task, world: &'a World, step: Option<&Step>) -> Self {
         let mut binding = step.map(|step| step.arguments.clone()).unwrap_or_default();
         binding.resize(
-            step.map_or(task.goal_slots, |step| {
-                task.schemas[step.schema as usize].slots
-            }),
+            step.map_or(task.goal_slots, |step| task.schemas[step.schema as usize].slots),
             0,
         );
-        Self {
-            task,
-            world,
-            binding,
-            reasons: Vec::new(),
-        }
+        Self { task, world, binding, reasons: Vec::new() }
     }
 
     /// The formula's truth. It has the same in every state where the added `reasons` hold.
@@ -164,16 +147,9 @@ impl<'a> Judge<'a> {
         };
         // A literal that is bound already may settle the body for all values of the others.
         let neutral = connective == Connective::And;
-        let is_bound = |term: &Term| {
-            variables
-                .iter()
-                .all(|variable| *term != Term::Slot(variable.slot))
-        };
-        for part in body.operands(if neutral {
-            Connective::Or
-        } else {
-            Connective::And
-        }) {
+        let is_bound =
+            |term: &Term| variables.iter().all(|variable| *term != Term::Slot(variable.slot));
+        for part in body.operands(if neutral { Connective::Or } else { Connective::And }) {
             if matches!(part, Formula::Atom(atom, _) if atom.terms.iter().all(is_bound)) {
                 if self.decide(part) == neutral {
                     return neutral;
@@ -181,14 +157,10 @@ impl<'a> Judge<'a> {
                 self.reasons.pop();
             }
         }
-        self.combine(
-            connective,
-            self.task.members(variable.kind),
-            |judge, &object| {
-                judge.binding[variable.slot] = object;
-                judge.quantify(connective, rest, body)
-            },
-        )
+        self.combine(connective, self.task.members(variable.kind), |judge, &object| {
+            judge.binding[variable.slot] = object;
+            judge.quantify(connective, rest, body)
+        })
     }
 
     /// The changes that `step` makes, and with `dormant` also those whose condition fails.
@@ -201,10 +173,7 @@ impl<'a> Judge<'a> {
         let mut walk = Walk {
             judge: Self::new(task, world, Some(step)),
             dormant,
-            found: Consequences {
-                changes: Vec::new(),
-                total_cost: Some(0.0),
-            },
+            found: Consequences { changes: Vec::new(), total_cost: Some(0.0) },
         };
         walk.visit(&task.schemas[step.schema as usize].effect, true);
         walk.found
@@ -222,15 +191,8 @@ impl Walk<'_> {
         let judge = &mut self.judge;
         match effect {
             Effect::Set(atom, value) => {
-                let claim = Claim {
-                    fact: atom.fact(&judge.binding),
-                    value: *value,
-                };
-                self.found.changes.push(Change {
-                    claim,
-                    fires,
-                    reasons: judge.reasons.clone(),
-                });
+                let claim = Claim { fact: atom.fact(&judge.binding), value: *value };
+                self.found.changes.push(Change { claim, fires, reasons: judge.reasons.clone() });
             }
             Effect::All(parts) => parts.iter().for_each(|part| self.visit(part, fires)),
             Effect::Forall(variables, body) => self.visit_all(variables, body, fires),
@@ -247,11 +209,8 @@ impl Walk<'_> {
             }
             Effect::Cost(amount) if fires => {
                 let cost = judge.task.evaluate(amount, &judge.binding);
-                self.found.total_cost = self
-                    .found
-                    .total_cost
-                    .zip(cost)
-                    .map(|(total, cost)| total + cost);
+                self.found.total_cost =
+                    self.found.total_cost.zip(cost).map(|(total, cost)| total + cost);
             }
             // Tasks with chance are refused before they get here.
             Effect::Cost(_) | Effect::Reward(_) | Effect::Chance(_) => {}

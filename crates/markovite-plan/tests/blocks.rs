@@ -11,11 +11,7 @@ const PLAN: &str = "(unstack c a)\n(putdown c)\n(pickup b)\n(stack b c)\n(pickup
 
 fn task() -> Task {
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/blocks");
-    Task::load(&[
-        format!("{folder}/domain.pddl"),
-        format!("{folder}/problem.pddl"),
-    ])
-    .unwrap()
+    Task::load(&[format!("{folder}/domain.pddl"), format!("{folder}/problem.pddl")]).unwrap()
 }
 
 fn table(task: &Task) -> TriangleTable {
@@ -31,11 +27,9 @@ fn answer(steps: usize, observations: &[&str], patience: Patience) -> Result<Str
         decision = executor.observe(&Observation::from_json(&task, line)?)?;
     }
     Ok(match decision {
-        Decision::Act {
-            step,
-            kernel,
-            replanned,
-        } => format!("{kernel} {} {replanned}", task.step_name(&step)),
+        Decision::Act { step, kernel, replanned } => {
+            format!("{kernel} {} {replanned}", task.step_name(&step))
+        }
         Decision::Done => "done".to_owned(),
     })
 }
@@ -44,27 +38,16 @@ fn answer(steps: usize, observations: &[&str], patience: Patience) -> Result<Str
 fn both_searches_find_the_six_steps() {
     let task = task();
     for optimal in [false, true] {
-        let found = plan(
-            &task,
-            &Options {
-                optimal,
-                ..Options::default()
-            },
-        )
-        .unwrap();
-        assert_eq!(
-            (task.plan_file(&found.steps).as_str(), found.cost),
-            (PLAN, 6.0)
-        );
+        let found = plan(&task, &Options { optimal, ..Options::default() }).unwrap();
+        assert_eq!((task.plan_file(&found.steps).as_str(), found.cost), (PLAN, 6.0));
     }
 }
 
 #[test]
 fn the_seven_kernels() {
     let task = task();
-    let kernels: Vec<_> = (1..=7)
-        .map(|number| table(&task).kernel_names(&task, number).join(" "))
-        .collect();
+    let kernels: Vec<_> =
+        (1..=7).map(|number| table(&task).kernel_names(&task, number).join(" ")).collect();
     let expected = [
         "(clear b) (clear c) (handempty) (on a table) (on b table) (on c a)",
         "(clear a) (clear b) (holding c) (on a table) (on b table)",
@@ -81,20 +64,12 @@ fn the_seven_kernels() {
 fn a_fact_is_marked_under_its_latest_achiever_and_shown_while_it_survives() {
     let task = task();
     let table = table(&task);
-    let entries = table
-        .entries()
-        .iter()
-        .filter(|entry| entry.claim.name(&task) == "(clear a)");
-    let placed: Vec<_> = entries
-        .map(|entry| (entry.column, entry.last_row, entry.marks.clone()))
-        .collect();
+    let entries = table.entries().iter().filter(|entry| entry.claim.name(&task) == "(clear a)");
+    let placed: Vec<_> =
+        entries.map(|entry| (entry.column, entry.last_row, entry.marks.clone())).collect();
     assert_eq!(placed, [(1, 5, vec![5]), (6, 7, vec![7])]);
     assert!(table.to_text(&task, 120).contains("|*(holding c)"));
-    assert!(
-        table
-            .to_text(&task, 60)
-            .contains("2 (putdown c)\n    from 1: *(holding c)\n")
-    );
+    assert!(table.to_text(&task, 60).contains("2 (putdown c)\n    from 1: *(holding c)\n"));
 }
 
 const A_ON_B: &str =
@@ -113,28 +88,13 @@ fn the_three_surprises() {
 
 #[test]
 fn patience_runs_out() {
-    let patience = Patience {
-        retries: 2,
-        replans: 0,
-    };
+    let patience = Patience { retries: 2, replans: 0 };
     let failures = [r#"{"failed": true}"#; 3];
-    assert_eq!(
-        answer(1, &failures[..2], patience).unwrap(),
-        "1 (unstack c a) false"
-    );
-    let retries = GaveUp::Retries {
-        action: "(unstack c a)".to_owned(),
-        attempts: 3,
-    };
+    assert_eq!(answer(1, &failures[..2], patience).unwrap(), "1 (unstack c a) false");
+    let retries = GaveUp::Retries { action: "(unstack c a)".to_owned(), attempts: 3 };
     assert_eq!(answer(1, &failures, patience), Err(retries.into()));
-    assert_eq!(
-        answer(2, &[A_ON_B], patience),
-        Err(GaveUp::Replans(0).into())
-    );
-    assert!(matches!(
-        answer(1, &["[]"], Patience::default()),
-        Err(Error::Unsolvable(_))
-    ));
+    assert_eq!(answer(2, &[A_ON_B], patience), Err(GaveUp::Replans(0).into()));
+    assert!(matches!(answer(1, &["[]"], Patience::default()), Err(Error::Unsolvable(_))));
 }
 
 #[test]
@@ -154,12 +114,6 @@ fn validation_names_the_step_and_the_fact() {
         message(""),
         "invalid plan: after the last step, the goal needs (on c table), which does not hold"
     );
-    assert_eq!(
-        message("(pikup b)"),
-        "plan:1:1: unknown action `pikup`; did you mean `pickup`?"
-    );
-    assert_eq!(
-        message("\n(pickup table)"),
-        "plan:2:9: `table` is not of type `block`"
-    );
+    assert_eq!(message("(pikup b)"), "plan:1:1: unknown action `pikup`; did you mean `pickup`?");
+    assert_eq!(message("\n(pickup table)"), "plan:2:9: `table` is not of type `block`");
 }

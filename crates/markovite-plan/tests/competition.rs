@@ -11,35 +11,20 @@ fn every_task_is_solved_and_optimal_costs_agree() {
     };
     let root = PathBuf::from(root).join("planning");
     let results = std::fs::read_to_string(root.join("fast-downward.tsv")).unwrap();
-    let rows: Vec<Vec<&str>> = results
-        .lines()
-        .skip(1)
-        .map(|line| line.split('\t').collect())
-        .collect();
+    let rows: Vec<Vec<&str>> =
+        results.lines().skip(1).map(|line| line.split('\t').collect()).collect();
     assert_eq!(rows.len(), 50);
     let mut cost_ratios = 0.0;
     for row in &rows {
         let folder = root.join("pddl").join(row[0]);
-        let task = Task::load(&[
-            folder.join("domain.pddl"),
-            folder.join(format!("{}.pddl", row[1])),
-        ])
-        .unwrap();
+        let task =
+            Task::load(&[folder.join("domain.pddl"), folder.join(format!("{}.pddl", row[1]))])
+                .unwrap();
         let solve = |optimal| {
-            let found = plan(
-                &task,
-                &Options {
-                    optimal,
-                    ..Options::default()
-                },
-            )
-            .unwrap();
+            let found = plan(&task, &Options { optimal, ..Options::default() }).unwrap();
             assert_eq!(validate(&task, &found.steps), Ok(found.cost), "{row:?}");
             let table = TriangleTable::new(&task, &found.steps).unwrap();
-            assert!(
-                table.highest_kernel(&World::initial(&task)).is_some(),
-                "{row:?}"
-            );
+            assert!(table.highest_kernel(&World::initial(&task)).is_some(), "{row:?}");
             found.cost
         };
         cost_ratios += solve(false) / row[5].parse::<f64>().unwrap();
@@ -47,9 +32,5 @@ fn every_task_is_solved_and_optimal_costs_agree() {
             assert_eq!(solve(true), cost, "{row:?}");
         }
     }
-    assert!(
-        cost_ratios / 50.0 <= 1.15,
-        "plans cost {} of LAMA's",
-        cost_ratios / 50.0
-    );
+    assert!(cost_ratios / 50.0 <= 1.15, "plans cost {} of LAMA's", cost_ratios / 50.0);
 }

@@ -31,43 +31,26 @@ fn parse(domain: &str, problem: &str) -> Result<Task, Error> {
 }
 
 fn cheapest(task: &Task) -> Result<(String, f64), Error> {
-    let found = plan(
-        task,
-        &Options {
-            optimal: true,
-            ..Options::default()
-        },
-    )?;
+    let found = plan(task, &Options { optimal: true, ..Options::default() })?;
     Ok((task.plan_file(&found.steps), found.cost))
 }
 
 #[test]
 fn files_as_people_save_them_give_one_plan() {
-    let expected = Ok((
-        "(load letter v)\n(drive v depot north)\n(drive v north south)\n".to_owned(),
-        1.75,
-    ));
+    let expected =
+        Ok(("(load letter v)\n(drive v depot north)\n(drive v north south)\n".to_owned(), 1.75));
     let both = format!("{PROBLEM}{DOMAIN}");
-    let utf16: Vec<u8> = format!("\u{feff}{both}")
-        .encode_utf16()
-        .flat_map(u16::to_le_bytes)
-        .collect();
+    let utf16: Vec<u8> =
+        format!("\u{feff}{both}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let variants = [
         both.clone().into_bytes(),
-        both.to_uppercase()
-            .replace('\n', " ; (note\r\n")
-            .into_bytes(),
+        both.to_uppercase().replace('\n', " ; (note\r\n").into_bytes(),
         both.replace('\n', "; note\r")
             .replace(") (", ")(")
             .replace(" ?", "?")
             .replace("- ", "-")
             .into_bytes(),
-        [
-            b"\xef\xbb\xbf; Latin-1: \xe9\n(in-package \"PDDL\")",
-            both.as_bytes(),
-            b"\x1a",
-        ]
-        .concat(),
+        [b"\xef\xbb\xbf; Latin-1: \xe9\n(in-package \"PDDL\")", both.as_bytes(), b"\x1a"].concat(),
         utf16,
     ];
     for bytes in variants {
@@ -80,29 +63,15 @@ fn files_as_people_save_them_give_one_plan() {
 
 #[test]
 fn kernels_hold_the_disjunct_used_and_what_decides_effects() {
-    let task = parse(
-        DOMAIN,
-        &PROBLEM.replace("(at cake south) (=", "(at cake north) (="),
-    )
-    .unwrap();
+    let task = parse(DOMAIN, &PROBLEM.replace("(at cake south) (=", "(at cake north) (=")).unwrap();
     let steps = task
         .parse_plan(&Source::new(
             "plan",
             "(load letter v) (drive v depot north) (drive v north south)",
         ))
         .unwrap();
-    let kernel = TriangleTable::new(&task, &steps)
-        .unwrap()
-        .kernel_names(&task, 3);
-    assert_eq!(
-        kernel,
-        [
-            "(at cake north)",
-            "(at v north)",
-            "(in letter v)",
-            "(not (in cake v))"
-        ]
-    );
+    let kernel = TriangleTable::new(&task, &steps).unwrap().kernel_names(&task, 3);
+    assert_eq!(kernel, ["(at cake north)", "(at v north)", "(in letter v)", "(not (in cake v))"]);
 }
 
 #[test]
@@ -113,41 +82,17 @@ fn faults_are_named_and_placed() {
             "(and (att ?v ?a)",
             "d:7:22: unknown predicate `att`; did you mean `at`?",
         ),
-        (
-            "(and (at ?v ?a)",
-            "(and (at ?v)",
-            "d:7:21: `at` takes 2 arguments, but has 1",
-        ),
+        ("(and (at ?v ?a)", "(and (at ?v)", "d:7:21: `at` takes 2 arguments, but has 1"),
         (
             "(and (at ?v ?a)",
             "(and (at ?vv ?a)",
             "d:7:25: unknown variable `?vv`; did you mean `?v`?",
         ),
-        (
-            "(not (= ?a ?b)))",
-            "(not (= ?a ?b))",
-            "d:7:16: this `(` is never closed",
-        ),
-        (
-            "depot - town)",
-            "depot - twon)",
-            "d:3:21: unknown type `twon`; did you mean `town`?",
-        ),
-        (
-            "depot - town)",
-            "depot - town))",
-            "d:4:1: there is a `)` too many before this section",
-        ),
-        (
-            ":effect (in",
-            ":efect (in",
-            "unknown keyword `:efect`; did you mean `:effect`?",
-        ),
-        (
-            ":adl",
-            ":adll",
-            "unknown requirement `:adll`; did you mean `:adl`?",
-        ),
+        ("(not (= ?a ?b)))", "(not (= ?a ?b))", "d:7:16: this `(` is never closed"),
+        ("depot - town)", "depot - twon)", "d:3:21: unknown type `twon`; did you mean `town`?"),
+        ("depot - town)", "depot - town))", "d:4:1: there is a `)` too many before this section"),
+        (":effect (in", ":efect (in", "unknown keyword `:efect`; did you mean `:effect`?"),
+        (":adl", ":adll", "unknown requirement `:adll`; did you mean `:adl`?"),
         (
             "(at letter south)",
             "(at leter south)",
@@ -173,36 +118,16 @@ fn faults_are_named_and_placed() {
             "(< (distance ?a ?b) 2)",
             "conditions on numeric state are not supported",
         ),
-        (
-            "(increase (total-cost)",
-            "(decrease (distance ?a ?a)",
-            "effects on numeric state",
-        ),
-        (
-            "(at v depot)",
-            "(at 5 (at v depot))",
-            "timed initial literals are not supported",
-        ),
+        ("(increase (total-cost)", "(decrease (distance ?a ?a)", "effects on numeric state"),
+        ("(at v depot)", "(at 5 (at v depot))", "timed initial literals are not supported"),
         (
             ":effect (in ?p ?v)",
             ":effect (probabilistic 1/2 (in ?p ?v))",
             "compute a policy instead",
         ),
-        (
-            ":effect (in ?p ?v)",
-            ":effect (probabilistic 0.6 (in ?p ?v) 0.5 ())",
-            "sum to 1.1",
-        ),
-        (
-            "0.25",
-            "-0.25",
-            "(drive v north south) costs -0.25: negative action costs",
-        ),
-        (
-            "(at letter south)",
-            "(in letter b)",
-            "proved unsolvable: the goal needs (in letter b)",
-        ),
+        (":effect (in ?p ?v)", ":effect (probabilistic 0.6 (in ?p ?v) 0.5 ())", "sum to 1.1"),
+        ("0.25", "-0.25", "(drive v north south) costs -0.25: negative action costs"),
+        ("(at letter south)", "(in letter b)", "proved unsolvable: the goal needs (in letter b)"),
         (
             "(at letter south)",
             "(at v north) (at v south)",
@@ -229,12 +154,7 @@ fn deep_nesting_is_planned_up_to_the_limit_and_refused_past_it() {
     };
     let task = nested(97).unwrap();
     assert!(validate(&task, &plan(&task, &Options::default()).unwrap().steps).is_ok());
-    assert!(
-        nested(100_000)
-            .unwrap_err()
-            .to_string()
-            .contains("nested more than 200 deep")
-    );
+    assert!(nested(100_000).unwrap_err().to_string().contains("nested more than 200 deep"));
 }
 
 #[test]
@@ -245,38 +165,18 @@ fn limits_stop_a_huge_grounding() {
         &format!("(define (problem p) (:domain d) (:objects {objects}) (:goal (p o1 o1 o1 o1 o1)))"),
     )
     .unwrap();
-    let stop = |limits| {
-        plan(
-            &task,
-            &Options {
-                optimal: false,
-                limits,
-            },
-        )
-        .unwrap_err()
-    };
+    let stop = |limits| plan(&task, &Options { optimal: false, limits }).unwrap_err();
     let time = Duration::from_millis(5);
+    assert_eq!(stop(Limits { time: Some(time), ..Limits::default() }), GaveUp::Time(time).into());
     assert_eq!(
-        stop(Limits {
-            time: Some(time),
-            ..Limits::default()
-        }),
-        GaveUp::Time(time).into()
-    );
-    assert_eq!(
-        stop(Limits {
-            memory: 1 << 20,
-            ..Limits::default()
-        }),
+        stop(Limits { memory: 1 << 20, ..Limits::default() }),
         GaveUp::Memory(1 << 20).into()
     );
 }
 
 #[test]
 fn mutated_files_never_panic_and_their_plans_are_valid() {
-    let spaced = format!("{DOMAIN}{PROBLEM}")
-        .replace('(', " ( ")
-        .replace(')', " ) ");
+    let spaced = format!("{DOMAIN}{PROBLEM}").replace('(', " ( ").replace(')', " ) ");
     let original: Vec<&str> = spaced.split_whitespace().collect();
     let extra = [
         "()",
@@ -299,10 +199,8 @@ fn mutated_files_never_panic_and_their_plans_are_valid() {
     for round in 0..30_000 {
         let mut tokens = original.clone();
         for _ in 0..rng.random_range(1..4) {
-            let (here, there) = (
-                rng.random_range(0..tokens.len()),
-                rng.random_range(0..tokens.len()),
-            );
+            let (here, there) =
+                (rng.random_range(0..tokens.len()), rng.random_range(0..tokens.len()));
             match rng.random_range(0..4) {
                 0 => tokens.swap(here, there),
                 1 => tokens[here] = "",
@@ -314,13 +212,7 @@ fn mutated_files_never_panic_and_their_plans_are_valid() {
         let Ok(task) = Task::parse(&[Source::new("fuzz", &text)]) else {
             continue;
         };
-        if let Ok(found) = plan(
-            &task,
-            &Options {
-                optimal: round % 2 == 0,
-                ..Options::default()
-            },
-        ) {
+        if let Ok(found) = plan(&task, &Options { optimal: round % 2 == 0, ..Options::default() }) {
             assert_eq!(validate(&task, &found.steps), Ok(found.cost), "{text}");
             solved += 1;
         }

@@ -18,18 +18,12 @@ fn draws_are_independent_and_nest() {
     assert_eq!((task.metric(), task.goal_reward()), (Metric::Reward, 7.0));
     let ground = GroundTask::new(&task, &Limits::default()).unwrap();
     let mut seen = Vec::new();
-    ground.actions[0]
-        .effect
-        .for_each_outcome(&ground.initial, |outcome| {
-            let names: String = state::facts(outcome.state)
-                .map(|fact| task.fact_name(&ground.facts[fact as usize]))
-                .collect();
-            seen.push(format!(
-                "{names} {}/16 {}",
-                outcome.probability * 16.0,
-                outcome.reward
-            ));
-        });
+    ground.actions[0].effect.for_each_outcome(&ground.initial, |outcome| {
+        let names: String = state::facts(outcome.state)
+            .map(|fact| task.fact_name(&ground.facts[fact as usize]))
+            .collect();
+        seen.push(format!("{names} {}/16 {}", outcome.probability * 16.0, outcome.reward));
+    });
     seen.sort();
     let expected = [
         " 6/16 -1",
@@ -54,10 +48,7 @@ fn reachable_states_match_the_published_counts() {
         let mut seen = HashSet::from([ground.initial.clone()]);
         let mut open = vec![ground.initial.clone()];
         while let Some(current) = open.pop() {
-            for action in ground
-                .actions
-                .iter()
-                .filter(|action| action.precondition.holds(&current))
+            for action in ground.actions.iter().filter(|action| action.precondition.holds(&current))
             {
                 action.effect.for_each_outcome(&current, |outcome| {
                     if seen.insert(outcome.state.to_vec()) && !ground.goal.holds(outcome.state) {

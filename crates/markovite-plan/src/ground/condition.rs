@@ -59,10 +59,7 @@ pub struct Condition {
 impl Condition {
     /// The condition that no state meets.
     pub(crate) fn never() -> Self {
-        Self {
-            literals: Vec::new(),
-            choices: vec![Vec::new()],
-        }
+        Self { literals: Vec::new(), choices: vec![Vec::new()] }
     }
 
     /// Whether it asks for nothing.
@@ -87,18 +84,12 @@ impl Condition {
     /// Visits every literal, within disjunctions too.
     pub(crate) fn for_each_literal(&self, visit: &mut impl FnMut(Literal)) {
         self.literals.iter().copied().for_each(&mut *visit);
-        self.choices
-            .iter()
-            .flatten()
-            .for_each(|option| option.for_each_literal(visit));
+        self.choices.iter().flatten().for_each(|option| option.for_each_literal(visit));
     }
 
     /// The facts that hold wherever the condition does, as far as its plain literals tell.
     pub(crate) fn required_facts(&self) -> impl Iterator<Item = u32> + Clone {
-        self.literals
-            .iter()
-            .filter(|literal| literal.value())
-            .map(|literal| literal.fact())
+        self.literals.iter().filter(|literal| literal.value()).map(|literal| literal.fact())
     }
 
     pub(crate) fn extend(&mut self, other: Self) {
@@ -136,10 +127,6 @@ impl Condition {
         }
         self.literals.sort_unstable();
         self.literals.dedup();
-        possible
-            && self
-                .literals
-                .windows(2)
-                .all(|pair| pair[0].fact() != pair[1].fact())
+        possible && self.literals.windows(2).all(|pair| pair[0].fact() != pair[1].fact())
     }
 }

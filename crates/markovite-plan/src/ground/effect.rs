@@ -78,12 +78,7 @@ impl Effect {
             changes
                 .filter(|change| change.value())
                 .for_each(|change| state::insert(&mut next, change.fact()));
-            visit(Outcome {
-                probability,
-                state: &next,
-                cost,
-                reward,
-            });
+            visit(Outcome { probability, state: &next, cost, reward });
 
             while picks.pop_if(|(pick, count)| *pick + 1 == *count).is_some() {}
             let Some((pick, _)) = picks.last_mut() else {
@@ -108,13 +103,8 @@ impl Effect {
             let word = &mut next[change.fact() as usize / 64];
             *word = if value { *word | bit } else { *word & !bit };
         }
-        let firing = self
-            .conditional
-            .iter()
-            .filter(|(condition, _)| condition.holds(state));
-        firing.fold(self.cost, |cost, (_, inner)| {
-            cost + inner.write(value, state, next)
-        })
+        let firing = self.conditional.iter().filter(|(condition, _)| condition.holds(state));
+        firing.fold(self.cost, |cost, (_, inner)| cost + inner.write(value, state, next))
     }
 
     /// Adds `inner` under `condition`, in the simplest form.
@@ -138,13 +128,8 @@ impl Effect {
 
     /// Visits the effects directly within it, each with its condition.
     pub(crate) fn for_each_part(&self, mut visit: impl FnMut(&Condition, &Self)) {
-        self.conditional
-            .iter()
-            .for_each(|(condition, inner)| visit(condition, inner));
-        self.draws
-            .iter()
-            .flatten()
-            .for_each(|(_, branch)| visit(&Condition::default(), branch));
+        self.conditional.iter().for_each(|(condition, inner)| visit(condition, inner));
+        self.draws.iter().flatten().for_each(|(_, branch)| visit(&Condition::default(), branch));
     }
 
     /// Visits every change that it might make.
@@ -162,10 +147,8 @@ impl Effect {
             *change = new;
             true
         });
-        let (conditional, draws) = (
-            std::mem::take(&mut self.conditional),
-            std::mem::take(&mut self.draws),
-        );
+        let (conditional, draws) =
+            (std::mem::take(&mut self.conditional), std::mem::take(&mut self.draws));
         for (mut condition, mut inner) in conditional {
             if condition.rewrite(map) {
                 inner.rewrite(map);
@@ -173,14 +156,11 @@ impl Effect {
             }
         }
         for mut branches in draws {
-            branches
-                .iter_mut()
-                .for_each(|(_, branch)| branch.rewrite(map));
+            branches.iter_mut().for_each(|(_, branch)| branch.rewrite(map));
             self.add_draw(branches);
         }
         // Of an add and a delete of one fact, the add sorts first and stays.
-        self.changes
-            .sort_unstable_by_key(|change| (change.fact(), !change.value()));
+        self.changes.sort_unstable_by_key(|change| (change.fact(), !change.value()));
         self.changes.dedup_by_key(|change| change.fact());
     }
 }

@@ -45,10 +45,7 @@ pub(crate) fn ground(task: &Task, init: &[Fact], budget: &Budget) -> Result<Grou
             }
         }
         if !has_trigger {
-            untriggered.push((
-                number,
-                Join::new(database, &schema.parameters, guards, None),
-            ));
+            untriggered.push((number, Join::new(database, &schema.parameters, guards, None)));
         }
     }
 
@@ -59,11 +56,7 @@ pub(crate) fn ground(task: &Task, init: &[Fact], budget: &Budget) -> Result<Grou
         learned += 1;
         instantiator.database.learn(fact);
         let predicate = instantiator.database.facts[fact][0];
-        frontier.fire(
-            &mut instantiator,
-            &triggered[predicate as usize],
-            Some(fact),
-        )?;
+        frontier.fire(&mut instantiator, &triggered[predicate as usize], Some(fact))?;
         if learned == frontier.reached.len() {
             frontier.retry_woken(budget)?;
         }
@@ -91,15 +84,11 @@ impl Frontier {
 
     fn reach(&mut self, fact: u32) {
         if !self.has(fact) {
-            self.is_reached
-                .resize(self.is_reached.len().max(fact as usize + 1), false);
+            self.is_reached.resize(self.is_reached.len().max(fact as usize + 1), false);
             self.is_reached[fact as usize] = true;
             self.reached.push(fact);
             self.woken.extend(
-                self.waiting
-                    .get_mut(fact as usize)
-                    .map(std::mem::take)
-                    .unwrap_or_default(),
+                self.waiting.get_mut(fact as usize).map(std::mem::take).unwrap_or_default(),
             );
         }
     }
@@ -115,11 +104,7 @@ impl Frontier {
                 if let Some(action) = instantiator.action(*schema, arguments)? {
                     // Joins see only a precondition's plain atoms, so a disjunction or a conditional
                     // effect may have to wait for more facts.
-                    self.watch(
-                        &action.precondition,
-                        &action.effect,
-                        self.actions.len() as u32,
-                    );
+                    self.watch(&action.precondition, &action.effect, self.actions.len() as u32);
                     self.apply(&action.precondition, &action.effect);
                     self.actions.push(action);
                 }
@@ -129,10 +114,8 @@ impl Frontier {
     }
 
     fn retry_woken(&mut self, budget: &Budget) -> Result<(), GaveUp> {
-        let (mut woken, actions) = (
-            std::mem::take(&mut self.woken),
-            std::mem::take(&mut self.actions),
-        );
+        let (mut woken, actions) =
+            (std::mem::take(&mut self.woken), std::mem::take(&mut self.actions));
         woken.sort_unstable();
         woken.dedup();
         for action in woken.iter().map(|&number| &actions[number as usize]) {
@@ -160,8 +143,7 @@ impl Frontier {
         condition.for_each_literal(&mut |literal| {
             let fact = literal.fact() as usize;
             if literal.value() && !self.has(literal.fact()) {
-                self.waiting
-                    .resize(self.waiting.len().max(fact + 1), Vec::new());
+                self.waiting.resize(self.waiting.len().max(fact + 1), Vec::new());
                 self.waiting[fact].push(action);
             }
         });
@@ -177,9 +159,7 @@ impl Frontier {
     ) -> GroundTask {
         let tuples = &instantiator.database.facts;
         let mut changes = vec![true; tuples.len()];
-        initial
-            .iter()
-            .for_each(|&fact| changes[fact as usize] = false);
+        initial.iter().for_each(|&fact| changes[fact as usize] = false);
         let mut last_adder = vec![usize::MAX; tuples.len()];
         for (number, action) in self.actions.iter().enumerate() {
             // A delete does nothing where the same action always adds the fact.
@@ -194,17 +174,11 @@ impl Frontier {
                 changes[fact] |= !change.value() && last_adder[fact] != number;
             });
         }
-        let mut order: Vec<u32> = self
-            .reached
-            .iter()
-            .copied()
-            .filter(|&fact| changes[fact as usize])
-            .collect();
+        let mut order: Vec<u32> =
+            self.reached.iter().copied().filter(|&fact| changes[fact as usize]).collect();
         order.sort_unstable_by_key(|&fact| &tuples[fact]);
         let mut numbers = vec![None; tuples.len()];
-        (0..)
-            .zip(&order)
-            .for_each(|(number, &fact)| numbers[fact as usize] = Some(number));
+        (0..).zip(&order).for_each(|(number, &fact)| numbers[fact as usize] = Some(number));
 
         let mut actions = std::mem::take(&mut self.actions);
         let map = |literal: Literal| match numbers[literal.fact() as usize] {
@@ -228,11 +202,6 @@ impl Frontier {
             predicate: tuples[fact][0],
             arguments: tuples[fact][1..].to_vec(),
         });
-        GroundTask {
-            facts: facts.collect(),
-            actions,
-            initial: start,
-            goal,
-        }
+        GroundTask { facts: facts.collect(), actions, initial: start, goal }
     }
 }

@@ -24,11 +24,8 @@ pub(super) struct Instantiator<'t> {
 
 impl<'t> Instantiator<'t> {
     pub fn new(task: &'t Task, budget: &'t Budget<'t>) -> Self {
-        let slots = task
-            .schemas
-            .iter()
-            .map(|schema| schema.slots)
-            .fold(task.goal_slots, usize::max);
+        let slots =
+            task.schemas.iter().map(|schema| schema.slots).fold(task.goal_slots, usize::max);
         let (database, joins) = (Database::new(task), FxHashMap::default());
         Self {
             task,
@@ -42,20 +39,12 @@ impl<'t> Instantiator<'t> {
     }
 
     pub fn run(&mut self, join: &Join, trigger: Option<u32>) -> Result<Matches, GaveUp> {
-        join.run(
-            self.task,
-            &self.database,
-            self.budget,
-            trigger,
-            &mut self.binding,
-        )
+        join.run(self.task, &self.database, self.budget, trigger, &mut self.binding)
     }
 
     pub fn goal(&mut self) -> Result<Condition, GaveUp> {
         self.schema = None;
-        Ok(self
-            .condition(&self.task.goal)?
-            .unwrap_or_else(Condition::never))
+        Ok(self.condition(&self.task.goal)?.unwrap_or_else(Condition::never))
     }
 
     /// The action for `arguments` that the precondition's join found, unless it can never apply.
@@ -74,13 +63,9 @@ impl<'t> Instantiator<'t> {
         if !self.add_effect(&schema.effect, &mut effect)? {
             return Ok(None);
         }
-        self.budget
-            .hold(size_of::<Action>() + size_of_val(arguments) + 3 * LIST_OVERHEAD)?;
+        self.budget.hold(size_of::<Action>() + size_of_val(arguments) + 3 * LIST_OVERHEAD)?;
         Ok(Some(Action {
-            step: Step {
-                schema: number,
-                arguments: arguments.to_vec(),
-            },
+            step: Step { schema: number, arguments: arguments.to_vec() },
             precondition,
             effect,
         }))
@@ -100,8 +85,7 @@ impl<'t> Instantiator<'t> {
         let mut condition = Condition::default();
         let possible = self.require(formula, &mut condition)?;
         if possible && !condition.is_empty() {
-            self.budget
-                .hold(size_of::<(Condition, Effect)>() + 2 * LIST_OVERHEAD)?;
+            self.budget.hold(size_of::<(Condition, Effect)>() + 2 * LIST_OVERHEAD)?;
         }
         Ok(possible.then_some(condition))
     }
@@ -113,11 +97,9 @@ impl<'t> Instantiator<'t> {
                 all.literals.push(self.literal(atom, *value)?);
                 Ok(true)
             }
-            Formula::Atom(atom, value) => Ok(self
-                .database
-                .find(atom, &self.binding, &mut self.key)
-                .is_some()
-                == *value),
+            Formula::Atom(atom, value) => {
+                Ok(self.database.find(atom, &self.binding, &mut self.key).is_some() == *value)
+            }
             Formula::Equal(left, right, value) => {
                 Ok((left.value(&self.binding) == right.value(&self.binding)) == *value)
             }
@@ -168,24 +150,12 @@ impl<'t> Instantiator<'t> {
         let Some(first) = variables.first() else {
             return visit(self);
         };
-        let guards = Guards {
-            parts,
-            value,
-            fluents: false,
-        };
+        let guards = Guards { parts, value, fluents: false };
         let join = self
             .joins
             .entry((self.schema, first.slot))
             .or_insert_with(|| Join::new(&mut self.database, variables, guards, None));
-        for row in join
-            .run(
-                self.task,
-                &self.database,
-                self.budget,
-                None,
-                &mut self.binding,
-            )?
-            .rows()
+        for row in join.run(self.task, &self.database, self.budget, None, &mut self.binding)?.rows()
         {
             self.binding[first.slot..][..row.len()].copy_from_slice(row);
             if !visit(self)? {

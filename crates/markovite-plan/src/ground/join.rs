@@ -75,28 +75,19 @@ impl Database {
     pub fn find(&self, atom: &Atom, binding: &[Object], key: &mut Vec<u32>) -> Option<u32> {
         key.clear();
         key.extend(atom.tuple(binding));
-        self.facts
-            .find(key)
-            .filter(|&fact| self.known[fact as usize])
+        self.facts.find(key).filter(|&fact| self.known[fact as usize])
     }
 
     fn index(&mut self, predicate: usize, columns: Vec<usize>) -> usize {
         let indexes = &mut self.indexes[predicate];
-        indexes
-            .iter()
-            .position(|index| index.columns == columns)
-            .unwrap_or_else(|| {
-                let mut index = Index {
-                    columns,
-                    keys: TupleSet::default(),
-                    groups: Vec::new(),
-                };
-                for &fact in &self.known_by_predicate[predicate] {
-                    index.insert(fact, &self.facts[fact][1..], &mut self.key);
-                }
-                indexes.push(index);
-                indexes.len() - 1
-            })
+        indexes.iter().position(|index| index.columns == columns).unwrap_or_else(|| {
+            let mut index = Index { columns, keys: TupleSet::default(), groups: Vec::new() };
+            for &fact in &self.known_by_predicate[predicate] {
+                index.insert(fact, &self.facts[fact][1..], &mut self.key);
+            }
+            indexes.push(index);
+            indexes.len() - 1
+        })
     }
 }
 
@@ -111,27 +102,23 @@ enum Column {
 impl Pattern {
     /// Takes the variables that `atom` binds out of `free`.
     fn new(atom: &Atom, free: &mut Vec<Variable>) -> Self {
-        let column = |&term: &Term| match free
-            .iter()
-            .position(|variable| Term::Slot(variable.slot) == term)
-        {
-            Some(position) => Column::Bind(free.remove(position)),
-            None => Column::Equal(term),
-        };
+        let column =
+            |&term: &Term| match free.iter().position(|variable| Term::Slot(variable.slot) == term)
+            {
+                Some(position) => Column::Bind(free.remove(position)),
+                None => Column::Equal(term),
+            };
         Self(atom.terms.iter().map(column).collect())
     }
 
     fn matches(&self, task: &Task, arguments: &[Object], binding: &mut [Object]) -> bool {
-        self.0
-            .iter()
-            .zip(arguments)
-            .all(|(column, &object)| match *column {
-                Column::Equal(term) => term.value(binding) == object,
-                Column::Bind(variable) => {
-                    binding[variable.slot] = object;
-                    task.has_type(object, variable.kind)
-                }
-            })
+        self.0.iter().zip(arguments).all(|(column, &object)| match *column {
+            Column::Equal(term) => term.value(binding) == object,
+            Column::Bind(variable) => {
+                binding[variable.slot] = object;
+                task.has_type(object, variable.kind)
+            }
+        })
     }
 }
 
@@ -151,11 +138,7 @@ struct Stage<'t> {
 }
 
 enum Candidates<'t> {
-    Facts {
-        goal: Goal<'t>,
-        index: usize,
-        pattern: Pattern,
-    },
+    Facts { goal: Goal<'t>, index: usize, pattern: Pattern },
     Objects(Variable),
 }
 
@@ -175,21 +158,14 @@ impl<'t> Checks<'t> {
                 .equalities
                 .extract_if(.., |(left, right, _)| bound(&[*left, *right]))
                 .collect(),
-            absent: self
-                .absent
-                .extract_if(.., |atom| bound(&atom.terms))
-                .collect(),
-            present: self
-                .present
-                .extract_if(.., |goal| bound(&goal.atom.terms))
-                .collect(),
+            absent: self.absent.extract_if(.., |atom| bound(&atom.terms)).collect(),
+            present: self.present.extract_if(.., |goal| bound(&goal.atom.terms)).collect(),
         }
     }
 }
 
 fn is_free(term: Term, free: &[Variable]) -> bool {
-    free.iter()
-        .any(|variable| Term::Slot(variable.slot) == term)
+    free.iter().any(|variable| Term::Slot(variable.slot) == term)
 }
 
 /// Nested loops over facts and objects, in an order fixed beforehand.
@@ -228,19 +204,16 @@ impl<'t> Join<'t> {
                 Formula::Atom(atom, sign) => {
                     match (*sign == guards.value, database.fluent[atom.symbol as usize]) {
                         (true, fluent) if guards.fluents || !fluent => {
-                            waiting.present.push(Goal {
-                                atom,
-                                precedes_trigger: Some(position) < trigger,
-                            });
+                            waiting
+                                .present
+                                .push(Goal { atom, precedes_trigger: Some(position) < trigger });
                         }
                         (false, false) => waiting.absent.push(atom),
                         _ => {}
                     }
                 }
                 Formula::Equal(left, right, sign) => {
-                    waiting
-                        .equalities
-                        .push((*left, *right, *sign == guards.value))
+                    waiting.equalities.push((*left, *right, *sign == guards.value))
                 }
                 _ => {}
             }
@@ -252,11 +225,7 @@ impl<'t> Join<'t> {
             // Go on from what is bound, by the atom that leaves least open.
             let promise = |&position: &usize| {
                 let atom = waiting.present[position].atom;
-                let open = atom
-                    .terms
-                    .iter()
-                    .filter(|&&term| is_free(term, &free))
-                    .count();
+                let open = atom.terms.iter().filter(|&&term| is_free(term, &free)).count();
                 let symbol = atom.symbol as usize;
                 (
                     open == atom.terms.len(),
@@ -269,29 +238,16 @@ impl<'t> Join<'t> {
                 Some(position) => {
                     let goal = waiting.present.remove(position);
                     let terms = &goal.atom.terms;
-                    let columns = (0..terms.len())
-                        .filter(|&column| !is_free(terms[column], &free))
-                        .collect();
+                    let columns =
+                        (0..terms.len()).filter(|&column| !is_free(terms[column], &free)).collect();
                     let index = database.index(goal.atom.symbol as usize, columns);
-                    Candidates::Facts {
-                        goal,
-                        index,
-                        pattern: Pattern::new(goal.atom, &mut free),
-                    }
+                    Candidates::Facts { goal, index, pattern: Pattern::new(goal.atom, &mut free) }
                 }
                 None => Candidates::Objects(free.remove(0)),
             };
-            stages.push(Stage {
-                source,
-                checks: waiting.take_ready(&free),
-            });
+            stages.push(Stage { source, checks: waiting.take_ready(&free) });
         }
-        Self {
-            variables,
-            trigger: trigger_pattern,
-            checks,
-            stages,
-        }
+        Self { variables, trigger: trigger_pattern, checks, stages }
     }
 
     /// Finds the bindings; `binding` holds the values of outer variables.
@@ -303,26 +259,14 @@ impl<'t> Join<'t> {
         trigger: Option<u32>,
         binding: &mut [Object],
     ) -> Result<Matches, GaveUp> {
-        let matches = Matches {
-            values: Vec::new(),
-            width: self.variables.len(),
-            count: 0,
-        };
+        let matches = Matches { values: Vec::new(), width: self.variables.len(), count: 0 };
         if let (Some(pattern), Some(fact)) = (&self.trigger, trigger)
             && !pattern.matches(task, &database.facts[fact][1..], binding)
         {
             return Ok(matches);
         }
-        let mut run = Run {
-            join: self,
-            task,
-            database,
-            budget,
-            trigger,
-            binding,
-            key: Vec::new(),
-            matches,
-        };
+        let mut run =
+            Run { join: self, task, database, budget, trigger, binding, key: Vec::new(), matches };
         run.descend(&self.checks, &self.stages)?;
         Ok(run.matches)
     }
@@ -372,12 +316,9 @@ impl Run<'_> {
             return Ok(());
         }
         let Some((stage, inner)) = stages.split_first() else {
-            self.matches.values.extend(
-                self.join
-                    .variables
-                    .iter()
-                    .map(|variable| binding[variable.slot]),
-            );
+            self.matches
+                .values
+                .extend(self.join.variables.iter().map(|variable| binding[variable.slot]));
             self.matches.count += 1;
             return self.budget.fits(size_of_val(&self.matches.values[..]));
         };
@@ -388,18 +329,11 @@ impl Run<'_> {
                     self.descend(&stage.checks, inner)?;
                 }
             }
-            Candidates::Facts {
-                goal,
-                index,
-                pattern,
-            } => {
+            Candidates::Facts { goal, index, pattern } => {
                 let index = &database.indexes[goal.atom.symbol as usize][*index];
                 self.key.clear();
                 self.key.extend(
-                    index
-                        .columns
-                        .iter()
-                        .map(|&column| goal.atom.terms[column].value(binding)),
+                    index.columns.iter().map(|&column| goal.atom.terms[column].value(binding)),
                 );
                 let Some(group) = index.keys.find(&self.key) else {
                     return Ok(());

@@ -26,12 +26,9 @@ pub fn remove(state: &mut [u64], fact: u32) {
 /// The facts that hold, in ascending order.
 #[inline]
 pub fn facts(state: &[u64]) -> impl Iterator<Item = u32> {
-    state
-        .iter()
-        .zip((0..).step_by(64))
-        .flat_map(|(&word, base)| {
-            let nonzero = |word: u64| (word != 0).then_some(word);
-            std::iter::successors(nonzero(word), move |word| nonzero(word & (word - 1)))
-                .map(move |word| base + word.trailing_zeros())
-        })
+    state.iter().zip((0..).step_by(64)).flat_map(|(&word, base)| {
+        let nonzero = |word: u64| (word != 0).then_some(word);
+        std::iter::successors(nonzero(word), move |word| nonzero(word & (word - 1)))
+            .map(move |word| base + word.trailing_zeros())
+    })
 }

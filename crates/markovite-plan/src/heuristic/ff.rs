@@ -36,9 +36,8 @@ impl<'a> Ff<'a> {
                 |link: &Link| std::mem::replace(&mut last_rule[link.atom as usize], rule) != rule;
             results.push(relaxation.results[rule].iter().copied().filter(is_first));
         }
-        let fresh_tallies: Vec<u64> = rules
-            .map(|rule| relaxation.conditions[rule].len() as u64)
-            .collect();
+        let fresh_tallies: Vec<u64> =
+            rules.map(|rule| relaxation.conditions[rule].len() as u64).collect();
         Self {
             relaxation,
             results,
@@ -56,9 +55,7 @@ impl<'a> Ff<'a> {
 
     /// The relaxed plan's length, or `None` if the goal cannot be reached from `state`.
     pub fn evaluate(&mut self, state: &[u64]) -> Option<u32> {
-        self.plan
-            .drain(..)
-            .for_each(|action| self.in_plan[action as usize] = false);
+        self.plan.drain(..).for_each(|action| self.in_plan[action as usize] = false);
         if !self.explore(state) {
             return None;
         }
@@ -85,9 +82,7 @@ impl<'a> Ff<'a> {
     }
 
     fn explore(&mut self, state: &[u64]) -> bool {
-        let Self {
-            relaxation, queue, ..
-        } = self;
+        let Self { relaxation, queue, .. } = self;
         let (tallies, costs, supporters, ready) = (
             &mut self.tallies[..],
             &mut self.costs[..],

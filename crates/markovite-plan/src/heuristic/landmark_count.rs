@@ -34,24 +34,12 @@ impl LandmarkCount {
             if landmark.is_goal {
                 state::insert(&mut goals, number);
             }
-            if !(if landmark.is_goal {
-                &landmark.undone_by
-            } else {
-                &landmark.enables
-            })
-            .is_empty()
+            if !(if landmark.is_goal { &landmark.undone_by } else { &landmark.enables }).is_empty()
             {
                 state::insert(&mut ordered, number);
             }
         }
-        Ok(Self {
-            landmarks,
-            literals,
-            goals,
-            ordered,
-            history: Vec::new(),
-            holding: none,
-        })
+        Ok(Self { landmarks, literals, goals, ordered, history: Vec::new(), holding: none })
     }
 
     pub fn bytes(&self) -> usize {
@@ -73,16 +61,10 @@ impl LandmarkCount {
         for &(literal, number) in &self.literals {
             self.holding[number as usize / 64] |= u64::from(literal.holds(state)) << (number % 64);
         }
-        reached
-            .iter_mut()
-            .zip(&self.holding)
-            .for_each(|(reached, holding)| *reached |= holding);
+        reached.iter_mut().zip(&self.holding).for_each(|(reached, holding)| *reached |= holding);
 
-        let any_unreached = |numbers: &[u32]| {
-            numbers
-                .iter()
-                .any(|&number| !state::contains(reached, number))
-        };
+        let any_unreached =
+            |numbers: &[u32]| numbers.iter().any(|&number| !state::contains(reached, number));
         let mut count = self.landmarks.len() as u32;
         for word in 0..words {
             let (holding, goals, ordered) =

@@ -8,13 +8,15 @@ use std::collections::{BTreeMap, VecDeque};
 use super::relaxation::Link;
 use super::{Mutexes, Relaxation};
 use crate::GaveUp;
-use crate::ground::{GroundTask, Literal};
+use crate::ground::{GroundTask, Literal, state};
 use crate::limits::Budget;
 use crate::tuples::TupleSet;
 
 const MAX_DISJUNCTS: usize = 4;
 /// On a long chain labels grow with the square of its length. Cutting them only loses landmarks.
 const MAX_LABEL: usize = 128;
+/// Likewise for a huge action: looking at only a part of it only loses orderings.
+const MAX_LITERALS_AROUND: usize = 64;
 
 pub(super) struct Landmark {
     /// It is reached when any of these holds.
@@ -42,11 +44,7 @@ pub(super) fn find(
         is_single: vec![false; relaxation.atoms],
     };
     let goals = &relaxation.conditions[relaxation.producers[relaxation.goal][0].rule];
-    let needed: Vec<u32> = goals
-        .iter()
-        .flat_map(|&goal| finder.label(goal))
-        .copied()
-        .collect();
+    let needed: Vec<u32> = goals.iter().flat_map(|&goal| finder.label(goal)).copied().collect();
     for atom in needed {
         finder.add(&[atom]);
     }
@@ -71,9 +69,8 @@ fn labels(
     budget: &Budget,
 ) -> Result<Vec<Option<Vec<u32>>>, GaveUp> {
     let mut labels: Vec<Option<Vec<u32>>> = vec![None; relaxation.atoms];
-    let mut unmet: Vec<usize> = (0..relaxation.rules() as u32)
-        .map(|rule| relaxation.conditions[rule].len())
-        .collect();
+    let mut unmet: Vec<usize> =
+        (0..relaxation.rules() as u32).map(|rule| relaxation.conditions[rule].len()).collect();
     let mut queued = vec![false; relaxation.rules()];
     let mut queue = VecDeque::new();
     let mut changed = Vec::new();
@@ -116,12 +113,8 @@ fn labels(
                 label.retain(|&atom| atom == result || stamps[atom as usize] == stamp);
                 changed.extend((label.len() < before).then_some((result, false)));
             } else {
-                let mut label: Vec<u32> = union
-                    .iter()
-                    .copied()
-                    .take(MAX_LABEL)
-                    .chain([result])
-                    .collect();
+                let mut label: Vec<u32> =
+                    union.iter().copied().take(MAX_LABEL).chain([result]).collect();
                 label.sort_unstable();
                 budget.hold(size_of_val(&label[..]))?;
                 labels[result as usize] = Some(label);
@@ -149,10 +142,8 @@ impl Finder<'_> {
 
     /// The landmark's number, or `None` if an atom is not a literal.
     fn add(&mut self, atoms: &[u32]) -> Option<u32> {
-        let literals = atoms
-            .iter()
-            .map(|&atom| self.literals[atom as usize])
-            .collect::<Option<_>>()?;
+        let literals =
+            atoms.iter().map(|&atom| self.literals[atom as usize]).collect::<Option<_>>()?;
         let (number, new) = self.sets.insert(atoms);
         if new {
             self.landmarks.push(Landmark {
@@ -178,13 +169,8 @@ impl Finder<'_> {
             let label = self.label(condition);
             !label.is_empty() && atoms.iter().all(|atom| label.binary_search(atom).is_err())
         };
-        let links = atoms
-            .iter()
-            .flat_map(|&atom| &self.relaxation.producers[atom])
-            .copied();
-        links
-            .filter(|link| self.relaxation.conditions[link.rule].iter().all(is_free))
-            .collect()
+        let links = atoms.iter().flat_map(|&atom| &self.relaxation.producers[atom]).copied();
+        links.filter(|link| self.relaxation.conditions[link.rule].iter().all(is_free)).collect()
     }
 
     /// Adds what all first achievers of a landmark need: one atom, or one of a few with the same
@@ -194,21 +180,11 @@ impl Finder<'_> {
         if atoms.iter().any(|&atom| self.holds_at_start(atom)) {
             return 1;
         }
-        let rules: Vec<u32> = self
-            .first_achievers(atoms)
-            .iter()
-            .map(|link| link.rule)
-            .collect();
+        let rules: Vec<u32> = self.first_achievers(atoms).iter().map(|link| link.rule).collect();
         let conditions = &self.relaxation.conditions;
-        let mut shared = rules
-            .first()
-            .map(|&rule| conditions[rule].to_vec())
-            .unwrap_or_default();
-        shared.retain(|atom| rules.iter().all(|&rule| conditions[rule].contains(atom)));
-        let mut before: Vec<u32> = shared
-            .iter()
-            .filter_map(|&atom| self.add(&[atom]))
-            .collect();
+        let mut shared = rules.first().map(|&rule| conditions[rule].to_vec()).unwrap_or_default();
+        shared.retain(|atom| rules.iter().skip(1).all(|&rule| conditions[rule].contains(atom)));
+        let mut before: Vec<u32> = shared.iter().filter_map(|&atom| self.add(&[atom])).collect();
 
         // By predicate: its atoms, how many rules need one, and the last of those.
         let mut groups: BTreeMap<u32, (Vec<u32>, usize, usize)> = BTreeMap::new();
@@ -217,9 +193,8 @@ impl Finder<'_> {
                 .iter()
                 .filter(|&&atom| atom < self.relaxation.facts && !self.is_single[atom as usize])
             {
-                let (atoms, covered, last) = groups
-                    .entry(self.ground.facts[atom as usize].predicate)
-                    .or_default();
+                let (atoms, covered, last) =
+                    groups.entry(self.ground.facts[atom as usize].predicate).or_default();
                 *covered += usize::from(std::mem::replace(last, position) != position);
                 if atoms.len() <= MAX_DISJUNCTS && !atoms.contains(&atom) {
                     atoms.push(atom);
@@ -240,58 +215,55 @@ impl Finder<'_> {
         before
             .into_iter()
             .for_each(|earlier| self.landmarks[earlier as usize].enables.push(number));
-        1 + rules.len()
+        1 + rules.iter().map(|&rule| conditions[rule].len()).sum::<usize>()
     }
 
     /// Reasonable orderings (Hoffmann, Porteous and Sebastia, 2004), for goals.
     fn order_goals(&mut self, mutexes: &Mutexes, budget: &Budget) -> Result<(), GaveUp> {
-        let single_fact = |number: u32| match self.sets[number] {
-            [atom] if atom < self.relaxation.facts => Some((number, atom)),
-            _ => None,
-        };
-        let singles: Vec<(u32, u32)> = (0..self.landmarks.len() as u32)
-            .filter_map(single_fact)
-            .collect();
-        let goals: Vec<_> = singles
-            .iter()
-            .filter(|&&(number, _)| self.landmarks[number as usize].is_goal)
-            .collect();
-        for &(number, fact) in &singles {
-            if self.holds_at_start(fact) {
+        let mut goals = state::empty(self.ground.facts.len());
+        self.ground.goal.required_facts().for_each(|goal| state::insert(&mut goals, goal));
+        let mut undone = Vec::new();
+        for number in 0..self.landmarks.len() as u32 {
+            let [fact] = self.sets[number] else { continue };
+            if fact >= self.relaxation.facts || self.holds_at_start(fact) {
                 continue;
             }
-            // What is true just before or just after the landmark is first reached.
-            let mut around: Option<Vec<Literal>> = None;
-            for link in self.first_achievers(&[fact]) {
-                let action = &self.ground.actions[link.action as usize];
-                let own = action
-                    .precondition
-                    .literals
-                    .iter()
-                    .chain(&action.effect.changes);
-                around
-                    .get_or_insert_with(|| own.clone().copied().collect())
-                    .retain(|literal| own.clone().any(|other| other == literal));
-            }
-            let around = around.unwrap_or_default();
-            budget.spend(goals.len())?;
-            let excludes = |literal: &Literal, goal| {
+            undone.extend(mutexes.excluded_by(fact, &goals));
+            for literal in self.true_around(fact) {
                 if literal.value() {
-                    mutexes.exclusive(literal.fact(), goal)
-                } else {
-                    literal.fact() == goal
+                    undone.extend(mutexes.excluded_by(literal.fact(), &goals));
+                } else if state::contains(&goals, literal.fact()) {
+                    undone.push(literal.fact());
                 }
-            };
-            let undone = goals.iter().filter(|&&&(_, goal)| {
-                goal != fact
-                    && (mutexes.exclusive(fact, goal)
-                        || around.iter().any(|literal| excludes(literal, goal)))
-                    && self.label(fact).binary_search(&goal).is_err()
-            });
-            for goal in undone.map(|goal| goal.0).collect::<Vec<_>>() {
+            }
+            budget.spend(1 + undone.len())?;
+            undone.sort_unstable();
+            undone.dedup();
+            // A goal that is needed on the way to this landmark, or is this one, cannot wait for it.
+            undone.retain(|goal| self.label(fact).binary_search(goal).is_err());
+            budget.hold(size_of_val(&undone[..]))?;
+            for goal in undone.drain(..).filter_map(|goal| self.sets.find(&[goal])) {
                 self.landmarks[goal as usize].undone_by.push(number);
             }
         }
         Ok(())
+    }
+
+    /// What is true just before or just after `fact` is first reached.
+    fn true_around(&self, fact: u32) -> Vec<Literal> {
+        let mut around: Option<Vec<Literal>> = None;
+        for link in self.first_achievers(&[fact]) {
+            let action = &self.ground.actions[link.action as usize];
+            let own = action
+                .precondition
+                .literals
+                .iter()
+                .chain(&action.effect.changes)
+                .take(MAX_LITERALS_AROUND);
+            around
+                .get_or_insert_with(|| own.clone().copied().collect())
+                .retain(|literal| own.clone().any(|other| other == literal));
+        }
+        around.unwrap_or_default()
     }
 }

@@ -68,19 +68,12 @@ impl<'a> LmCut<'a> {
     pub const NO_LANDMARKS: u32 = 0;
 
     pub fn new(relaxation: &'a Relaxation, action_costs: &[u64]) -> Self {
-        let divisor = action_costs
-            .iter()
-            .copied()
-            .fold(0, greatest_common_divisor)
-            .max(1);
+        let divisor = action_costs.iter().copied().fold(0, greatest_common_divisor).max(1);
         let dearest = action_costs.iter().copied().max().unwrap_or(0);
         let unit =
             divisor.max(dearest.div_ceil(u64::from(UNREACHED) / (relaxation.atoms as u64 + 1)));
-        let full_costs: Vec<u32> = action_costs
-            .iter()
-            .map(|cost| (cost / unit) as u32)
-            .chain([0])
-            .collect();
+        let full_costs: Vec<u32> =
+            action_costs.iter().map(|cost| (cost / unit) as u32).chain([0]).collect();
 
         let fresh = |rule| Rule {
             unmet: relaxation.conditions[rule].len() as u32,
@@ -88,10 +81,7 @@ impl<'a> LmCut<'a> {
             level: UNREACHED,
         };
         let fresh_rules: Vec<Rule> = (0..relaxation.rules() as u32).map(fresh).collect();
-        let links = relaxation
-            .results
-            .numbered_items()
-            .map(|(_, link)| (link.action, link));
+        let links = relaxation.results.numbered_items().map(|(_, link)| (link.action, link));
         let mut collections = Lists::default();
         collections.push([]);
         Self {
@@ -154,12 +144,8 @@ impl<'a> LmCut<'a> {
                 _ => budget.spend(self.relaxation.size())?,
             }
             self.find_cut();
-            let share = self
-                .cut
-                .iter()
-                .map(|&action| self.costs[action as usize])
-                .min()
-                .unwrap_or(0);
+            let share =
+                self.cut.iter().map(|&action| self.costs[action as usize]).min().unwrap_or(0);
             total += u64::from(share);
             self.discount_cut(share);
             self.cut.insert(0, share);
@@ -175,9 +161,7 @@ impl<'a> LmCut<'a> {
         for &landmark in &self.collections[collection] {
             let (share, actions) = (self.landmarks[landmark][0], &self.landmarks[landmark][1..]);
             if !actions.contains(&spent) {
-                actions
-                    .iter()
-                    .for_each(|&action| self.costs[action as usize] -= share);
+                actions.iter().for_each(|&action| self.costs[action as usize] -= share);
                 total += u64::from(share);
                 self.found.push(landmark);
             }
@@ -187,14 +171,9 @@ impl<'a> LmCut<'a> {
 
     /// Computes h-max, or stops early if the goal is free.
     fn explore(&mut self, state: &[u64]) {
-        let Self {
-            relaxation, queue, ..
-        } = self;
-        let (rules, levels, ready) = (
-            &mut self.rules[..],
-            &mut self.levels[..],
-            &mut self.ready[..],
-        );
+        let Self { relaxation, queue, .. } = self;
+        let (rules, levels, ready) =
+            (&mut self.rules[..], &mut self.levels[..], &mut self.ready[..]);
         rules.copy_from_slice(&self.fresh_rules);
         levels.fill(UNREACHED);
         queue.clear();
@@ -219,13 +198,7 @@ impl<'a> LmCut<'a> {
             for &number in &ready[..count] {
                 let rule = &mut rules[number as usize];
                 (rule.supporter, rule.level) = (atom, level);
-                offer(
-                    &relaxation.results[number],
-                    level,
-                    &self.costs,
-                    levels,
-                    queue,
-                );
+                offer(&relaxation.results[number], level, &self.costs, levels, queue);
             }
         }
     }
@@ -236,17 +209,8 @@ impl<'a> LmCut<'a> {
     /// zone. That second pass costs more than it gains (Lauer and Fickert, 2020), and a superset
     /// of a landmark is still one.
     fn find_cut(&mut self) {
-        let Self {
-            relaxation,
-            in_zone,
-            zone,
-            cut,
-            rules,
-            costs,
-            ..
-        } = self;
-        zone.drain(..)
-            .for_each(|atom| in_zone[atom as usize] = false);
+        let Self { relaxation, in_zone, zone, cut, rules, costs, .. } = self;
+        zone.drain(..).for_each(|atom| in_zone[atom as usize] = false);
         cut.clear();
         in_zone[relaxation.goal as usize] = true;
         zone.push(relaxation.goal);
@@ -278,14 +242,9 @@ impl<'a> LmCut<'a> {
 
     /// Takes `share` off the cut's costs, and lowers the h-max values that this affects.
     fn discount_cut(&mut self, share: u32) {
-        let Self {
-            relaxation, queue, ..
-        } = self;
-        let (rules, levels, costs) = (
-            &mut self.rules[..],
-            &mut self.levels[..],
-            &mut self.costs[..],
-        );
+        let Self { relaxation, queue, .. } = self;
+        let (rules, levels, costs) =
+            (&mut self.rules[..], &mut self.levels[..], &mut self.costs[..]);
         queue.clear();
         for &action in &self.cut {
             costs[action as usize] -= share;
@@ -317,13 +276,7 @@ impl<'a> LmCut<'a> {
                 rule.supporter = dearest.0;
                 if dearest.1 < rule.level {
                     rule.level = dearest.1;
-                    offer(
-                        &relaxation.results[number],
-                        rule.level,
-                        costs,
-                        levels,
-                        queue,
-                    );
+                    offer(&relaxation.results[number], rule.level, costs, levels, queue);
                 }
             }
         }
@@ -343,9 +296,5 @@ fn offer(links: &[Link], met: u32, costs: &[u32], levels: &mut [u32], queue: &mu
 }
 
 fn greatest_common_divisor(a: u64, b: u64) -> u64 {
-    if b == 0 {
-        a
-    } else {
-        greatest_common_divisor(b, a % b)
-    }
+    if b == 0 { a } else { greatest_common_divisor(b, a % b) }
 }

@@ -26,10 +26,7 @@ impl Mutexes {
             return Ok(Self::default());
         }
         budget.hold(facts * words * 8)?;
-        let mut table = Self {
-            words,
-            compatible: vec![0; facts * words],
-        };
+        let mut table = Self { words, compatible: vec![0; facts * words] };
         let mut reached = ground.initial.clone();
         state::facts(&reached).for_each(|fact| table.row_mut(fact).copy_from_slice(&reached));
 
@@ -43,12 +40,9 @@ impl Mutexes {
             let round_start = now;
             for (action, seen) in ground.actions.iter().zip(&mut seen_at) {
                 let required = action.precondition.required_facts();
-                let stale = required
-                    .clone()
-                    .map(|fact| changed_at[fact as usize])
-                    .max()
-                    .unwrap_or(now)
-                    > *seen;
+                let stale =
+                    required.clone().map(|fact| changed_at[fact as usize]).max().unwrap_or(now)
+                        > *seen;
                 let work = if stale {
                     words * (action.precondition.literals.len() + action.effect.changes.len())
                 } else {
@@ -65,10 +59,7 @@ impl Mutexes {
                 *seen = now;
                 after.copy_from_slice(&reached);
                 for fact in required.clone() {
-                    after
-                        .iter_mut()
-                        .zip(table.row(fact))
-                        .for_each(|(word, row)| *word &= row);
+                    after.iter_mut().zip(table.row(fact)).for_each(|(word, row)| *word &= row);
                 }
                 if !required.clone().all(|fact| state::contains(&after, fact)) {
                     continue;
@@ -102,12 +93,7 @@ impl Mutexes {
 
     /// Records that `fact` can hold with each of `others`, and reports those that are new.
     fn pair(&mut self, fact: u32, others: &[u64], mut report: impl FnMut(u32)) {
-        if others
-            .iter()
-            .zip(self.row(fact))
-            .fold(0, |new, (word, row)| new | word & !row)
-            == 0
-        {
+        if others.iter().zip(self.row(fact)).fold(0, |new, (word, row)| new | word & !row) == 0 {
             return;
         }
         for (index, &word) in others.iter().enumerate() {
@@ -129,10 +115,11 @@ impl Mutexes {
         &mut self.compatible[fact as usize * self.words..][..self.words]
     }
 
-    /// Whether the two facts are known never to hold together.
-    #[inline]
-    pub fn exclusive(&self, a: u32, b: u32) -> bool {
-        !self.compatible.is_empty() && !state::contains(self.row(a), b)
+    /// The members of the set `facts` that are known never to hold together with `fact`.
+    pub fn excluded_by(&self, fact: u32, facts: &[u64]) -> Vec<u32> {
+        let excluded: Vec<u64> =
+            self.row(fact).iter().zip(facts).map(|(row, facts)| facts & !row).collect();
+        state::facts(&excluded).collect()
     }
 
     /// Two facts that `condition` needs and that never hold together, or one twice that never holds.
@@ -142,12 +129,9 @@ impl Mutexes {
         }
         let facts = condition.required_facts();
         let alone = facts.clone().map(|fact| [fact, fact]);
-        let pairs = facts.clone().flat_map(|a| {
-            facts
-                .clone()
-                .take_while(move |&b| b < a)
-                .map(move |b| [b, a])
-        });
-        alone.chain(pairs).find(|&[a, b]| self.exclusive(a, b))
+        let pairs = facts
+            .clone()
+            .flat_map(|a| facts.clone().take_while(move |&b| b < a).map(move |b| [b, a]));
+        alone.chain(pairs).find(|&[a, b]| !state::contains(self.row(a), b))
     }
 }

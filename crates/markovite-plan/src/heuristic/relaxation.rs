@@ -73,22 +73,13 @@ impl Relaxation {
         }
         builder.add_free_rule(&ground.goal, facts + 1);
 
-        let Builder {
-            mut relaxation,
-            rules,
-            links,
-            ..
-        } = builder;
+        let Builder { mut relaxation, rules, links, .. } = builder;
         relaxation.conditions = rules.into_lists();
-        relaxation.results = Lists::grouped(
-            relaxation.rules(),
-            links.iter().map(|&link| (link.rule, link)),
-        );
+        relaxation.results =
+            Lists::grouped(relaxation.rules(), links.iter().map(|&link| (link.rule, link)));
         relaxation.consumers = relaxation.conditions.transpose(relaxation.atoms);
-        relaxation.producers = Lists::grouped(
-            relaxation.atoms,
-            links.iter().map(|&link| (link.atom, link)),
-        );
+        relaxation.producers =
+            Lists::grouped(relaxation.atoms, links.iter().map(|&link| (link.atom, link)));
         // The transposes and the heuristics' own tables each take about as much again.
         budget.hold(3 * (relaxation.conditions.bytes() + relaxation.results.bytes()))?;
         Ok(relaxation)
@@ -165,18 +156,12 @@ impl<'a> Builder<'a> {
             }
         }
         for options in &condition.choices {
-            let atom = self
-                .disjunctions
-                .get(&options[..])
-                .copied()
-                .unwrap_or_else(|| {
-                    let atom = self.relaxation.new_atom();
-                    self.disjunctions.insert(options, atom);
-                    options
-                        .iter()
-                        .for_each(|option| self.add_free_rule(option, atom));
-                    atom
-                });
+            let atom = self.disjunctions.get(&options[..]).copied().unwrap_or_else(|| {
+                let atom = self.relaxation.new_atom();
+                self.disjunctions.insert(options, atom);
+                options.iter().for_each(|option| self.add_free_rule(option, atom));
+                atom
+            });
             if !atoms.contains(&atom) {
                 atoms.push(atom);
             }
@@ -187,11 +172,7 @@ impl<'a> Builder<'a> {
         let mut atoms = Vec::new();
         self.add_atoms(&mut atoms, condition);
         let rule = self.rule(&atoms);
-        self.links.push(Link {
-            rule,
-            action: self.relaxation.free,
-            atom: result,
-        });
+        self.links.push(Link { rule, action: self.relaxation.free, atom: result });
     }
 
     /// `atoms` holds the enclosing conditions, and is left as it was.

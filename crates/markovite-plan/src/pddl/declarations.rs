@@ -27,19 +27,12 @@ pub(super) fn typed_list<'n>(
                 items.push((node, None));
                 continue;
             }
-            Some("") => type_spec(
-                nodes
-                    .next()
-                    .ok_or_else(|| node.error("expected a type after `-`"))?,
-            )?,
-            Some(attached) => TypeSpec {
-                node,
-                names: vec![attached],
-            },
+            Some("") => {
+                type_spec(nodes.next().ok_or_else(|| node.error("expected a type after `-`"))?)?
+            }
+            Some(attached) => TypeSpec { node, names: vec![attached] },
         };
-        items[first_untyped..]
-            .iter_mut()
-            .for_each(|item| item.1 = Some(spec.clone()));
+        items[first_untyped..].iter_mut().for_each(|item| item.1 = Some(spec.clone()));
         first_untyped = items.len();
     }
     Ok(items)
@@ -48,10 +41,9 @@ pub(super) fn typed_list<'n>(
 fn type_spec<'n>(node: &'n Node<'n>) -> Result<TypeSpec<'n>> {
     let names = match (node.as_word(), node.as_list()) {
         (Some(word), _) => vec![word],
-        (_, Some([_, names @ ..])) if node.head() == Some("either") && !names.is_empty() => names
-            .iter()
-            .map(|name| name.word("a type"))
-            .collect::<Result<_>>()?,
+        (_, Some([_, names @ ..])) if node.head() == Some("either") && !names.is_empty() => {
+            names.iter().map(|name| name.word("a type")).collect::<Result<_>>()?
+        }
         _ => return Err(node.expected("a type or `(either ...)`")),
     };
     Ok(TypeSpec { node, names })
@@ -120,10 +112,7 @@ impl Task {
         let Some(spec) = spec else {
             return Ok(vec![OBJECT]);
         };
-        spec.names
-            .iter()
-            .map(|name| self.type_names.resolve("type", name, spec.node))
-            .collect()
+        spec.names.iter().map(|name| self.type_names.resolve("type", name, spec.node)).collect()
     }
 
     /// The number of a variable's type; an `(either ...)` gets one when it is first used.
@@ -132,19 +121,11 @@ impl Task {
         if let [kind] = kinds[..] {
             return Ok(kind);
         }
-        let names: Vec<_> = kinds
-            .iter()
-            .map(|&kind| self.type_names.name(kind))
-            .collect();
-        let union = self
-            .type_names
-            .insert(&format!("(either {})", names.join(" ")));
+        let names: Vec<_> = kinds.iter().map(|&kind| self.type_names.name(kind)).collect();
+        let union = self.type_names.insert(&format!("(either {})", names.join(" ")));
         if union as usize == self.type_members.len() {
-            let mut members: Vec<_> = kinds
-                .iter()
-                .flat_map(|&kind| self.members(kind))
-                .copied()
-                .collect();
+            let mut members: Vec<_> =
+                kinds.iter().flat_map(|&kind| self.members(kind)).copied().collect();
             members.sort_unstable();
             members.dedup();
             self.type_members.push(members);
@@ -171,16 +152,12 @@ impl Task {
                     variable_name(parameter)?;
                     kinds.push(self.resolve_type(spec.as_ref())?);
                 }
-                match signatures
-                    .parameters
-                    .get(signatures.names.insert(head) as usize)
-                {
+                match signatures.parameters.get(signatures.names.insert(head) as usize) {
                     None => signatures.parameters.push(kinds),
                     Some(earlier) if *earlier == kinds => {}
                     Some(_) => {
-                        return Err(node.error(format!(
-                            "`{head}` is already declared with other parameters"
-                        )));
+                        return Err(node
+                            .error(format!("`{head}` is already declared with other parameters")));
                     }
                 }
             }

@@ -10,9 +10,7 @@ const PROBABILITY_SLACK: f64 = 1e-9;
 
 /// The name in `(total-cost)`, which older files write without parentheses.
 pub(super) fn counter<'n>(node: &Node<'n>) -> Option<&'n str> {
-    node.as_word().or(node
-        .head()
-        .filter(|_| node.as_list().is_some_and(|items| items.len() == 1)))
+    node.as_word().or(node.head().filter(|_| node.as_list().is_some_and(|items| items.len() == 1)))
 }
 
 impl<'n> Scope<'_, 'n> {
@@ -27,19 +25,13 @@ impl<'n> Scope<'_, 'n> {
                 .map(|part| self.effect(part))
                 .collect::<Result<_>>()
                 .map(Effect::All),
-            "not" => Ok(Effect::Set(
-                self.predicate(&node.operands::<1>()?[0])?,
-                false,
-            )),
+            "not" => Ok(Effect::Set(self.predicate(&node.operands::<1>()?[0])?, false)),
             "forall" => self
                 .quantified(node, Self::effect)
                 .map(|(variables, body)| Effect::Forall(variables, body)),
             "when" => {
                 let [condition, body] = node.operands()?;
-                Ok(Effect::When(
-                    self.formula(condition, true)?,
-                    Box::new(self.effect(body)?),
-                ))
+                Ok(Effect::When(self.formula(condition, true)?, Box::new(self.effect(body)?)))
             }
             // Domains do name predicates `assign` or `increase`; a numeric effect has a list in it.
             _ if self.task.predicates.names.find(head).is_some()
@@ -65,9 +57,8 @@ impl<'n> Scope<'_, 'n> {
         });
         let mut branches = Vec::new();
         for pair in operands.chunks(2) {
-            let probability = pair[0]
-                .as_number()
-                .filter(|probability| (0.0..=1.0).contains(probability));
+            let probability =
+                pair[0].as_number().filter(|probability| (0.0..=1.0).contains(probability));
             let probability =
                 probability.ok_or_else(|| pair[0].expected("a probability from 0 to 1"))?;
             let effect = self.effect(
@@ -80,9 +71,9 @@ impl<'n> Scope<'_, 'n> {
         }
         let total: f64 = branches.iter().map(|branch| branch.0).sum();
         if total > 1.0 + PROBABILITY_SLACK {
-            return Err(node.error(format!(
-                "these probabilities sum to {total}, which is more than 1"
-            )));
+            return Err(
+                node.error(format!("these probabilities sum to {total}, which is more than 1"))
+            );
         }
         if total < 1.0 - PROBABILITY_SLACK {
             branches.push((1.0 - total, Effect::All(Vec::new())));
@@ -125,16 +116,11 @@ impl<'n> Scope<'_, 'n> {
                 return Err(node.unsupported("amounts that depend on numeric state"));
             }
             _ => {
-                return self
-                    .atom(&self.task.functions, "function", node)
-                    .map(Amount::Function);
+                return self.atom(&self.task.functions, "function", node).map(Amount::Function);
             }
         };
         let [left, right] = node.operands()?;
-        Ok(Amount::Arithmetic(
-            operation,
-            Box::new([self.amount(left)?, self.amount(right)?]),
-        ))
+        Ok(Amount::Arithmetic(operation, Box::new([self.amount(left)?, self.amount(right)?])))
     }
 }
 

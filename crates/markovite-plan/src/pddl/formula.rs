@@ -19,11 +19,7 @@ pub(super) struct Scope<'t, 'n> {
 
 impl<'t, 'n> Scope<'t, 'n> {
     pub fn new(task: &'t mut Task) -> Self {
-        Self {
-            task,
-            visible: Vec::new(),
-            slots: 0,
-        }
+        Self { task, visible: Vec::new(), slots: 0 }
     }
 
     /// Brings the variables of a typed list into scope.
@@ -32,21 +28,15 @@ impl<'t, 'n> Scope<'t, 'n> {
         let mut variables = Vec::new();
         for (node, spec) in typed_list(list.list("variables in parentheses")?)? {
             let name = variable_name(node)?;
-            if self.visible[outer..]
-                .iter()
-                .any(|&(other, _)| other == name)
-            {
+            if self.visible[outer..].iter().any(|&(other, _)| other == name) {
                 return Err(node.error(format!("`{name}` is declared twice")));
             }
             if self.visible.len() == MAX_VARIABLES_IN_SCOPE {
-                return Err(node.error(format!(
-                    "more than {MAX_VARIABLES_IN_SCOPE} variables are in scope"
-                )));
+                return Err(node
+                    .error(format!("more than {MAX_VARIABLES_IN_SCOPE} variables are in scope")));
             }
-            variables.push(Variable {
-                slot: self.slots,
-                kind: self.task.resolve_type(spec.as_ref())?,
-            });
+            variables
+                .push(Variable { slot: self.slots, kind: self.task.resolve_type(spec.as_ref())? });
             self.visible.push((name, self.slots));
             self.slots += 1;
         }
@@ -70,45 +60,29 @@ impl<'t, 'n> Scope<'t, 'n> {
     /// Reads a condition, or its negation if `positive` is false.
     pub fn formula(&mut self, node: &'n Node<'n>, positive: bool) -> Result<Formula> {
         let connective = |conjunctive| {
-            if conjunctive == positive {
-                Connective::And
-            } else {
-                Connective::Or
-            }
+            if conjunctive == positive { Connective::And } else { Connective::Or }
         };
         if node.as_list().is_some_and(<[_]>::is_empty) {
             return Ok(Formula::Join(connective(true), Vec::new()));
         }
         let (head, operands) = node.form("a condition in parentheses")?;
         match head {
-            "and" | "or" => self.join(
-                connective(head == "and"),
-                operands.iter().map(|part| (part, positive)),
-            ),
+            "and" | "or" => {
+                self.join(connective(head == "and"), operands.iter().map(|part| (part, positive)))
+            }
             "not" => self.formula(&node.operands::<1>()?[0], !positive),
             "imply" => {
                 let [premise, conclusion] = node.operands()?;
-                self.join(
-                    connective(false),
-                    [(premise, !positive), (conclusion, positive)],
-                )
+                self.join(connective(false), [(premise, !positive), (conclusion, positive)])
             }
             "forall" | "exists" => {
                 let (variables, body) =
                     self.quantified(node, |scope, body| scope.formula(body, positive))?;
-                Ok(Formula::Quantified(
-                    connective(head == "forall"),
-                    variables,
-                    body,
-                ))
+                Ok(Formula::Quantified(connective(head == "forall"), variables, body))
             }
             "=" if operands.iter().all(|operand| operand.as_word().is_some()) => {
                 let [left, right] = node.operands()?;
-                Ok(Formula::Equal(
-                    self.term(left)?,
-                    self.term(right)?,
-                    positive,
-                ))
+                Ok(Formula::Equal(self.term(left)?, self.term(right)?, positive))
             }
             "=" | "<" | "<=" | ">" | ">=" => Err(node.unsupported("conditions on numeric state")),
             "preference" if self.task.predicates.names.find(head).is_none() => {
@@ -130,11 +104,7 @@ impl<'t, 'n> Scope<'t, 'n> {
                 part => parts.push(part),
             }
         }
-        Ok(if parts.len() == 1 {
-            parts.swap_remove(0)
-        } else {
-            Formula::Join(connective, parts)
-        })
+        Ok(if parts.len() == 1 { parts.swap_remove(0) } else { Formula::Join(connective, parts) })
     }
 
     pub fn predicate(&self, node: &Node) -> Result<Atom> {
@@ -153,21 +123,14 @@ impl<'t, 'n> Scope<'t, 'n> {
         let (symbol, arguments) = signatures.resolve(kind, node)?;
         Ok(Atom {
             symbol,
-            terms: arguments
-                .iter()
-                .map(|argument| self.term(argument))
-                .collect::<Result<_>>()?,
+            terms: arguments.iter().map(|argument| self.term(argument)).collect::<Result<_>>()?,
         })
     }
 
     fn term(&self, node: &Node) -> Result<Term> {
         let word = node.word("a variable or an object")?;
         if !word.starts_with('?') {
-            return self
-                .task
-                .objects
-                .resolve("object", word, node)
-                .map(Term::Object);
+            return self.task.objects.resolve("object", word, node).map(Term::Object);
         }
         match self.visible.iter().rfind(|&&(name, _)| name == word) {
             Some(&(_, slot)) => Ok(Term::Slot(slot)),
@@ -197,13 +160,8 @@ impl Task {
     /// Reads `(predicate object ...)`.
     pub(super) fn read_fact(&self, node: &Node) -> Result<Fact> {
         let (predicate, arguments) = self.predicates.resolve("predicate", node)?;
-        let kinds = self.predicates.parameters[predicate as usize]
-            .iter()
-            .copied();
-        Ok(Fact {
-            predicate,
-            arguments: self.read_objects(arguments, kinds)?,
-        })
+        let kinds = self.predicates.parameters[predicate as usize].iter().copied();
+        Ok(Fact { predicate, arguments: self.read_objects(arguments, kinds)? })
     }
 
     pub(super) fn read_objects(
@@ -212,9 +170,7 @@ impl Task {
         kinds: impl Iterator<Item = u32>,
     ) -> Result<Vec<Object>> {
         let read = |(node, kind): (&Node, u32)| {
-            let object = self
-                .objects
-                .resolve("object", node.word("an object")?, node)?;
+            let object = self.objects.resolve("object", node.word("an object")?, node)?;
             self.check_type(object, kind, node).map(|()| object)
         };
         nodes.iter().zip(kinds).map(read).collect()

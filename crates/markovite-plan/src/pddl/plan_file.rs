@@ -9,9 +9,8 @@ impl Task {
     /// such as `[1]`, which other planners print, are passed over.
     pub fn parse_plan(&self, source: &Source) -> Result<Vec<Step>> {
         let is_decoration = |word: &str| {
-            let number = word
-                .strip_suffix(':')
-                .or_else(|| word.strip_prefix('[')?.strip_suffix(']'));
+            let number =
+                word.strip_suffix(':').or_else(|| word.strip_prefix('[')?.strip_suffix(']'));
             number.is_some_and(|number| number.parse::<f64>().is_ok())
         };
         let nodes = source.nodes()?;
@@ -24,10 +23,7 @@ impl Task {
 
     /// The steps in the competition's format, one a line.
     pub fn plan_file(&self, steps: &[Step]) -> String {
-        steps
-            .iter()
-            .map(|step| self.step_name(step) + "\n")
-            .collect()
+        steps.iter().map(|step| self.step_name(step) + "\n").collect()
     }
 
     /// Reads one fact, such as `(on a b)`.
@@ -35,9 +31,7 @@ impl Task {
         let source = Source::new("", text);
         let fact = source.nodes().and_then(|nodes| match &nodes[..] {
             [node] => self.read_fact(node),
-            _ => Err(Error::input(
-                "expected one fact, written as `(predicate object ...)`",
-            )),
+            _ => Err(Error::input("expected one fact, written as `(predicate object ...)`")),
         });
         fact.map_err(|error| match error {
             Error::Input { message, .. } => Error::input(format!("in {text:?}: {message}")),

@@ -43,14 +43,11 @@ struct Definition<'n> {
 
 impl<'n> Definition<'n> {
     fn all(&self, keyword: &'static str) -> impl Iterator<Item = &'n Node<'n>> + use<'n> {
-        self.sections
-            .iter()
-            .filter(move |section| section.head() == Some(keyword))
+        self.sections.iter().filter(move |section| section.head() == Some(keyword))
     }
 
     fn bodies(&self, keyword: &'static str) -> impl Iterator<Item = &'n [Node<'n>]> + use<'n> {
-        self.all(keyword)
-            .filter_map(|section| section.as_list()?.get(1..))
+        self.all(keyword).filter_map(|section| section.as_list()?.get(1..))
     }
 
     fn single(&self, keyword: &'static str) -> Result<Option<&'n Node<'n>>> {
@@ -70,12 +67,7 @@ impl<'n> Definition<'n> {
             check_known("section", keyword, allowed, section)?;
         }
         self.bodies(":requirements").flatten().try_for_each(|node| {
-            check_known(
-                "requirement",
-                node.word("a requirement")?,
-                REQUIREMENTS,
-                node,
-            )
+            check_known("requirement", node.word("a requirement")?, REQUIREMENTS, node)
         })
     }
 }
@@ -96,10 +88,7 @@ fn definitions<'n>(
 ) -> Result<(Definition<'n>, Definition<'n>)> {
     let (mut domain, mut problem) = (None, None);
     // The oldest competition files start with a Lisp `(in-package ...)`.
-    for node in nodes
-        .iter()
-        .filter(|node| node.head() != Some("in-package"))
-    {
+    for node in nodes.iter().filter(|node| node.head() != Some("in-package")) {
         let expected = "`(define (domain ...) ...)` or `(define (problem ...) ...)`";
         let ("define", [header, sections @ ..]) = node.form(expected)? else {
             let stray = node.head().is_some_and(|head| head.starts_with(':'));
@@ -117,30 +106,17 @@ fn definitions<'n>(
             _ => return Err(header.expected("`(domain NAME)` or `(problem NAME)`")),
         };
         let name = header.operands::<1>()?[0].word("a name")?;
-        if slot
-            .replace(Definition {
-                node,
-                name,
-                sections,
-            })
-            .is_some()
-        {
-            return Err(header.error(format!(
-                "this is a second {kind}; give one domain and one problem"
-            )));
+        if slot.replace(Definition { node, name, sections }).is_some() {
+            return Err(
+                header.error(format!("this is a second {kind}; give one domain and one problem"))
+            );
         }
     }
     let missing = |kind| {
         let names: Vec<_> = sources.iter().map(Source::name).collect();
-        Error::input(format!(
-            "no `(define ({kind} ...) ...)` in {}",
-            names.join(" or ")
-        ))
+        Error::input(format!("no `(define ({kind} ...) ...)` in {}", names.join(" or ")))
     };
-    Ok((
-        domain.ok_or_else(|| missing("domain"))?,
-        problem.ok_or_else(|| missing("problem"))?,
-    ))
+    Ok((domain.ok_or_else(|| missing("domain"))?, problem.ok_or_else(|| missing("problem"))?))
 }
 
 impl Task {
@@ -183,28 +159,19 @@ impl Task {
     fn read<'n>(&mut self, domain: &Definition<'n>, problem: &Definition<'n>) -> Result<()> {
         self.declare_objects(
             domain.bodies(":types"),
-            domain
-                .bodies(":constants")
-                .chain(problem.bodies(":objects")),
+            domain.bodies(":constants").chain(problem.bodies(":objects")),
         )?;
         self.predicates = self.read_signatures(domain.bodies(":predicates"))?;
         self.functions = self.read_signatures(domain.bodies(":functions"))?;
-        domain
-            .all(":action")
-            .try_for_each(|action| self.read_action(action))?;
+        domain.all(":action").try_for_each(|action| self.read_action(action))?;
 
-        problem
-            .bodies(":init")
-            .flatten()
-            .try_for_each(|item| self.read_initial(item))?;
+        problem.bodies(":init").flatten().try_for_each(|item| self.read_initial(item))?;
         if let Some(metric) = problem.single(":metric")? {
             self.read_metric(metric)?;
         }
         if let Some(section) = problem.single(":goal-reward")? {
             let [reward] = section.operands()?;
-            self.goal_reward = reward
-                .as_number()
-                .ok_or_else(|| reward.expected("a number"))?;
+            self.goal_reward = reward.as_number().ok_or_else(|| reward.expected("a number"))?;
         }
         match problem.single(":goal")? {
             Some(section) => {
@@ -248,9 +215,8 @@ impl Task {
         let mut scope = Scope::new(self);
         let schema = Schema {
             parameters: parameters.map_or(Ok(Vec::new()), |list| scope.declare(list))?,
-            precondition: precondition.map_or(Ok(Formula::default()), |formula| {
-                scope.formula(formula, true)
-            })?,
+            precondition: precondition
+                .map_or(Ok(Formula::default()), |formula| scope.formula(formula, true))?,
             effect: effect.map_or(Ok(Effect::All(Vec::new())), |effect| scope.effect(effect))?,
             slots: scope.slots,
         };
@@ -268,13 +234,9 @@ impl Task {
             }
             ("=", [function, value]) => {
                 let scope = Scope::new(self);
-                let key = scope
-                    .atom(&scope.task.functions, "function", function)?
-                    .tuple(&[])
-                    .collect();
-                let number = value
-                    .as_number()
-                    .ok_or_else(|| value.expected("a number"))?;
+                let key =
+                    scope.atom(&scope.task.functions, "function", function)?.tuple(&[]).collect();
+                let number = value.as_number().ok_or_else(|| value.expected("a number"))?;
                 match self.function_values.insert(key, number) {
                     Some(earlier) if earlier != number => {
                         Err(node.error(format!("this already has the value {earlier}")))

@@ -18,10 +18,7 @@ pub struct Source {
 impl Source {
     /// Wraps `text`; errors will call it `name`.
     pub fn new(name: impl Into<String>, text: &str) -> Self {
-        Self {
-            name: name.into(),
-            text: text.to_lowercase(),
-        }
+        Self { name: name.into(), text: text.to_lowercase() }
     }
 
     /// Decodes UTF-8, or UTF-16 with a byte-order mark.
@@ -50,10 +47,7 @@ impl Source {
             line: lines.clone().count(),
             column: lines.next_back().map_or(0, |line| line.chars().count()) + 1,
         };
-        Error::Input {
-            place: Some(place),
-            message: message.into(),
-        }
+        Error::Input { place: Some(place), message: message.into() }
     }
 
     /// The top-level words and lists.
@@ -85,11 +79,7 @@ impl Source {
                         });
                     };
                     let shape = Shape::List(nodes.split_off(first_item));
-                    nodes.push(Node {
-                        source: self,
-                        offset: start,
-                        shape,
-                    });
+                    nodes.push(Node { source: self, offset: start, shape });
                 }
                 _ if is_blank(first) => {}
                 _ => {
@@ -97,21 +87,15 @@ impl Source {
                     length += tail
                         .find(|c| matches!(c, '(' | ')' | ';' | '?') || is_blank(c))
                         .unwrap_or(tail.len());
-                    nodes.push(Node {
-                        source: self,
-                        offset,
-                        shape: Shape::Word(&rest[..length]),
-                    });
+                    nodes.push(Node { source: self, offset, shape: Shape::Word(&rest[..length]) });
                 }
             }
             offset += length;
         }
         match open.last() {
             Some(&(start, first_item)) => {
-                let culprit = nodes[first_item..]
-                    .iter()
-                    .find_map(Node::swallows_a_section)
-                    .unwrap_or(start);
+                let culprit =
+                    nodes[first_item..].iter().find_map(Node::swallows_a_section).unwrap_or(start);
                 Err(self.error(culprit, "this `(` is never closed"))
             }
             None => Ok(nodes),
@@ -185,25 +169,17 @@ impl<'a> Node<'a> {
     /// The items after the head, which must be exactly `N`.
     pub fn operands<const N: usize>(&self) -> Result<&[Node<'a>; N]> {
         let (head, items) = self.form("a list")?;
-        items
-            .try_into()
-            .map_err(|_| self.wrong_count(head, N, items.len()))
+        items.try_into().map_err(|_| self.wrong_count(head, N, items.len()))
     }
 
     pub fn wrong_count(&self, head: &str, expected: usize, found: usize) -> Error {
         let plural = if expected == 1 { "" } else { "s" };
-        self.error(format!(
-            "`{head}` takes {expected} argument{plural}, but has {found}"
-        ))
+        self.error(format!("`{head}` takes {expected} argument{plural}, but has {found}"))
     }
 
     pub fn expected(&self, expected: &str) -> Error {
-        let shown = |word: &str| {
-            word.chars()
-                .take(40)
-                .flat_map(char::escape_debug)
-                .collect::<String>()
-        };
+        let shown =
+            |word: &str| word.chars().take(40).flat_map(char::escape_debug).collect::<String>();
         let found = match (self.as_word(), self.head()) {
             (Some(word), _) => format!("`{}`", shown(word)),
             (_, Some(head)) => format!("`({} ...)`", shown(head)),
@@ -225,17 +201,12 @@ impl<'a> Node<'a> {
     fn swallows_a_section(&self) -> Option<usize> {
         let items = self.as_list()?;
 
-        let takes_keywords = matches!(
-            self.head(),
-            Some(":action" | ":requirements" | ":durative-action")
-        );
+        let takes_keywords =
+            matches!(self.head(), Some(":action" | ":requirements" | ":durative-action"));
         let swallows = self.head() != Some("define")
             && items.iter().skip(1).any(|item| {
                 is_keyword(item.head()) || (!takes_keywords && is_keyword(item.as_word()))
             });
-        items
-            .iter()
-            .find_map(Self::swallows_a_section)
-            .or(swallows.then_some(self.offset))
+        items.iter().find_map(Self::swallows_a_section).or(swallows.then_some(self.offset))
     }
 }

@@ -208,14 +208,8 @@ impl Task {
     }
 
     fn call(&self, head: &str, arguments: &[Object]) -> String {
-        let arguments = arguments
-            .iter()
-            .flat_map(|&object| [" ", self.objects.name(object)]);
-        ["(", head]
-            .into_iter()
-            .chain(arguments)
-            .chain([")"])
-            .collect()
+        let arguments = arguments.iter().flat_map(|&object| [" ", self.objects.name(object)]);
+        ["(", head].into_iter().chain(arguments).chain([")"]).collect()
     }
 
     /// Refuses a task with chance or rewards.
@@ -249,17 +243,13 @@ impl Task {
     pub(crate) fn evaluate(&self, amount: &Amount, binding: &[Object]) -> Option<f64> {
         match amount {
             Amount::Number(number) => Some(*number),
-            Amount::Function(atom) => self
-                .function_values
-                .get(&atom.tuple(binding).collect::<Vec<_>>())
-                .copied(),
+            Amount::Function(atom) => {
+                self.function_values.get(&atom.tuple(binding).collect::<Vec<_>>()).copied()
+            }
             Amount::Arithmetic(operation, operands) => {
                 let [left, right] = &**operands;
-                Some(operation(
-                    self.evaluate(left, binding)?,
-                    self.evaluate(right, binding)?,
-                ))
-                .filter(|value| value.is_finite())
+                Some(operation(self.evaluate(left, binding)?, self.evaluate(right, binding)?))
+                    .filter(|value| value.is_finite())
             }
         }
     }
@@ -278,9 +268,7 @@ impl Task {
             }
         }
         let mut fluent = vec![false; self.predicates.names.len()];
-        self.schemas
-            .iter()
-            .for_each(|schema| mark(&schema.effect, &mut fluent));
+        self.schemas.iter().for_each(|schema| mark(&schema.effect, &mut fluent));
         fluent
     }
 }

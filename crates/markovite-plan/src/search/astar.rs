@@ -46,10 +46,7 @@ struct Open {
 
 impl Open {
     fn push(&mut self, number: u32, node: &Node) {
-        self.buckets
-            .entry((node.g + node.h, node.h))
-            .or_default()
-            .push(number);
+        self.buckets.entry((node.g + node.h, node.h)).or_default().push(number);
         self.len += 1;
     }
 
@@ -77,11 +74,8 @@ pub(super) fn search(
 ) -> Result<Option<Vec<u32>>, GaveUp> {
     let scale = Scale::new(ground);
     let relaxation = Relaxation::new(ground, budget)?;
-    let least_costs: Vec<u64> = ground
-        .actions
-        .iter()
-        .map(|action| scale.units(action.effect.cost))
-        .collect();
+    let least_costs: Vec<u64> =
+        ground.actions.iter().map(|action| scale.units(action.effect.cost)).collect();
     let mut lmcut = LmCut::new(&relaxation, &least_costs);
     let successors = Successors::new(ground);
     let mut stubborn = Stubborn::new(ground);
@@ -90,10 +84,7 @@ pub(super) fn search(
     let mut nodes = vec![Node {
         g: 0,
         h: 0,
-        status: Status::Heir {
-            landmarks: LmCut::NO_LANDMARKS,
-            action: 0,
-        },
+        status: Status::Heir { landmarks: LmCut::NO_LANDMARKS, action: 0 },
     }];
     let mut open = Open::default();
     open.push(0, &nodes[0]);
@@ -131,27 +122,14 @@ pub(super) fn search(
         budget.spend(1 + applicable.len())?;
         let inheritance = lmcut.inheritance(landmarks);
         for &action in &applicable {
-            let cost = scale.units(
-                ground.actions[action as usize]
-                    .effect
-                    .apply(&state, &mut next),
-            );
-            let (g, h) = (
-                parent_g + cost,
-                inheritance.after(action).max(parent_h.saturating_sub(cost)),
-            );
-            let edge = Edge {
-                parent: current,
-                action,
-            };
+            let cost = scale.units(ground.actions[action as usize].effect.apply(&state, &mut next));
+            let (g, h) =
+                (parent_g + cost, inheritance.after(action).max(parent_h.saturating_sub(cost)));
+            let edge = Edge { parent: current, action };
             let heir = Status::Heir { landmarks, action };
             let (number, new) = space.insert(&next, edge);
             if new {
-                nodes.push(Node {
-                    g: u64::MAX,
-                    h,
-                    status: heir,
-                });
+                nodes.push(Node { g: u64::MAX, h, status: heir });
             }
             let child = &mut nodes[number as usize];
             let (cheaper, waiting) = (g < child.g, matches!(child.status, Status::Heir { .. }));

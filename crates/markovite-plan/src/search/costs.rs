@@ -9,11 +9,8 @@ pub(super) fn apply_metric(task: &Task, ground: &mut GroundTask) -> Result<()> {
     fn charge_inner(task: &Task, step: &Step, effect: &mut Effect) -> Result<()> {
         effect.reward = 0.0;
         effect.conditional.iter_mut().try_for_each(|(_, inner)| {
-            inner.cost = if task.metric == Metric::TotalCost {
-                task.charge(step, inner.cost)?
-            } else {
-                0.0
-            };
+            inner.cost =
+                if task.metric == Metric::TotalCost { task.charge(step, inner.cost)? } else { 0.0 };
             charge_inner(task, step, inner)
         })
     }
@@ -35,16 +32,10 @@ impl Scale {
     pub fn new(ground: &GroundTask) -> Self {
         fn gather(effect: &Effect, costs: &mut Vec<f64>) {
             costs.push(effect.cost);
-            effect
-                .conditional
-                .iter()
-                .for_each(|(_, inner)| gather(inner, costs));
+            effect.conditional.iter().for_each(|(_, inner)| gather(inner, costs));
         }
         let mut costs = Vec::new();
-        ground
-            .actions
-            .iter()
-            .for_each(|action| gather(&action.effect, &mut costs));
+        ground.actions.iter().for_each(|action| gather(&action.effect, &mut costs));
         let dearest = costs.iter().copied().fold(0.0, f64::max);
         let is_whole = |units: f64| (units - units.round()).abs() <= units * 4.0 * f64::EPSILON;
         let mut scale = 10_f64.powf((MAX_UNITS / dearest).log10().floor().min(0.0));

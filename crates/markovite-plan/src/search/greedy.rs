@@ -36,10 +36,7 @@ struct Queue {
 impl Queue {
     fn push(&mut self, key: [u32; 3], parent: u32, actions: Range<usize>) {
         if !actions.is_empty() {
-            self.buckets
-                .entry(key)
-                .or_default()
-                .push_back(Pending { parent, actions });
+            self.buckets.entry(key).or_default().push_back(Pending { parent, actions });
             self.len += 1;
         }
     }
@@ -48,10 +45,7 @@ impl Queue {
         self.turns += 1;
         let mut bucket = self.buckets.first_entry()?;
         let pending = bucket.get_mut().front_mut()?;
-        let edge = Edge {
-            parent: pending.parent,
-            action: candidates[pending.actions.next()?],
-        };
+        let edge = Edge { parent: pending.parent, action: candidates[pending.actions.next()?] };
         if pending.actions.is_empty() {
             bucket.get_mut().pop_front();
             self.len -= 1;
@@ -89,10 +83,8 @@ pub(super) fn search(
         }
         statistics.evaluated += 1;
         budget.spend(relaxation.size())?;
-        let open_landmarks = landmarks.advance(
-            (current != 0).then(|| space.edges[current as usize].parent),
-            &state,
-        );
+        let open_landmarks =
+            landmarks.advance((current != 0).then(|| space.edges[current as usize].parent), &state);
         if let Some(relaxed_length) = ff.evaluate(&state) {
             statistics.expanded += 1;
             successors.applicable(&state, &mut applicable);
@@ -114,10 +106,7 @@ pub(super) fn search(
             let width = novelty.record(&state, open_landmarks);
             queues[4].push([width, open_landmarks, depth], current, all);
         }
-        let queued: usize = queues
-            .iter()
-            .map(|queue| queue.len * 2 * size_of::<Pending>())
-            .sum();
+        let queued: usize = queues.iter().map(|queue| queue.len * 2 * size_of::<Pending>()).sum();
         budget.fits(
             space.bytes()
                 + landmarks.bytes()
@@ -127,10 +116,8 @@ pub(super) fn search(
         )?;
 
         current = loop {
-            let queue = queues
-                .iter_mut()
-                .filter(|queue| queue.len > 0)
-                .min_by_key(|queue| queue.turns);
+            let queue =
+                queues.iter_mut().filter(|queue| queue.len > 0).min_by_key(|queue| queue.turns);
             let Some(edge) = queue.and_then(|queue| queue.pop(&candidates)) else {
                 return Ok(None);
             };

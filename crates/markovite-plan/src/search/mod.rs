@@ -80,9 +80,7 @@ pub(crate) fn plan_from(task: &Task, init: &[Fact], options: &Options) -> Result
         };
         return Err(Error::Unsolvable(format!("the goal needs {cause}")));
     }
-    ground
-        .actions
-        .retain(|action| mutexes.conflict(&action.precondition).is_none());
+    ground.actions.retain(|action| mutexes.conflict(&action.precondition).is_none());
 
     let mut statistics = Statistics {
         facts: ground.facts.len(),
@@ -102,31 +100,18 @@ pub(crate) fn plan_from(task: &Task, init: &[Fact], options: &Options) -> Result
     })?;
     let (actions, cost) = shorten::shorten(&ground, found, &budget);
     statistics.search_time = started.elapsed();
-    let steps = actions
-        .iter()
-        .map(|&action| ground.actions[action as usize].step.clone())
-        .collect();
-    Ok(Plan {
-        steps,
-        cost,
-        statistics,
-    })
+    let steps =
+        actions.iter().map(|&action| ground.actions[action as usize].step.clone()).collect();
+    Ok(Plan { steps, cost, statistics })
 }
 
 /// Names a goal literal that is false at the start and that no reachable action changes.
 fn unreachable_goal(task: &Task, init: &[Fact], ground: &GroundTask) -> String {
     let start: World = init.iter().cloned().collect();
-    let mut literals = task
-        .goal
-        .operands(Connective::And)
-        .iter()
-        .filter_map(|part| match part {
-            Formula::Atom(atom, value) => Some(Claim {
-                fact: atom.fact(&[]),
-                value: *value,
-            }),
-            _ => None,
-        });
+    let mut literals = task.goal.operands(Connective::And).iter().filter_map(|part| match part {
+        Formula::Atom(atom, value) => Some(Claim { fact: atom.fact(&[]), value: *value }),
+        _ => None,
+    });
     match literals
         .find(|claim| !start.satisfies(claim) && ground.facts.binary_search(&claim.fact).is_err())
     {

@@ -15,11 +15,7 @@ pub(super) struct Novelty {
 
 impl Novelty {
     pub fn new(facts: usize) -> Self {
-        Self {
-            facts,
-            seen: Vec::new(),
-            bytes: 0,
-        }
+        Self { facts, seen: Vec::new(), bytes: 0 }
     }
 
     pub fn bytes(&self) -> usize {
@@ -30,8 +26,7 @@ impl Novelty {
     pub fn record(&mut self, state: &[u64], distance: u32) -> u32 {
         let distance = distance as usize;
         let pairs = self.facts <= MAX_FACTS_FOR_PAIRS;
-        self.seen
-            .resize(self.seen.len().max(distance + 1), Vec::new());
+        self.seen.resize(self.seen.len().max(distance + 1), Vec::new());
         let seen = &mut self.seen[distance];
         if seen.is_empty() {
             *seen = vec![0; state.len() * if pairs { 1 + self.facts } else { 1 }];
@@ -39,15 +34,12 @@ impl Novelty {
         }
         let mut merge = |row: usize| {
             let words = seen[row * state.len()..].iter_mut().zip(state);
-            words.fold(0, |new, (seen, &word)| {
-                new | word & !std::mem::replace(seen, *seen | word)
-            }) != 0
+            words.fold(0, |new, (seen, &word)| new | word & !std::mem::replace(seen, *seen | word))
+                != 0
         };
         let new_fact = merge(0);
         let new_pairs = if pairs {
-            state::facts(state)
-                .filter(|&fact| merge(1 + fact as usize))
-                .count()
+            state::facts(state).filter(|&fact| merge(1 + fact as usize)).count()
         } else {
             0
         };

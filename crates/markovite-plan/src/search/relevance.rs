@@ -10,9 +10,7 @@ pub(super) fn prune(ground: &mut GroundTask) {
     let mut buffer = Vec::new();
     for action in &mut ground.actions {
         drop_idle_conditions(&mut action.effect);
-        action
-            .effect
-            .for_each_change(&mut |change| buffer.push(change.index() as u32));
+        action.effect.for_each_change(&mut |change| buffer.push(change.index() as u32));
         changes.push(buffer.drain(..));
     }
     let achievers = changes.transpose(2 * ground.facts.len());
@@ -25,16 +23,12 @@ pub(super) fn prune(ground: &mut GroundTask) {
             open.push(literal);
         }
     };
-    ground
-        .goal
-        .for_each_literal(&mut |literal| want(literal, &mut open));
+    ground.goal.for_each_literal(&mut |literal| want(literal, &mut open));
     while let Some(literal) = open.pop() {
         for &number in &achievers[literal.index() as u32] {
             if !std::mem::replace(&mut kept[number as usize], true) {
                 let action = &ground.actions[number as usize];
-                action
-                    .precondition
-                    .for_each_literal(&mut |literal| want(literal, &mut open));
+                action.precondition.for_each_literal(&mut |literal| want(literal, &mut open));
                 for_each_trigger(&action.effect, &mut |literal| {
                     want(literal, &mut open);
                     want(literal.negated(), &mut open);
@@ -44,13 +38,7 @@ pub(super) fn prune(ground: &mut GroundTask) {
     }
     let mut kept = kept.into_iter();
     ground.actions.retain(|_| kept.next() == Some(true));
-    keep_facts(
-        ground,
-        &wanted
-            .chunks(2)
-            .map(|values| values[0] || values[1])
-            .collect::<Vec<_>>(),
-    );
+    keep_facts(ground, &wanted.chunks(2).map(|values| values[0] || values[1]).collect::<Vec<_>>());
 }
 
 fn for_each_trigger(effect: &Effect, visit: &mut impl FnMut(Literal)) {
@@ -70,14 +58,11 @@ fn drop_idle_conditions(effect: &mut Effect) {
     effect.for_each_change(&mut |change| all.push(change));
     all.sort_unstable();
     for (condition, inner) in &mut effect.conditional {
-        if let ([change], true) = (
-            &inner.changes[..],
-            inner.conditional.is_empty() && inner.cost == 0.0,
-        ) && !(change.value() && all.binary_search(&change.negated()).is_ok())
+        if let ([change], true) =
+            (&inner.changes[..], inner.conditional.is_empty() && inner.cost == 0.0)
+            && !(change.value() && all.binary_search(&change.negated()).is_ok())
         {
-            condition
-                .literals
-                .retain(|&literal| literal != change.negated());
+            condition.literals.retain(|&literal| literal != change.negated());
         }
     }
     effect.rewrite(&Rewritten::Kept);

@@ -18,11 +18,8 @@ pub(super) fn shorten(ground: &GroundTask, mut plan: Vec<u32>, budget: &Budget) 
     let mut position = 0;
     while let Some(&action) = plan.get(position) {
         let rest = &plan[position + 1..];
-        replays = if budget.spend(rest.len()).is_ok() {
-            replays.saturating_sub(rest.len())
-        } else {
-            0
-        };
+        replays =
+            if budget.spend(rest.len()).is_ok() { replays.saturating_sub(rest.len()) } else { 0 };
         if let Some(cost) = (replays > 0)
             .then(|| run(ground, &state, rest, &mut kept))
             .flatten()
@@ -32,9 +29,7 @@ pub(super) fn shorten(ground: &GroundTask, mut plan: Vec<u32>, budget: &Budget) 
             plan.append(&mut kept);
             rest_cost = cost;
         } else {
-            let cost = ground.actions[action as usize]
-                .effect
-                .apply(&state, &mut next);
+            let cost = ground.actions[action as usize].effect.apply(&state, &mut next);
             std::mem::swap(&mut state, &mut next);
             total += cost;
             rest_cost -= cost;

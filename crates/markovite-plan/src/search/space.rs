@@ -17,10 +17,7 @@ pub(super) struct Space {
 
 impl Space {
     pub fn new(start: &[u64]) -> Self {
-        let mut space = Self {
-            states: TupleSet::default(),
-            edges: Vec::new(),
-        };
+        let mut space = Self { states: TupleSet::default(), edges: Vec::new() };
         space.insert(start, Edge::default());
         space
     }

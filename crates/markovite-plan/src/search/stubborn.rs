@@ -41,15 +41,7 @@ impl<'a> Stubborn<'a> {
                 return None;
             }
             let uses = action.precondition.literals.iter().copied().map(users);
-            memberships.push(
-                action
-                    .effect
-                    .changes
-                    .iter()
-                    .copied()
-                    .map(achievers)
-                    .chain(uses),
-            );
+            memberships.push(action.effect.changes.iter().copied().map(achievers).chain(uses));
         }
         let groups = memberships.transpose(4 * ground.facts.len());
         ground.goal.choices.is_empty().then(|| Self {

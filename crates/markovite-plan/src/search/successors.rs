@@ -28,11 +28,7 @@ impl<'a> Successors<'a> {
         for action in &ground.actions {
             buffer.clone_from(&action.precondition.literals);
             buffer.sort_unstable_by_key(|literal| {
-                (
-                    !literal.value(),
-                    std::cmp::Reverse(uses[literal.index()]),
-                    *literal,
-                )
+                (!literal.value(), std::cmp::Reverse(uses[literal.index()]), *literal)
             });
             tests.push(buffer.iter().copied());
         }
@@ -43,10 +39,7 @@ impl<'a> Successors<'a> {
         let mut path: Vec<(Literal, usize)> = Vec::new();
         let close = |path: &mut Vec<(Literal, usize)>, depth: usize, nodes: &mut Vec<Node>| {
             for (literal, position) in path.drain(depth..) {
-                nodes[position] = Node::Test {
-                    literal,
-                    subtree_end: nodes.len() as u32,
-                };
+                nodes[position] = Node::Test { literal, subtree_end: nodes.len() as u32 };
             }
         };
         for number in order {
@@ -58,17 +51,11 @@ impl<'a> Successors<'a> {
             close(&mut path, shared, &mut nodes);
             for &literal in &tests[number][shared..] {
                 path.push((literal, nodes.len()));
-                nodes.push(Node::Test {
-                    literal,
-                    subtree_end: 0,
-                });
+                nodes.push(Node::Test { literal, subtree_end: 0 });
             }
             nodes.push(Node::Action {
                 number,
-                has_choices: !ground.actions[number as usize]
-                    .precondition
-                    .choices
-                    .is_empty(),
+                has_choices: !ground.actions[number as usize].precondition.choices.is_empty(),
             });
         }
         close(&mut path, 0, &mut nodes);
@@ -82,17 +69,12 @@ impl<'a> Successors<'a> {
         while let Some(&node) = self.nodes.get(position) {
             position += 1;
             match node {
-                Node::Test {
-                    literal,
-                    subtree_end,
-                } if !literal.holds(state) => position = subtree_end as usize,
-                Node::Action {
-                    number,
-                    has_choices,
-                } if !has_choices
-                    || self.ground.actions[number as usize]
-                        .precondition
-                        .holds(state) =>
+                Node::Test { literal, subtree_end } if !literal.holds(state) => {
+                    position = subtree_end as usize
+                }
+                Node::Action { number, has_choices }
+                    if !has_choices
+                        || self.ground.actions[number as usize].precondition.holds(state) =>
                 {
                     actions.push(number);
                 }

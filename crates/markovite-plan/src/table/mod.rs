@@ -53,40 +53,20 @@ impl TriangleTable {
         let mut history = Vec::new();
         replay(task, &mut world, steps, |changed| history.push(changed))?;
 
-        let mut sweep = Sweep {
-            rows: steps.len() + 1,
-            ..Sweep::default()
-        };
-        sweep.mark(
-            needs(task, &world, None).unwrap_or_default(),
-            steps.len() + 1,
-        );
+        let mut sweep = Sweep { rows: steps.len() + 1, ..Sweep::default() };
+        sweep.mark(needs(task, &world, None).unwrap_or_default(), steps.len() + 1);
         for (index, (step, changed)) in steps.iter().zip(history).enumerate().rev() {
             for Claim { fact, value } in changed.into_iter().rev() {
-                world.set(&Claim {
-                    fact,
-                    value: !value,
-                });
+                world.set(&Claim { fact, value: !value });
             }
-            sweep.regress(
-                Judge::consequences(task, &world, step, true).changes,
-                index + 1,
-            );
-            sweep.mark(
-                needs(task, &world, Some(step)).unwrap_or_default(),
-                index + 1,
-            );
+            sweep.regress(Judge::consequences(task, &world, step, true).changes, index + 1);
+            sweep.mark(needs(task, &world, Some(step)).unwrap_or_default(), index + 1);
         }
         for claim in sweep.needed.keys().cloned().collect::<Vec<_>>() {
             sweep.enter(claim, 0);
         }
-        sweep
-            .entries
-            .sort_unstable_by(|a, b| (a.column, &a.claim).cmp(&(b.column, &b.claim)));
-        Ok(Self {
-            steps: steps.to_vec(),
-            entries: sweep.entries,
-        })
+        sweep.entries.sort_unstable_by(|a, b| (a.column, &a.claim).cmp(&(b.column, &b.claim)));
+        Ok(Self { steps: steps.to_vec(), entries: sweep.entries })
     }
 
     /// The plan.
@@ -151,24 +131,12 @@ impl Sweep {
     fn enter(&mut self, claim: Claim, column: usize) {
         let mut marks = self.needed.remove(&claim).unwrap_or_default();
         marks.reverse();
-        let opposite = Claim {
-            fact: claim.fact.clone(),
-            value: !claim.value,
-        };
-        let last_row = self
-            .next_achiever
-            .get(&opposite)
-            .copied()
-            .unwrap_or(self.rows);
+        let opposite = Claim { fact: claim.fact.clone(), value: !claim.value };
+        let last_row = self.next_achiever.get(&opposite).copied().unwrap_or(self.rows);
         self.next_achiever.insert(claim.clone(), column);
         // Every add is shown, as the textbook does, but a delete only where it is relied on.
         if claim.value || !marks.is_empty() {
-            self.entries.push(Entry {
-                claim,
-                column,
-                last_row,
-                marks,
-            });
+            self.entries.push(Entry { claim, column, last_row, marks });
         }
     }
 
@@ -182,18 +150,11 @@ impl Sweep {
         for (fact, changes) in by_fact {
             let firing = changes.iter().filter(|change| change.fires);
             let winner = firing.min_by_key(|change| (!change.claim.value, change.reasons.len()));
-            let wanted = [true, false].into_iter().find(|&value| {
-                self.needed.contains_key(&Claim {
-                    fact: fact.clone(),
-                    value,
-                })
-            });
+            let wanted = [true, false]
+                .into_iter()
+                .find(|&value| self.needed.contains_key(&Claim { fact: fact.clone(), value }));
             if let Some(wanted) = wanted {
-                reasons.extend(
-                    winner
-                        .iter()
-                        .flat_map(|change| change.reasons.iter().cloned()),
-                );
+                reasons.extend(winner.iter().flat_map(|change| change.reasons.iter().cloned()));
                 // An add beats any delete, so then the deletes may fire or not.
                 if !(wanted && winner.is_some()) {
                     let threats = changes.iter().filter(|change| change.claim.value != wanted);

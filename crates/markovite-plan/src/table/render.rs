@@ -36,9 +36,7 @@ impl TriangleTable {
 
     /// The table and its kernels as text: a grid if that fits in `width` characters, else a list.
     pub fn to_text(&self, task: &Task, width: usize) -> String {
-        let mut lines = self
-            .grid(task, width)
-            .unwrap_or_else(|| self.listing(task, width));
+        let mut lines = self.grid(task, width).unwrap_or_else(|| self.listing(task, width));
         lines.extend([
             String::new(),
             "Kernels: what must hold for the steps from here on to reach the goal".to_owned(),
@@ -47,10 +45,7 @@ impl TriangleTable {
             lines.push(self.title(task, row));
             lines.extend(wrap("    ", self.kernel_names(task, row), width));
         }
-        lines
-            .iter()
-            .flat_map(|line| [line.trim_end(), "\n"])
-            .collect()
+        lines.iter().flat_map(|line| [line.trim_end(), "\n"]).collect()
     }
 
     fn rows(&self) -> std::ops::RangeInclusive<usize> {
@@ -60,9 +55,7 @@ impl TriangleTable {
     fn title(&self, task: &Task, row: usize) -> String {
         format!(
             "{row} {}",
-            self.steps
-                .get(row - 1)
-                .map_or_else(|| "goal".to_owned(), |step| task.step_name(step))
+            self.steps.get(row - 1).map_or_else(|| "goal".to_owned(), |step| task.step_name(step))
         )
     }
 
@@ -89,57 +82,35 @@ impl TriangleTable {
                 .collect::<String>()
                 + "+"
         };
-        let numbers = widths
-            .iter()
-            .enumerate()
-            .map(|(column, width)| format!(" {column:^width$}"))
-            .collect();
-        let mut lines = vec![
-            "Triangle table (* marks what the row's step needs)".to_owned(),
-            numbers,
-            rule(1),
-        ];
+        let numbers =
+            widths.iter().enumerate().map(|(column, width)| format!(" {column:^width$}")).collect();
+        let mut lines =
+            vec!["Triangle table (* marks what the row's step needs)".to_owned(), numbers, rule(1)];
         for (row, cells) in self.rows().zip(&cells) {
             for line in 0..cells.iter().map(Vec::len).fold(1, usize::max) {
                 let padded = cells.iter().zip(&widths).map(|(cell, &width)| {
                     format!("|{:width$}", cell.get(line).map_or("", String::as_str))
                 });
-                let title = if line == 0 {
-                    self.title(task, row)
-                } else {
-                    String::new()
-                };
+                let title = if line == 0 { self.title(task, row) } else { String::new() };
                 lines.push(format!("{}| {title}", padded.collect::<String>()));
             }
             lines.push(rule(row + 1));
         }
-        lines
-            .iter()
-            .all(|line| line.chars().count() <= width)
-            .then_some(lines)
+        lines.iter().all(|line| line.chars().count() <= width).then_some(lines)
     }
 
     fn listing(&self, task: &Task, width: usize) -> Vec<String> {
         let mut marked: Vec<Vec<&Entry>> = vec![Vec::new(); self.steps.len() + 1];
         for entry in &self.entries {
-            entry
-                .marks
-                .iter()
-                .for_each(|&row| marked[row - 1].push(entry));
+            entry.marks.iter().for_each(|&row| marked[row - 1].push(entry));
         }
         let mut lines =
             vec!["Triangle table by rows: what each step needs, and from which column".to_owned()];
         for (row, entries) in self.rows().zip(marked) {
             lines.push(self.title(task, row));
             for cell in entries.chunk_by(|a, b| a.column == b.column) {
-                let names = cell
-                    .iter()
-                    .map(|entry| format!("*{}", entry.claim.name(task)));
-                lines.extend(wrap(
-                    &format!("    from {}: ", cell[0].column),
-                    names,
-                    width,
-                ));
+                let names = cell.iter().map(|entry| format!("*{}", entry.claim.name(task)));
+                lines.extend(wrap(&format!("    from {}: ", cell[0].column), names, width));
             }
         }
         lines

@@ -45,9 +45,7 @@ fn least_cost(model: &Model, costs: bool) -> Option<f64> {
 fn reaches_goal(model: &Model, task: &Task, start: u32, steps: &[Step]) -> bool {
     let actions = model.actions();
     let end = steps.iter().try_fold(start, |state, step| {
-        let (_, schema, values) = actions
-            .iter()
-            .find(|action| action.0 == task.step_name(step))?;
+        let (_, schema, values) = actions.iter().find(|action| action.0 == task.step_name(step))?;
         Some(model.apply(state, *schema, values)?.0)
     });
     end.is_some_and(|state| model.is_goal(state))
@@ -59,16 +57,7 @@ fn costs_and_unsolvability_agree_with_exhaustive_search() {
     for (model, costs, task, _) in cases(20_000) {
         let best = least_cost(&model, costs);
         for optimal in [false, true] {
-            match (
-                plan(
-                    &task,
-                    &Options {
-                        optimal,
-                        ..Options::default()
-                    },
-                ),
-                best,
-            ) {
+            match (plan(&task, &Options { optimal, ..Options::default() }), best) {
                 (Ok(found), Some(best)) => {
                     assert!(
                         reaches_goal(&model, &task, model.init, &found.steps),
@@ -104,23 +93,16 @@ fn the_rest_of_a_plan_works_from_every_state_in_its_kernel() {
             continue;
         };
         let table = TriangleTable::new(&task, &found.steps).unwrap();
-        let facts: Vec<_> = (0..FACTS)
-            .map(|bit| task.parse_fact(&fact_name(bit)).unwrap())
-            .collect();
-        assert!(
-            table
-                .kernel(1)
-                .all(|claim| World::initial(&task).satisfies(claim))
-        );
+        let facts: Vec<_> =
+            (0..FACTS).map(|bit| task.parse_fact(&fact_name(bit)).unwrap()).collect();
+        assert!(table.kernel(1).all(|claim| World::initial(&task).satisfies(claim)));
         let kernels = 1..=found.steps.len() + 1;
         for number in kernels.clone().flat_map(|number| [number; 20]) {
             let state =
-                table
-                    .kernel(number)
-                    .fold(rng.random_range(0..1 << FACTS), |state: u32, claim| {
-                        let bit = facts.iter().position(|fact| *fact == claim.fact).unwrap();
-                        state & !(1 << bit) | u32::from(claim.value) << bit
-                    });
+                table.kernel(number).fold(rng.random_range(0..1 << FACTS), |state: u32, claim| {
+                    let bit = facts.iter().position(|fact| *fact == claim.fact).unwrap();
+                    state & !(1 << bit) | u32::from(claim.value) << bit
+                });
             assert!(
                 reaches_goal(&model, &task, state, &found.steps[number - 1..]),
                 "{}",
@@ -156,12 +138,7 @@ fn validation_agrees_with_the_oracle_on_random_walks() {
         }
         let steps = task.parse_plan(&Source::new("walk", &text)).unwrap();
         let valid = reaches_goal(&model, &task, model.init, &steps);
-        assert_eq!(
-            validate(&task, &steps).is_ok(),
-            valid,
-            "{text} for {}",
-            model.text(costs)
-        );
+        assert_eq!(validate(&task, &steps).is_ok(), valid, "{text} for {}", model.text(costs));
         verdicts[usize::from(valid)] += 1;
     }
     assert!(verdicts.iter().all(|&count| count > 50), "{verdicts:?}");

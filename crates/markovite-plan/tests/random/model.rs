@@ -36,9 +36,7 @@ pub struct Model {
 }
 
 fn term(number: usize) -> String {
-    OBJECTS
-        .get(number)
-        .map_or_else(|| format!("?v{number}"), |name| (*name).to_owned())
+    OBJECTS.get(number).map_or_else(|| format!("?v{number}"), |name| (*name).to_owned())
 }
 
 fn with(values: &[usize], value: usize) -> Vec<usize> {
@@ -46,29 +44,15 @@ fn with(values: &[usize], value: usize) -> Vec<usize> {
 }
 
 pub fn fact_name(bit: usize) -> String {
-    let predicate = PREDICATES
-        .iter()
-        .rposition(|&(_, first)| first <= bit)
-        .unwrap();
+    let predicate = PREDICATES.iter().rposition(|&(_, first)| first <= bit).unwrap();
     let (arity, first) = PREDICATES[predicate];
-    Atom(
-        predicate,
-        (0..arity)
-            .map(|position| (bit - first) >> position & 1)
-            .collect(),
-    )
-    .text()
+    Atom(predicate, (0..arity).map(|position| (bit - first) >> position & 1).collect()).text()
 }
 
 impl Atom {
     fn random(rng: &mut Pcg64, predicates: usize, terms: usize) -> Self {
         let predicate = rng.random_range(0..predicates);
-        Self(
-            predicate,
-            (0..PREDICATES[predicate].0)
-                .map(|_| rng.random_range(0..terms))
-                .collect(),
-        )
+        Self(predicate, (0..PREDICATES[predicate].0).map(|_| rng.random_range(0..terms)).collect())
     }
 
     fn bit(&self, values: &[usize]) -> u32 {
@@ -85,34 +69,22 @@ impl Atom {
         format!(
             "(p{}{})",
             self.0,
-            self.1
-                .iter()
-                .flat_map(|&number| [" ".to_owned(), term(number)])
-                .collect::<String>()
+            self.1.iter().flat_map(|&number| [" ".to_owned(), term(number)]).collect::<String>()
         )
     }
 }
 
 impl Formula {
     fn random(rng: &mut Pcg64, terms: usize, depth: usize) -> Self {
-        match if depth == 0 {
-            0
-        } else {
-            rng.random_range(0..10)
-        } {
+        match if depth == 0 { 0 } else { rng.random_range(0..10) } {
             0..4 => Self::Atom(Atom::random(rng, PREDICATES.len(), terms)),
             4 => Self::Equal(rng.random_range(0..terms), rng.random_range(0..terms)),
             5 | 6 => Self::Not(Box::new(Self::random(rng, terms, depth - 1))),
             7 | 8 => Self::Join(
                 rng.random_bool(0.3),
-                (0..2)
-                    .map(|_| Self::random(rng, terms, depth - 1))
-                    .collect(),
+                (0..2).map(|_| Self::random(rng, terms, depth - 1)).collect(),
             ),
-            _ => Self::Quantified(
-                rng.random(),
-                Box::new(Self::random(rng, terms + 1, depth - 1)),
-            ),
+            _ => Self::Quantified(rng.random(), Box::new(Self::random(rng, terms + 1, depth - 1))),
         }
     }
 
@@ -139,10 +111,7 @@ impl Formula {
                 format!(
                     "({} {})",
                     if *all { "and" } else { "or" },
-                    parts
-                        .iter()
-                        .map(|part| part.text(terms))
-                        .collect::<String>()
+                    parts.iter().map(|part| part.text(terms)).collect::<String>()
                 )
             }
             Self::Quantified(all, body) => format!(
@@ -157,22 +126,11 @@ impl Formula {
 
 impl Effect {
     fn random(rng: &mut Pcg64, terms: usize, depth: usize) -> Self {
-        match if depth == 0 {
-            0
-        } else {
-            rng.random_range(0..10)
-        } {
+        match if depth == 0 { 0 } else { rng.random_range(0..10) } {
             // No effect changes the last predicate.
-            0..4 => Self::Set(
-                Atom::random(rng, PREDICATES.len() - 1, terms),
-                rng.random_bool(0.6),
-            ),
+            0..4 => Self::Set(Atom::random(rng, PREDICATES.len() - 1, terms), rng.random_bool(0.6)),
             4 => Self::Cost(rng.random_range(0..3)),
-            5 => Self::All(
-                (0..2)
-                    .map(|_| Self::random(rng, terms, depth - 1))
-                    .collect(),
-            ),
+            5 => Self::All((0..2).map(|_| Self::random(rng, terms, depth - 1)).collect()),
             6..9 => Self::When(
                 Formula::random(rng, terms, 2),
                 Box::new(Self::random(rng, terms, depth - 1)),
@@ -186,9 +144,7 @@ impl Effect {
         match self {
             Self::Set(atom, value) => found[usize::from(*value)] |= atom.bit(values),
             Self::Cost(cost) => found[2] += cost,
-            Self::All(parts) => parts
-                .iter()
-                .for_each(|part| part.gather(state, values, found)),
+            Self::All(parts) => parts.iter().for_each(|part| part.gather(state, values, found)),
             Self::When(condition, body) if condition.holds(state, values) => {
                 body.gather(state, values, found)
             }
@@ -206,13 +162,9 @@ impl Effect {
             Self::Cost(quarters) => {
                 format!("(increase (total-cost) {})", f64::from(*quarters) / 4.0)
             }
-            Self::All(parts) => format!(
-                "(and {})",
-                parts
-                    .iter()
-                    .map(|part| part.text(terms))
-                    .collect::<String>()
-            ),
+            Self::All(parts) => {
+                format!("(and {})", parts.iter().map(|part| part.text(terms)).collect::<String>())
+            }
             Self::When(condition, body) => {
                 format!("(when {} {})", condition.text(terms), body.text(terms))
             }
@@ -225,24 +177,14 @@ impl Model {
     /// A depth of 0 gives plain STRIPS.
     pub fn random(rng: &mut Pcg64, depth: usize) -> Self {
         let conjunction = |rng: &mut Pcg64, terms, count| {
-            Formula::Join(
-                true,
-                (0..count)
-                    .map(|_| Formula::random(rng, terms, depth))
-                    .collect(),
-            )
+            Formula::Join(true, (0..count).map(|_| Formula::random(rng, terms, depth)).collect())
         };
         let schema = |_| {
             let (parameters, conditions) = (rng.random_range(0..3), rng.random_range(1..3));
-            let mut effects: Vec<_> = (0..3)
-                .map(|_| Effect::random(rng, 2 + parameters, depth))
-                .collect();
+            let mut effects: Vec<_> =
+                (0..3).map(|_| Effect::random(rng, 2 + parameters, depth)).collect();
             effects.push(Effect::Cost(rng.random_range(0..9)));
-            (
-                parameters,
-                conjunction(rng, 2 + parameters, conditions),
-                Effect::All(effects),
-            )
+            (parameters, conjunction(rng, 2 + parameters, conditions), Effect::All(effects))
         };
         Self {
             schemas: (0..8).map(schema).collect(),
@@ -260,13 +202,10 @@ impl Model {
         let mut actions = Vec::new();
         for (schema, &(parameters, ..)) in self.schemas.iter().enumerate() {
             for bits in 0..1 << parameters {
-                let values: Vec<usize> = (0..parameters)
-                    .map(|position| bits >> position & 1)
-                    .collect();
-                let arguments: String = values
-                    .iter()
-                    .flat_map(|&value| [" ", OBJECTS[value]])
-                    .collect();
+                let values: Vec<usize> =
+                    (0..parameters).map(|position| bits >> position & 1).collect();
+                let arguments: String =
+                    values.iter().flat_map(|&value| [" ", OBJECTS[value]]).collect();
                 actions.push((
                     format!("(act{schema}{arguments})"),
                     schema,
@@ -298,24 +237,15 @@ impl Model {
         );
         text += ")\n";
         for (number, (count, precondition, effect)) in self.schemas.iter().enumerate() {
-            let (parameters, precondition, effect) = (
-                variables(*count),
-                precondition.text(2 + count),
-                effect.text(2 + count),
-            );
+            let (parameters, precondition, effect) =
+                (variables(*count), precondition.text(2 + count), effect.text(2 + count));
             text += &format!(
                 "(:action act{number} :parameters ({parameters}) :precondition {precondition} :effect {effect})\n"
             );
         }
-        let init: String = (0..FACTS)
-            .filter(|bit| self.init >> bit & 1 == 1)
-            .map(fact_name)
-            .collect();
-        let metric = if costs {
-            "(:metric minimize (total-cost))"
-        } else {
-            ""
-        };
+        let init: String =
+            (0..FACTS).filter(|bit| self.init >> bit & 1 == 1).map(fact_name).collect();
+        let metric = if costs { "(:metric minimize (total-cost))" } else { "" };
         text + &format!(
             ")(define (problem p) (:domain d) (:init {init}) (:goal {}) {metric})",
             self.goal.text(2)
