@@ -80,6 +80,7 @@ pub struct Data<'a> {
     width: usize,
     /// The first row of each sequence, then the number of rows.
     bounds: Vec<usize>,
+    longest: usize,
 }
 
 impl<'a> Data<'a> {
@@ -94,22 +95,25 @@ impl<'a> Data<'a> {
             let cause = format!("{count} values do not make rows of {width} columns");
             return Err(Error::invalid("data", cause));
         }
-        Ok(Self { values, width, bounds: vec![0, count / width] })
+        Ok(Self { values, width, bounds: vec![0, count / width], longest: count / width })
     }
 
     /// The same rows, divided into sequences of these lengths.
     pub fn with_lengths(mut self, lengths: &[usize]) -> Result<Self> {
         let rows = self.rows();
-        if let Some(at) = lengths.iter().position(|&length| length == 0) {
-            let cause = "a sequence needs at least one step";
-            return Err(Error::invalid(format!("lengths[{at}]"), cause));
-        }
-        let mut end = 0usize;
+        let (mut end, mut shortest, mut longest) = (0usize, usize::MAX, 0);
         self.bounds.truncate(1);
         self.bounds.extend(lengths.iter().map(|&length| {
+            (shortest, longest) = (shortest.min(length), longest.max(length));
             end = end.saturating_add(length);
             end
         }));
+        self.longest = longest;
+        if shortest == 0 {
+            let at = lengths.iter().take_while(|&&length| length > 0).count();
+            let cause = "a sequence needs at least one step";
+            return Err(Error::invalid(format!("lengths[{at}]"), cause));
+        }
         if end != rows {
             let cause = format!("they add up to {end}, but the data has {rows} rows");
             return Err(Error::invalid("lengths", cause));
@@ -137,7 +141,13 @@ impl<'a> Data<'a> {
         self.bounds.len() - 1
     }
 
+    /// The number of steps in the longest sequence.
+    pub fn longest(&self) -> usize {
+        self.longest
+    }
+
     /// The rows of one sequence.
+    #[inline]
     pub fn sequence(&self, index: usize) -> Range<usize> {
         self.bounds[index]..self.bounds[index + 1]
     }

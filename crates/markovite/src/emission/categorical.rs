@@ -167,7 +167,8 @@ impl Source for Categorical {
     }
 
     fn cost(&self) -> usize {
-        2 * self.states
+        // A large table's rows come from beyond the caches.
+        self.states * if self.by_symbol.len() > 1 << 17 { 12 } else { 2 }
     }
 
     fn log_density(&self, row: &[f64], state: usize) -> f64 {

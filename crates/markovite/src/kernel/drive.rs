@@ -5,15 +5,26 @@ use super::problem::Problem;
 use super::range::NEGLIGIBLE;
 use super::reader::BadValue;
 use super::sink::Job;
-use super::{seams, solo};
-use crate::sum::Sum;
+use super::{seams, solo, whole};
 use crate::{Error, Result, Statistics};
 
 pub struct Answer {
     /// Each sequence's log-likelihood, or its best path's log-probability.
     pub logs: Vec<f64>,
+    /// The sequences that no path explains, in order.
+    pub impossible: Vec<usize>,
     /// Empty unless the job counts.
     pub statistics: Statistics,
+}
+
+/// What the lanes have done.
+#[derive(Default)]
+pub struct Progress {
+    pub logs: Vec<f64>,
+    /// Each task's.
+    pub statistics: Vec<Statistics>,
+    /// The sequences that remain to be run alone.
+    pub solo: Vec<usize>,
 }
 
 pub fn run(problem: &Problem, job: Job) -> Result<Answer> {
@@ -22,9 +33,7 @@ pub fn run(problem: &Problem, job: Job) -> Result<Answer> {
         // Another thread of the caller's must have written to a borrowed array.
         return Err(Error::invalid("data", "it changed while it was being read"));
     };
-    for sequence in
-        (0..answer.logs.len()).filter(|&sequence| answer.logs[sequence] == f64::NEG_INFINITY)
-    {
+    for &sequence in &answer.impossible {
         // The sweep stopped early, and a bad value further on is still an error.
         problem.validate(sequence..sequence + 1)?;
         if !matches!(job, Job::Score) {
@@ -38,34 +47,33 @@ pub fn run(problem: &Problem, job: Job) -> Result<Answer> {
 fn try_run(problem: &Problem, job: Job) -> std::result::Result<Answer, BadValue> {
     let data = problem.data;
     let mut plan = Plan::new(problem, job)?;
-    let mut logs = vec![0.0; data.sequences()];
-    let mut parts = Vec::new();
+    let mut progress = whole::run(problem, job, &plan)?;
     if !plan.pieces.is_empty() {
-        parts = seams::run(problem, job, &mut plan)?;
-        for pieces in plan.pieces[..plan.cut].chunk_by(|a, b| a.sequence == b.sequence) {
-            logs[pieces[0].sequence] = Sum::of(pieces.iter().map(|piece| piece.log));
-        }
-        plan.pieces[plan.cut..].iter().for_each(|piece| logs[piece.sequence] = piece.log);
+        seams::run(problem, job, &mut plan, &mut progress)?;
     }
+    let Progress { mut logs, statistics: mut parts, solo } = progress;
 
     let cost = Costs::of(problem, job).solo;
     let cycles: Vec<_> =
-        plan.solo.iter().map(|&sequence| (data.sequence(sequence).len() + 16) * cost).collect();
-    let mut tasks: Vec<_> = group(problem, job, &cycles)
-        .into_iter()
-        .map(|task| (&plan.solo[task], Err(BadValue)))
-        .collect();
+        solo.iter().map(|&sequence| (data.sequence(sequence).len() + 16) * cost).collect();
+    let mut tasks: Vec<_> =
+        group(problem, job, &cycles).into_iter().map(|task| (&solo[task], Err(BadValue))).collect();
     problem.engine.for_each(tasks.iter_mut(), |(sequences, result)| {
         *result = solo::run(problem, job, sequences)
     });
+    let mut impossible = Vec::new();
     for (sequences, result) in tasks {
         let answer = result?;
         sequences.iter().zip(answer.logs).for_each(|(&sequence, log)| logs[sequence] = log);
         parts.push(answer.statistics);
+        impossible.extend(answer.impossible);
     }
+    impossible.sort_unstable();
 
-    for (sequence, log) in logs.iter_mut().enumerate() {
-        *log += problem.offset(data.sequence(sequence).len());
+    if problem.offset(1) != 0.0 || problem.offset(2) != 0.0 {
+        for (sequence, log) in logs.iter_mut().enumerate() {
+            *log += problem.offset(data.sequence(sequence).len());
+        }
     }
     let merged = parts.into_iter().reduce(|mut total, part| {
         total.merge(&part);
@@ -77,5 +85,5 @@ fn try_run(problem: &Problem, job: Job) -> std::result::Result<Answer, BadValue>
         .iter_mut()
         .filter(|count| **count < NEGLIGIBLE)
         .for_each(|count| *count = 0.0);
-    Ok(Answer { logs, statistics })
+    Ok(Answer { logs, impossible, statistics })
 }

@@ -1,8 +1,9 @@
 //! The tuned forward, backward and Viterbi recursions. They know no emission family.
 //!
 //! The textbook recursion is one short chain of dependent operations, which leaves a processor
-//! idle. So [`lanes`] advances sixteen pieces of the data at once, one in each vector lane, and
-//! [`seams`] joins the pieces of a long sequence exactly. What cannot go that way (too few pieces,
+//! idle. So [`lanes`] advances sixteen pieces of the data at once, one in each vector lane:
+//! [`whole`] sequences, or pieces of a long one, which [`seams`] joins exactly.
+//! What cannot go that way (too few pieces,
 //! a chain that never forgets, numbers out of [`range`]) goes to [`solo`], which puts the states
 //! in the lanes.
 
@@ -19,6 +20,7 @@ mod sink;
 mod solo;
 mod source;
 mod vector;
+mod whole;
 
 pub(crate) use drive::run;
 pub(crate) use fearless_simd::Level;

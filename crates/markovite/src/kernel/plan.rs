@@ -1,7 +1,6 @@
 //! Divides the data into pieces and tasks. A plan depends on the model and the data alone, never on
 //! the number of threads, so that the threads change no bit of the result.
 
-use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::lanes::forgetting_length;
@@ -21,8 +20,8 @@ const CACHED_BYTES: usize = 1 << 20;
 const STATISTICS_BYTES: usize = 64 << 20;
 /// A lane sums its logarithms without compensation, which is accurate for this many steps.
 const LONGEST_PIECE: usize = 1 << 20;
-/// Sequences are sorted by length this many at a time, so that a batch reads nearby memory.
-const SORTING_WINDOW: usize = 2048;
+/// About how many steps a chain takes to forget, where that has not been measured.
+const USUAL_MEMORY: usize = 160;
 
 /// Consecutive steps of one sequence, for one lane.
 #[derive(Debug, Clone, Copy)]
@@ -34,16 +33,20 @@ pub struct Piece {
     pub log: f64,
 }
 
+/// How long sequences are cut.
 #[derive(Debug, Default)]
 pub struct Plan {
-    /// The pieces of the sequences that are cut, in order, and then whole sequences.
+    /// The pieces of the sequences that are cut, in order.
     pub pieces: Vec<Piece>,
-    /// How many of the pieces are parts of a longer sequence.
-    pub cut: usize,
+    /// The length above which a sequence is cut, if any is.
+    uncut: Option<usize>,
     /// The steps that a guessed message runs before it is taken for the true one.
     pub warm_up: usize,
-    /// The sequences that do not go into lanes.
-    pub solo: Vec<usize>,
+    /// Whether each batch keeps its work between rounds and mends it in place, with no warm-up.
+    /// That suits few, short pieces, where a warm-up would be much of the cost.
+    pub in_place: bool,
+    /// For how many rounds the seams may show no progress.
+    pub patience: usize,
 }
 
 /// Rough cycles for one step of a job.
@@ -70,111 +73,78 @@ impl Costs {
 
 impl Plan {
     pub fn new(problem: &Problem, job: Job) -> Result<Self, BadValue> {
-        let (data, costs) = (problem.data, Costs::of(problem, job));
-        let lengths = (0..data.sequences()).map(|sequence| data.sequence(sequence).len());
-        let longest = lengths.max().unwrap_or(0);
-        let limit = steps_within(TABLE_BYTES, problem, job).max(1024);
+        let (data, limit) = (problem.data, steps_within_limit(problem, job));
         let mut plan = Self::default();
-        let (piece, uncut) = plan.choose_cuts(problem, job, longest, limit)?;
-        let is_cut = |rows: &Range<usize>| rows.len() > uncut;
-        for sequence in (0..data.sequences()).filter(|_| longest > uncut) {
+        let Some(piece) = plan.choose_piece(problem, job, limit)? else { return Ok(plan) };
+        plan.uncut = Some((piece + piece / 2).max(2 * plan.warm_up).min(limit));
+        for sequence in 0..data.sequences() {
             let rows = data.sequence(sequence);
-            if is_cut(&rows) {
+            if plan.cuts(rows.len()) {
                 let count = ((rows.len() + piece / 2) / piece).max(rows.len().div_ceil(limit));
-                let edge = |index: usize| {
+                let edge = |index| {
                     rows.start + (rows.len() as u128 * index as u128 / count as u128) as usize
                 };
-                plan.pieces.extend(
-                    (0..count).map(|index| Piece::new(sequence, edge(index)..edge(index + 1))),
-                );
+                let piece = |index| Piece {
+                    sequence,
+                    start: edge(index),
+                    len: edge(index + 1) - edge(index),
+                    log: f64::NAN,
+                };
+                plan.pieces.extend((0..count).map(piece));
             }
-        }
-        plan.cut = plan.pieces.len();
-        let mut window = Vec::new();
-        for first in (0..data.sequences()).step_by(SORTING_WINDOW) {
-            window.clear();
-            for sequence in first..data.sequences().min(first + SORTING_WINDOW) {
-                match data.sequence(sequence) {
-                    rows if is_cut(&rows) => {}
-                    rows if rows.len() > limit => plan.solo.push(sequence),
-                    rows => window.push(Piece::new(sequence, rows)),
-                }
-            }
-            plan.add_whole(&mut window, costs);
         }
         Ok(plan)
     }
 
-    /// Sets the warm-up. Returns the length of a piece, and of the longest sequence left whole.
-    fn choose_cuts(
+    /// Whether a sequence of this length is cut.
+    pub fn cuts(&self, steps: usize) -> bool {
+        self.uncut.is_some_and(|uncut| steps > uncut)
+    }
+
+    /// The length of a piece, if cutting pays. Also sets how the seams are joined.
+    fn choose_piece(
         &mut self,
         problem: &Problem,
         job: Job,
-        longest: usize,
         limit: usize,
-    ) -> Result<(usize, usize), BadValue> {
-        const NEVER: (usize, usize) = (usize::MAX, usize::MAX);
-        let (rows, costs) = (problem.data.rows(), Costs::of(problem, job));
-        let comfortable = steps_within(CACHED_BYTES, problem, job).min(8192);
-        let comfortable = comfortable.max(rows >> 16).clamp(256, limit);
+    ) -> Result<Option<usize>, BadValue> {
+        let (rows, longest, costs) =
+            (problem.data.rows(), problem.data.longest(), Costs::of(problem, job));
+        let comfortable =
+            steps_within(CACHED_BYTES, problem, job).min(8192).max(rows >> 16).clamp(256, limit);
         let others_fill_the_lanes =
             longest * 3 * LANES <= rows && longest <= limit.min(4 * comfortable);
         if longest < 384 || others_fill_the_lanes {
-            return Ok(NEVER);
+            return Ok(None);
+        }
+        // Whole batches, and at least two of them if the work is worth a second thread.
+        let round = if rows / LANES * costs.batch >= 2 * TASK_CYCLES { 2 * LANES } else { LANES };
+        let (piece, alone) = (rows.div_ceil(round), rows * costs.solo * LANES / round);
+        // A chain with no zeros is sure to forget.
+        let mixing = problem.nonzeros() == problem.states() * problem.states();
+        let pays = (piece + USUAL_MEMORY) * costs.batch < alone && piece >= USUAL_MEMORY / 2;
+        if mixing
+            && pays
+            && piece <= limit.min(2048)
+            && problem.data.sequences() <= LANES
+            && !job.smooths()
+        {
+            (self.in_place, self.patience) = (true, alone / (piece * costs.batch));
+            return Ok(Some(piece));
         }
         // Beyond this warm-up, one sequence alone is faster than its pieces.
         let worthwhile = (longest * costs.solo / costs.batch).saturating_sub(longest / LANES);
-        let budget = (rows * costs.solo / costs.batch / 24).max(8);
-        let longest_warm_up = worthwhile.min(longest / 4).min(limit / 2);
-        let Some(warm_up) = forgetting_length(problem, job, longest_warm_up, budget)? else {
-            return Ok(NEVER);
+        let budget = (rows * costs.solo / costs.batch / 16).max(8);
+        let Some(warm_up) =
+            forgetting_length(problem, job, worthwhile.min(longest / 4).min(limit / 2), budget)?
+        else {
+            return Ok(None);
         };
-        // Whole batches, and at least two of them if the work is worth a second thread.
-        let round = if rows / LANES * costs.batch >= 2 * TASK_CYCLES { 2 * LANES } else { LANES };
         let wanted = comfortable.max(12 * warm_up).min(limit);
         let piece = rows.div_ceil(round * rows.div_ceil(round * wanted)).max(warm_up / 2).max(8);
         // A seam that misses costs a whole task again, so spend a little on making that rare.
         self.warm_up = warm_up.max((piece / 8).min(3 * warm_up));
-        Ok((piece, (piece + piece / 2).max(2 * warm_up).min(limit)))
-    }
-
-    /// Adds whole sequences, longest first. One that would keep too few lanes busy goes alone.
-    fn add_whole(&mut self, window: &mut Vec<Piece>, costs: Costs) {
-        sort_longest_first(window);
-        let mut rest = &window[..];
-        while let Some(longest) = rest.first() {
-            let batch = &rest[..rest.len().min(LANES)];
-            let steps: usize = batch.iter().map(|piece| piece.len).sum();
-            if (steps + 16 * batch.len()) * costs.solo < (longest.len + 8) * costs.batch {
-                self.solo.push(longest.sequence);
-                rest = &rest[1..];
-            } else {
-                self.pieces.extend_from_slice(batch);
-                rest = &rest[batch.len()..];
-            }
-        }
-    }
-}
-
-impl Piece {
-    fn new(sequence: usize, rows: Range<usize>) -> Self {
-        Self { sequence, start: rows.start, len: rows.len(), log: f64::NAN }
-    }
-}
-
-/// Counts lengths where they are short: comparing would cost more than such sequences' steps.
-fn sort_longest_first(pieces: &mut Vec<Piece>) {
-    let longest = pieces.iter().map(|piece| piece.len).max().unwrap_or(0);
-    if longest > pieces.len() {
-        return pieces.sort_by_key(|piece| Reverse(piece.len));
-    }
-    let mut places = vec![0; longest + 1];
-    pieces.iter().for_each(|piece| places[longest - piece.len + 1] += 1);
-    (1..=longest).for_each(|rank| places[rank] += places[rank - 1]);
-    for piece in pieces.clone() {
-        let place = &mut places[longest - piece.len];
-        pieces[*place] = piece;
-        *place += 1;
+        Ok(Some(piece))
     }
 }
 
@@ -183,9 +153,24 @@ fn steps_within(bytes: usize, problem: &Problem, job: Job) -> usize {
     let tables = match job {
         Job::Score | Job::Filter(_) => return LONGEST_PIECE,
         Job::Decode(_) => 1,
-        _ => 1 + usize::from(problem.stores_likelihoods()),
+        _ => 1 + usize::from(has_costly_likelihoods(problem)),
     };
     (bytes / (tables * problem.states() * size_of::<Row>())).min(LONGEST_PIECE)
+}
+
+/// The most steps that a batch may have.
+pub fn steps_within_limit(problem: &Problem, job: Job) -> usize {
+    steps_within(TABLE_BYTES, problem, job).max(512)
+}
+
+fn has_costly_likelihoods(problem: &Problem) -> bool {
+    problem.source.cost() > 8 * problem.states()
+}
+
+/// Whether a batch's backward pass reads its likelihoods from a table, or computes them again.
+pub fn stores_likelihoods(problem: &Problem, steps: usize) -> bool {
+    has_costly_likelihoods(problem)
+        || 2 * steps * problem.states() * size_of::<Row>() <= CACHED_BYTES
 }
 
 /// Groups consecutive items, given their `cycles`, into tasks of similar size.

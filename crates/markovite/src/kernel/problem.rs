@@ -71,11 +71,6 @@ impl Problem<'_> {
         self.moves.fixed().map_or(self.states() * self.states(), Transitions::nonzeros)
     }
 
-    /// Whether the backward pass should read likelihoods from a table, and not compute them again.
-    pub fn stores_likelihoods(&self) -> bool {
-        self.source.cost() > 8 * self.states()
-    }
-
     /// The log-score of the move into `row`, which is not the first of its `sequence`.
     pub fn log_move(&self, sequence: usize, row: usize, from: usize, to: usize) -> f64 {
         match self.moves {

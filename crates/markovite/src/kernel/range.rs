@@ -29,6 +29,10 @@ pub const TRUSTED_PRODUCT: f64 = TRUSTED * FULL;
 /// their own floors differ; above this common one they can be compared.
 pub const SEAM_FLOOR: f64 = power_of_two(80);
 
+/// Messages at a seam agree if they differ by less than this ratio. It bounds the relative error
+/// that the seam adds to any probability, and that error fades as the chain forgets.
+pub const SEAM_TOLERANCE: f64 = 2e-11;
+
 /// Posteriors and counts below this are reported as zero: they may be nothing but raises.
 pub const NEGLIGIBLE: f64 = power_of_two(-400);
 

@@ -101,7 +101,7 @@ impl<'a> Reader<'a> {
             let mut firsts = starts.map(|start| start * width);
             let words = if let Some(words) = words {
                 // Sixteen short runs are too irregular for the processor to foresee.
-                for first in &firsts {
+                for first in firsts.iter().filter(|_| run >= 16) {
                     for line in (run..2 * run.min(128)).step_by(8) {
                         prefetch(words.as_ptr().wrapping_add(first + line));
                     }

@@ -6,20 +6,18 @@
 //! every seam agrees, every message is true. A sequence whose seams do not settle, or whose numbers
 //! fail the tests of [`super::range`], is given up, and its task runs again without it.
 
-use std::sync::OnceLock;
+use super::drive::Progress;
 
 use super::lanes::{Batch, Lane, Outcome, Pass, Runner, coincide, neutral_guess, read_message};
 use super::plan::{Costs, Piece, Plan, group};
 use super::problem::{Direction, Problem};
-use super::range::{FULL, SEAM_FLOOR, TRUSTED, TRUSTED_PRODUCT};
+use super::range::{SEAM_TOLERANCE, TRUSTED_PRODUCT};
 use super::reader::BadValue;
 use super::sink::Job;
 use super::vector::{LANES, Row};
 use crate::Statistics;
+use crate::sum::Sum;
 
-/// Messages that differ by less than this ratio agree. It bounds the relative error that a seam
-/// adds to any probability, and that error fades as the chain forgets.
-const TOLERANCE: f64 = 2e-11;
 const MOST_ROUNDS: usize = 8;
 
 /// The four messages that each piece of a cut sequence keeps.
@@ -41,7 +39,7 @@ struct Task<'a> {
     /// What must be run again.
     pending: Option<Pass>,
     result: Result<Statistics, BadValue>,
-    /// Viterbi's tables, if they are kept.
+    /// The work so far, if it is mended in place.
     runner: Option<Runner<'a>>,
 }
 
@@ -49,99 +47,56 @@ struct Round<'a, 'r> {
     problem: &'a Problem<'a>,
     job: Job<'a>,
     given_up: &'r [bool],
+    guess: &'r [f64],
     /// Zero after the first round, when the assumed messages come from the neighbours.
     warm_up: usize,
-    guess: OnceLock<Vec<f64>>,
-    /// Whether Viterbi's tables stay between rounds. A traceback is then so cheap to redo that
-    /// it needs no warm-up, which matters when the pieces are short.
-    keeps_tables: bool,
+    in_place: bool,
 }
 
-/// Sets each piece's `log`, and adds the sequences that were given up to `plan.solo`.
-/// Returns each task's statistics.
-pub fn run(problem: &Problem, job: Job, plan: &mut Plan) -> Result<Vec<Statistics>, BadValue> {
-    let (states, cost) = (problem.states(), Costs::of(problem, job).batch);
-    let longest = |batch: &[Piece]| batch.iter().map(|piece| piece.len).max().unwrap_or(0);
-    let cycles: Vec<_> =
-        plan.pieces.chunks(LANES).map(|batch| (longest(batch) + 8) * cost).collect();
-    let mut tasks: Vec<_> = group(problem, job, &cycles)
-        .into_iter()
-        .map(|batches| batches.start * LANES..plan.pieces.len().min(batches.end * LANES))
-        .map(|pieces| Task {
-            pieces,
-            pending: Some(Pass::Whole),
-            result: Err(BadValue),
-            runner: None,
-        })
-        .collect();
-    let keeps_tables = matches!(job, Job::Decode(_))
-        && plan.cut > 0
-        && tasks.len() == cycles.len()
-        && tasks.len() <= 2;
-    let mut messages = vec![0.0; 4 * states * plan.cut];
+/// Runs the plan's pieces, and adds their results, or the sequences given up, to `progress`.
+pub fn run(
+    problem: &Problem,
+    job: Job,
+    plan: &mut Plan,
+    progress: &mut Progress,
+) -> Result<(), BadValue> {
+    let (states, guess, in_place) = (problem.states(), neutral_guess(problem, job), plan.in_place);
+    let mut tasks = tasks(problem, job, plan);
+    let mut messages = guess.repeat(4 * plan.pieces.len());
+    if let Job::Decode(_) = job {
+        (0..plan.pieces.len())
+            .for_each(|piece| messages[slot(states, piece, Slot::AssumedAfter)].fill(0.0));
+    }
     let mut given_up = vec![false; problem.data.sequences()];
-    let mut misses = vec![usize::MAX; plan.cut];
+    let mut misses = vec![usize::MAX; plan.pieces.len()];
     for number in 1.. {
         let warm_up = if number == 1 { plan.warm_up } else { 0 };
-        let round = Round {
-            problem,
-            job,
-            given_up: &given_up,
-            warm_up,
-            guess: OnceLock::new(),
-            keeps_tables,
-        };
-        let (mut pieces, mut rest) = (&mut plan.pieces[..], &mut messages[..]);
-        let mut pending = Vec::new();
-        for task in &mut tasks {
-            let own = pieces.split_off_mut(..task.pieces.len()).unwrap_or_default();
-            let slots =
-                rest.split_off_mut(..rest.len().min(4 * states * own.len())).unwrap_or_default();
-            if task.pending.is_some() {
-                pending.push((task, own, slots));
+        let round = Round { problem, job, given_up: &given_up, guess: &guess, warm_up, in_place };
+        round.run(&mut tasks, &mut plan.pieces, &mut messages)?;
+        let (mut stale, mut first) = (Vec::new(), 0);
+        for pieces in plan.pieces.chunk_by(|a, b| a.sequence == b.sequence) {
+            let (sequence, own, before) =
+                (pieces[0].sequence, first..first + pieces.len(), stale.len());
+            first = own.end;
+            if given_up[sequence] {
+                continue;
             }
-        }
-        problem.engine.for_each(pending.into_iter(), |(task, own, slots)| {
-            task.result = round.run_task(task, own, slots)
-        });
-        if tasks.iter().any(|task| task.result.is_err()) {
-            return Err(BadValue);
-        }
-
-        let already = plan.solo.len();
-        let mut stale = Vec::new();
-        let mut first = 0;
-        for pieces in plan.pieces[..plan.cut].chunk_by(|a, b| a.sequence == b.sequence) {
-            let (sequence, before) = (pieces[0].sequence, stale.len());
-            if !given_up[sequence] {
-                mend_seams(job, states, first..first + pieces.len(), &mut messages, &mut stale);
-                // A chain that forgets mends most of its seams in each round.
-                let missed = stale.len() - before;
-                let stuck = missed > 0 && (number >= MOST_ROUNDS || missed > 2 + misses[first] / 2);
-                misses[first] = missed;
-                if stuck || pieces.iter().any(|piece| piece.log.is_nan()) {
-                    stale.truncate(before);
-                    plan.solo.push(sequence);
-                }
+            mend_seams(job, states, own.clone(), &mut messages, &mut stale);
+            // A chain that forgets mends most of its seams in each round.
+            let missed = stale.len() - before;
+            let earlier = std::mem::replace(&mut misses[own.start], missed);
+            let stuck =
+                number >= MOST_ROUNDS || (number > plan.patience && missed > 2 + earlier / 2);
+            if (missed > 0 && stuck) || pieces.iter().any(|piece| piece.log.is_nan()) {
+                stale.truncate(before);
+                given_up[sequence] = true;
+                progress.solo.push(sequence);
+                // Other jobs' rows are simply written again; counts must be taken back.
+                stale
+                    .extend(own.filter(|_| job.counts()).map(|piece| (piece, Slot::AssumedBefore)));
+            } else {
+                progress.logs[sequence] = Sum::of(pieces.iter().map(|piece| piece.log));
             }
-            first += pieces.len();
-        }
-        let whole = plan.pieces[plan.cut..].iter();
-        plan.solo.extend(
-            whole
-                .filter(|piece| piece.log.is_nan() && !given_up[piece.sequence])
-                .map(|piece| piece.sequence),
-        );
-        plan.solo[already..].iter().for_each(|&sequence| given_up[sequence] = true);
-        if job.counts() && plan.solo.len() > already {
-            // Other jobs' rows are simply written again; counts must be taken back.
-            let mut fresh = plan.solo[already..].to_vec();
-            fresh.sort_unstable();
-            stale.extend(
-                (0..plan.pieces.len())
-                    .filter(|&at| fresh.binary_search(&plan.pieces[at].sequence).is_ok())
-                    .map(|at| (at, Slot::AssumedBefore)),
-            );
         }
         if stale.is_empty() {
             break;
@@ -149,17 +104,34 @@ pub fn run(problem: &Problem, job: Job, plan: &mut Plan) -> Result<Vec<Statistic
         for (piece, changed) in stale {
             let owner = tasks.partition_point(|task| task.pieces.end <= piece);
             let pending = &mut tasks[owner].pending;
-            let traceback = keeps_tables
-                && matches!(changed, Slot::AssumedAfter)
-                && *pending != Some(Pass::Whole);
+            let traceback =
+                in_place && matches!(changed, Slot::AssumedAfter) && *pending != Some(Pass::Whole);
             *pending = Some(if traceback { Pass::Traceback } else { Pass::Whole });
         }
     }
-    if keeps_tables {
-        // So that each thread gets memory back for its next job.
+    if in_place && job.looks_back() {
+        // So that each thread gets its tables' memory back for its next job.
         problem.engine.for_each(tasks.iter_mut(), |task| task.runner = None);
     }
-    tasks.into_iter().map(|task| task.result).collect()
+    progress.statistics.extend(tasks.into_iter().flat_map(|task| task.result));
+    Ok(())
+}
+
+fn tasks<'a>(problem: &Problem, job: Job, plan: &Plan) -> Vec<Task<'a>> {
+    let cost = Costs::of(problem, job).batch;
+    let longest = |batch: &[Piece]| batch.iter().map(|piece| piece.len).max().unwrap_or(0);
+    let cycles: Vec<_> = plan.pieces.chunks(LANES).map(|batch| longest(batch) * cost).collect();
+    let each_alone = || (0..cycles.len()).map(|batch| batch..batch + 1).collect();
+    let task = |batches: std::ops::Range<usize>| Task {
+        pieces: batches.start * LANES..plan.pieces.len().min(batches.end * LANES),
+        pending: Some(Pass::Whole),
+        result: Err(BadValue),
+        runner: None,
+    };
+    if plan.in_place { each_alone() } else { group(problem, job, &cycles) }
+        .into_iter()
+        .map(task)
+        .collect()
 }
 
 /// Makes each of one sequence's `pieces` assume what its neighbours delivered, where it did not,
@@ -178,7 +150,7 @@ fn mend_seams(
             [forward, backward].into_iter().take(1 + usize::from(job.looks_back()))
         {
             let (from, to) = (slot(states, giver, delivered), slot(states, taker, assumed));
-            if !coincide(job, &messages[from.clone()], &messages[to.clone()], TOLERANCE) {
+            if !coincide(job, &messages[from.clone()], &messages[to.clone()], SEAM_TOLERANCE) {
                 messages.copy_within(from, to.start);
                 stale.push((taker, assumed));
             }
@@ -187,23 +159,66 @@ fn mend_seams(
 }
 
 impl<'a> Round<'a, '_> {
-    fn run_task(
+    /// Runs the tasks that are pending.
+    fn run(
         &self,
-        task: &mut Task<'a>,
-        pieces: &mut [Piece],
+        tasks: &mut [Task<'a>],
+        mut pieces: &mut [Piece],
         mut messages: &mut [f64],
+    ) -> Result<(), BadValue> {
+        let mut pending = Vec::new();
+        for task in tasks.iter_mut() {
+            let own = pieces.split_off_mut(..task.pieces.len()).unwrap_or_default();
+            let slots =
+                messages.split_off_mut(..4 * self.guess.len() * own.len()).unwrap_or_default();
+            if let Some(pass) = task.pending.take() {
+                pending.push((task, pass, own, slots));
+            }
+        }
+        self.problem.engine.for_each(pending.into_iter(), |(task, pass, pieces, messages)| {
+            task.result = if self.in_place {
+                let runner = task.runner.get_or_insert_with(|| Runner::new(self.problem, self.job));
+                self.mend_batch(runner, pass, pieces, messages).map(|()| Statistics::default())
+            } else {
+                self.run_batches(pieces, messages)
+            };
+        });
+        if tasks.iter().any(|task| task.result.is_err()) { Err(BadValue) } else { Ok(()) }
+    }
+
+    fn mend_batch(
+        &self,
+        runner: &mut Runner,
+        pass: Pass,
+        pieces: &mut [Piece],
+        messages: &mut [f64],
+    ) -> Result<(), BadValue> {
+        let batch = self.batch(pieces, messages);
+        if pass == Pass::Whole {
+            runner.run_stages(&batch)?;
+        }
+        if self.job.looks_back() {
+            runner.run(&batch, Pass::Traceback)?;
+        }
+        self.conclude(&runner.outcome, pieces, messages);
+        Ok(())
+    }
+
+    fn run_batches(
+        &self,
+        pieces: &mut [Piece],
+        messages: &mut [f64],
     ) -> Result<Statistics, BadValue> {
-        let mut runner = task.runner.take().unwrap_or_else(|| Runner::new(self.problem, self.job));
-        let pending = task.pending.take().unwrap_or(Pass::Whole);
-        for pieces in pieces.chunks_mut(LANES) {
-            let slots = messages.len().min(4 * self.problem.states() * LANES);
-            let messages = messages.split_off_mut(..slots).unwrap_or_default();
-            let mut pass = pending;
-            if self.warm_up > 0 && !messages.is_empty() {
+        let mut runner = Runner::new(self.problem, self.job);
+        for (pieces, messages) in
+            pieces.chunks_mut(LANES).zip(messages.chunks_mut(4 * self.guess.len() * LANES))
+        {
+            let mut pass = Pass::Whole;
+            if self.warm_up > 0 {
                 self.assume(&mut runner, Direction::Forward, pieces, messages)?;
-                if self.keeps_tables {
-                    // The next round brings the true last states.
-                } else if let Job::Decode(_) = self.job {
+                if self.job.smooths() {
+                    self.assume(&mut runner, Direction::Backward, pieces, messages)?;
+                } else if self.job.looks_back() {
                     // The best state before a seam depends on the scores there, so they come first.
                     runner.run(&self.batch(pieces, messages), Pass::Scores)?;
                     self.keep(runner.outcome.last.rows(), Slot::DeliveredLast, messages);
@@ -214,18 +229,10 @@ impl<'a> Round<'a, '_> {
                         messages,
                     )?;
                     pass = Pass::Traceback;
-                } else if self.job.looks_back() {
-                    self.assume(&mut runner, Direction::Backward, pieces, messages)?;
                 }
             }
             runner.run(&self.batch(pieces, messages), pass)?;
-            self.keep(runner.outcome.last.rows(), Slot::DeliveredLast, messages);
-            self.keep(runner.outcome.first.rows(), Slot::DeliveredFirst, messages);
-            self.judge(&runner.outcome, pieces);
-        }
-        if self.keeps_tables {
-            task.runner = Some(runner);
-            return Ok(Statistics::default());
+            self.conclude(&runner.outcome, pieces, messages);
         }
         Ok(runner.finish())
     }
@@ -239,7 +246,7 @@ impl<'a> Round<'a, '_> {
         pieces: &[Piece],
         messages: &mut [f64],
     ) -> Result<(), BadValue> {
-        let guess = &self.guess.get_or_init(|| neutral_guess(self.problem, self.job))[..];
+        let guess = self.guess;
         let batch = batch_of(pieces, |lane, piece| {
             let (rows, end) = (self.problem.data.sequence(piece.sequence), piece.start + piece.len);
             let (start, end) = match direction {
@@ -290,19 +297,17 @@ impl<'a> Round<'a, '_> {
         })
     }
 
-    /// Sets each piece's `log`, if its numbers passed their test.
-    fn judge(&self, outcome: &Outcome, pieces: &mut [Piece]) {
+    /// Keeps the delivered messages, and each piece's `log` if its numbers passed their test.
+    fn conclude(&self, outcome: &Outcome, pieces: &mut [Piece], messages: &mut [f64]) {
+        self.keep(outcome.last.rows(), Slot::DeliveredLast, messages);
+        self.keep(outcome.first.rows(), Slot::DeliveredFirst, messages);
         for (lane, piece) in pieces.iter_mut().enumerate() {
             let continues =
                 piece.start + piece.len < self.problem.data.sequence(piece.sequence).end;
             let log = if continues { outcome.continuing.0[lane] } else { outcome.ending.0[lane] };
             let trusted = match self.job {
                 Job::Decode(_) => log.is_finite(),
-                // What a seam's floor covers is tested by the next piece; anything more is not.
-                Job::Score | Job::Filter(_) => {
-                    outcome.lowest.0[lane] >= TRUSTED
-                        && (!continues || outcome.top.0[lane] >= FULL / SEAM_FLOOR)
-                }
+                Job::Score | Job::Filter(_) => outcome.passes_one_sided(lane, continues),
                 _ => outcome.lowest_product.0[lane] >= TRUSTED_PRODUCT,
             };
             piece.log = if trusted { log } else { f64::NAN };

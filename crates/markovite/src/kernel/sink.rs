@@ -62,6 +62,11 @@ impl Job<'_> {
         !matches!(self, Self::Score | Self::Filter(_))
     }
 
+    /// Whether it joins forward and backward probabilities.
+    pub fn smooths(self) -> bool {
+        self.looks_back() && !matches!(self, Self::Decode(_))
+    }
+
     pub fn counts(self) -> bool {
         matches!(self, Self::Count)
     }
@@ -181,7 +186,7 @@ impl<'a> Sink<'a> {
                 });
                 scatter_half(simd, rows, half, runs);
                 // Have the next block's lines on their way while that block is computed.
-                for &start in starts {
+                for &start in starts.iter().filter(|_| run >= 32) {
                     let next = if self.job.looks_back() { (start * width).wrapping_sub(run) } else { start * width + run };
                     for line in (0..run.min(256)).step_by(8) {
                         prefetch(output.words.wrapping_add(next).wrapping_add(line));

@@ -66,8 +66,9 @@ pub fn forgetting_length(
             *value = if decoding { *value + 4.0 * tilt.ln() } else { *value * tilt };
         }
     }
-    let longest =
-        (0..data.sequences()).max_by_key(|&sequence| data.sequence(sequence).len()).unwrap_or(0);
+    let longest = (0..data.sequences())
+        .find(|&sequence| data.sequence(sequence).len() == data.longest())
+        .unwrap_or(0);
     let places: [_; LANES / 2] = std::array::from_fn(|place| {
         let row = data.rows() / LANES * (2 * place + 1);
         let own = data.locate(row).0;

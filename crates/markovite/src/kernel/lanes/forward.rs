@@ -7,6 +7,7 @@ use fearless_simd::Simd;
 
 use super::panels::SumProduct;
 use super::{Batch, Runner, Shape, keep_lanes};
+use crate::kernel::plan::stores_likelihoods;
 use crate::kernel::problem::Direction;
 use crate::kernel::range::{FULL, TOP, lowest_nonzero, raise, raise_weight, share};
 use crate::kernel::reader::{BadValue, Form};
@@ -71,8 +72,10 @@ impl Runner<'_> {
         keep: Keep,
     ) -> Result<(), BadValue> {
         let (n, block) = (self.states, self.block);
-        let (tabled, stored) =
-            (keep == Keep::Tables, keep == Keep::Tables && self.problem.stores_likelihoods());
+        let (tabled, stored) = (
+            keep == Keep::Tables,
+            keep == Keep::Tables && stores_likelihoods(self.problem, shape.steps),
+        );
         let likelihoods = self.likelihoods.take_rows(if stored { shape.steps } else { block } * n);
         let messages = self.messages.take_rows(if tabled { shape.steps } else { block } * n);
         let (predicted, before) = self.scratch.take_rows(2 * n).split_at_mut(n);

@@ -9,6 +9,7 @@ mod forgetting;
 mod forward;
 mod mover;
 mod panels;
+mod stages;
 mod viterbi;
 
 use fearless_simd::Simd;
@@ -17,6 +18,7 @@ pub use panels::Panels;
 
 use super::buffer::Buffer;
 use super::problem::{Direction, Problem};
+use super::range::{FULL, SEAM_FLOOR, TRUSTED};
 use super::reader::{BadValue, Reader};
 use super::sink::{Job, Sink, Spans};
 use super::vector::{LANES, Lanes, Mask, Row};
@@ -45,6 +47,8 @@ pub enum Pass {
     Whole,
     /// Only what gives the message that leaves in this direction.
     Message(Direction),
+    /// Scoring, with a backward sweep for the sake of its test.
+    TwoSidedScore,
     /// The first part of decoding, which needs no message from after.
     Scores,
     /// The rest of it.
@@ -69,6 +73,14 @@ pub struct Outcome {
     pub first: Buffer,
 }
 
+impl Outcome {
+    /// Whether a lane's forward messages can be trusted. If it `continues` past a seam, the next
+    /// piece tests what that seam's floor covers, but nothing more.
+    pub fn passes_one_sided(&self, lane: usize, continues: bool) -> bool {
+        self.lowest.0[lane] >= TRUSTED && (!continues || self.top.0[lane] >= FULL / SEAM_FLOOR)
+    }
+}
+
 /// One thread's workspace.
 pub struct Runner<'a> {
     problem: &'a Problem<'a>,
@@ -80,6 +92,7 @@ pub struct Runner<'a> {
     likelihoods: Buffer,
     messages: Buffer,
     scratch: Buffer,
+    stages: Vec<stages::Stage>,
     pub sink: Sink<'a>,
     pub outcome: Outcome,
 }
@@ -102,6 +115,7 @@ impl<'a> Runner<'a> {
             likelihoods,
             messages,
             scratch,
+            stages: Vec::new(),
             sink: Sink::new(problem, job),
             outcome: Outcome { ending, continuing, top, lowest, lowest_product, last, first },
         }
@@ -115,19 +129,21 @@ impl<'a> Runner<'a> {
         let job = self.sink.job;
         match (job, pass) {
             (Job::Decode(_), Pass::Message(Direction::Forward)) => {
-                self.best_scores(batch, &shape, false)
+                self.best_scores(batch, &shape, None)
             }
-            (Job::Decode(_), Pass::Scores) => self.best_scores(batch, &shape, true),
+            (Job::Decode(_), Pass::Scores) => {
+                self.best_scores(batch, &shape, Some((0, shape.steps)))
+            }
             (Job::Decode(_), Pass::Traceback) => self.trace_back(batch, &shape, true),
             (Job::Decode(_), _) => {
-                self.best_scores(batch, &shape, true)?;
+                self.best_scores(batch, &shape, Some((0, shape.steps)))?;
                 self.trace_back(batch, &shape, pass == Pass::Whole)
             }
             (_, Pass::Message(Direction::Forward)) => {
                 self.forward(batch, &shape, forward::Keep::Nothing)
             }
             (_, Pass::Message(Direction::Backward)) => self.backward(batch, &shape, false),
-            (Job::Score, _) => self.forward(batch, &shape, forward::Keep::Nothing),
+            (Job::Score, Pass::Whole) => self.forward(batch, &shape, forward::Keep::Nothing),
             (Job::Filter(_), _) => self.forward(batch, &shape, forward::Keep::Filtered),
             _ => {
                 self.forward(batch, &shape, forward::Keep::Tables)?;

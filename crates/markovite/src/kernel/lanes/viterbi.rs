@@ -11,12 +11,13 @@ use crate::kernel::sink::first_largest;
 use crate::kernel::vector::{Lanes, Row, with_simd};
 
 impl Runner<'_> {
-    /// With `tables`, every step's scores stay for the traceback.
+    /// With `tables`, every step's scores stay for the traceback, from the given step on in a
+    /// table of the given length.
     pub(super) fn best_scores(
         &mut self,
         batch: &Batch,
         shape: &Shape,
-        tables: bool,
+        tables: Option<(usize, usize)>,
     ) -> Result<(), BadValue> {
         self.mover.face::<MaxPlus>(Direction::Forward);
         with_simd!(self.reader.level, simd => self.best_scores_with(simd, batch, shape, tables))
@@ -28,11 +29,13 @@ impl Runner<'_> {
         simd: S,
         batch: &Batch,
         shape: &Shape,
-        tables: bool,
+        tables: Option<(usize, usize)>,
     ) -> Result<(), BadValue> {
         let (n, block) = (self.states, self.block);
         let logs = self.likelihoods.take_rows(block * n);
-        let table = self.messages.take_rows(if tables { shape.steps * n } else { n });
+        let (skipped, held) = tables.unwrap_or((0, 1));
+        let (table, tables) =
+            (&mut self.messages.take_rows(held * n)[skipped * n..], tables.is_some());
         let (predicted, before) = self.scratch.take_rows(2 * n).split_at_mut(n);
         let start = self.problem.start.logs().iter().copied();
         let mut total =

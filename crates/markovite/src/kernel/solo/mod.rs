@@ -52,7 +52,9 @@ pub fn run(problem: &Problem, job: Job, sequences: &[usize]) -> Result<Answer, B
             };
         }
         if !spoiled {
-            return Ok(Answer { logs, statistics: sink.statistics });
+            let dead = sequences.iter().zip(&logs).filter(|(_, log)| **log == f64::NEG_INFINITY);
+            let impossible = dead.map(|(&sequence, _)| sequence).collect();
+            return Ok(Answer { logs, impossible, statistics: sink.statistics });
         }
     }
 }
