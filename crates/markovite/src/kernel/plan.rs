@@ -40,6 +40,12 @@ pub struct Plan {
     pub pieces: Vec<Piece>,
     /// The length above which a sequence is cut, if any is.
     uncut: Option<usize>,
+    pub joining: Joining,
+}
+
+/// How the seams are joined.
+#[derive(Debug, Default, Clone, Copy)]
+pub struct Joining {
     /// The steps that a guessed message runs before it is taken for the true one.
     pub warm_up: usize,
     /// Whether each batch keeps its work between rounds and mends it in place, with no warm-up.
@@ -76,7 +82,7 @@ impl Plan {
         let (data, limit) = (problem.data, steps_within_limit(problem, job));
         let mut plan = Self::default();
         let Some(piece) = plan.choose_piece(problem, job, limit)? else { return Ok(plan) };
-        plan.uncut = Some((piece + piece / 2).max(2 * plan.warm_up).min(limit));
+        plan.uncut = Some((piece + piece / 2).max(2 * plan.joining.warm_up).min(limit));
         for sequence in 0..data.sequences() {
             let rows = data.sequence(sequence);
             if plan.cuts(rows.len()) {
@@ -123,13 +129,9 @@ impl Plan {
         // A chain with no zeros is sure to forget.
         let mixing = problem.nonzeros() == problem.states() * problem.states();
         let pays = (piece + USUAL_MEMORY) * costs.batch < alone && piece >= USUAL_MEMORY / 2;
-        if mixing
-            && pays
-            && piece <= limit.min(2048)
-            && problem.data.sequences() <= LANES
-            && !job.smooths()
-        {
-            (self.in_place, self.patience) = (true, alone / (piece * costs.batch));
+        if mixing && pays && piece <= limit.min(2048) && problem.data.sequences() <= LANES {
+            self.joining =
+                Joining { warm_up: 0, in_place: true, patience: alone / (piece * costs.batch) };
             return Ok(Some(piece));
         }
         // Beyond this warm-up, one sequence alone is faster than its pieces.
@@ -143,7 +145,7 @@ impl Plan {
         let wanted = comfortable.max(12 * warm_up).min(limit);
         let piece = rows.div_ceil(round * rows.div_ceil(round * wanted)).max(warm_up / 2).max(8);
         // A seam that misses costs a whole task again, so spend a little on making that rare.
-        self.warm_up = warm_up.max((piece / 8).min(3 * warm_up));
+        self.joining.warm_up = warm_up.max((piece / 8).min(3 * warm_up));
         Ok(Some(piece))
     }
 }

@@ -9,11 +9,11 @@
 use super::drive::Progress;
 
 use super::lanes::{Batch, Lane, Outcome, Pass, Runner, coincide, neutral_guess, read_message};
-use super::plan::{Costs, Piece, Plan, group};
+use super::plan::{Costs, Joining, Piece, Plan, group};
 use super::problem::{Direction, Problem};
 use super::range::{SEAM_TOLERANCE, TRUSTED_PRODUCT};
 use super::reader::BadValue;
-use super::sink::Job;
+use super::sink::{Job, Sink};
 use super::vector::{LANES, Row};
 use crate::Statistics;
 use crate::sum::Sum;
@@ -48,9 +48,11 @@ struct Round<'a, 'r> {
     job: Job<'a>,
     given_up: &'r [bool],
     guess: &'r [f64],
-    /// Zero after the first round, when the assumed messages come from the neighbours.
-    warm_up: usize,
-    in_place: bool,
+    joining: Joining,
+    /// Whether the messages must be guessed, and do not yet come from the neighbours.
+    first: bool,
+    /// Whether the backward passes run too.
+    returning: bool,
 }
 
 /// Runs the plan's pieces, and adds their results, or the sequences given up, to `progress`.
@@ -60,7 +62,8 @@ pub fn run(
     plan: &mut Plan,
     progress: &mut Progress,
 ) -> Result<(), BadValue> {
-    let (states, guess, in_place) = (problem.states(), neutral_guess(problem, job), plan.in_place);
+    let (states, guess, in_place) =
+        (problem.states(), neutral_guess(problem, job), plan.joining.in_place);
     let mut tasks = tasks(problem, job, plan);
     let mut messages = guess.repeat(4 * plan.pieces.len());
     if let Job::Decode(_) = job {
@@ -69,9 +72,19 @@ pub fn run(
     }
     let mut given_up = vec![false; problem.data.sequences()];
     let mut misses = vec![usize::MAX; plan.pieces.len()];
-    for number in 1.. {
-        let warm_up = if number == 1 { plan.warm_up } else { 0 };
-        let round = Round { problem, job, given_up: &given_up, guess: &guess, warm_up, in_place };
+    // Smoothing in place settles its forward messages first, so as to join the two only once.
+    let (mut returning, mut number) = (job.looks_back() && !(in_place && job.smooths()), 0);
+    loop {
+        number += 1;
+        let round = Round {
+            problem,
+            job,
+            given_up: &given_up,
+            guess: &guess,
+            joining: plan.joining,
+            first: number == 1,
+            returning,
+        };
         round.run(&mut tasks, &mut plan.pieces, &mut messages)?;
         let (mut stale, mut first) = (Vec::new(), 0);
         for pieces in plan.pieces.chunk_by(|a, b| a.sequence == b.sequence) {
@@ -81,12 +94,12 @@ pub fn run(
             if given_up[sequence] {
                 continue;
             }
-            mend_seams(job, states, own.clone(), &mut messages, &mut stale);
+            mend_seams(job, returning, states, own.clone(), &mut messages, &mut stale);
             // A chain that forgets mends most of its seams in each round.
             let missed = stale.len() - before;
             let earlier = std::mem::replace(&mut misses[own.start], missed);
-            let stuck =
-                number >= MOST_ROUNDS || (number > plan.patience && missed > 2 + earlier / 2);
+            let stuck = number >= MOST_ROUNDS
+                || (number > plan.joining.patience && missed > 2 + earlier / 2);
             if (missed > 0 && stuck) || pieces.iter().any(|piece| piece.log.is_nan()) {
                 stale.truncate(before);
                 given_up[sequence] = true;
@@ -99,14 +112,19 @@ pub fn run(
             }
         }
         if stale.is_empty() {
-            break;
+            if returning == job.looks_back() {
+                break;
+            }
+            (returning, number) = (true, 0);
+            misses.fill(usize::MAX);
+            tasks.iter_mut().for_each(|task| task.pending = Some(Pass::Return));
         }
         for (piece, changed) in stale {
             let owner = tasks.partition_point(|task| task.pieces.end <= piece);
             let pending = &mut tasks[owner].pending;
             let traceback =
                 in_place && matches!(changed, Slot::AssumedAfter) && *pending != Some(Pass::Whole);
-            *pending = Some(if traceback { Pass::Traceback } else { Pass::Whole });
+            *pending = Some(if traceback { Pass::Return } else { Pass::Whole });
         }
     }
     if in_place && job.looks_back() {
@@ -128,7 +146,7 @@ fn tasks<'a>(problem: &Problem, job: Job, plan: &Plan) -> Vec<Task<'a>> {
         result: Err(BadValue),
         runner: None,
     };
-    if plan.in_place { each_alone() } else { group(problem, job, &cycles) }
+    if plan.joining.in_place { each_alone() } else { group(problem, job, &cycles) }
         .into_iter()
         .map(task)
         .collect()
@@ -138,6 +156,7 @@ fn tasks<'a>(problem: &Problem, job: Job, plan: &Plan) -> Vec<Task<'a>> {
 /// and adds what changed to `stale`.
 fn mend_seams(
     job: Job,
+    returning: bool,
     states: usize,
     pieces: std::ops::Range<usize>,
     messages: &mut [f64],
@@ -147,7 +166,7 @@ fn mend_seams(
         let forward = (right - 1, Slot::DeliveredLast, right, Slot::AssumedBefore);
         let backward = (right, Slot::DeliveredFirst, right - 1, Slot::AssumedAfter);
         for (giver, delivered, taker, assumed) in
-            [forward, backward].into_iter().take(1 + usize::from(job.looks_back()))
+            [forward, backward].into_iter().take(1 + usize::from(returning))
         {
             let (from, to) = (slot(states, giver, delivered), slot(states, taker, assumed));
             if !coincide(job, &messages[from.clone()], &messages[to.clone()], SEAM_TOLERANCE) {
@@ -176,9 +195,9 @@ impl<'a> Round<'a, '_> {
             }
         }
         self.problem.engine.for_each(pending.into_iter(), |(task, pass, pieces, messages)| {
-            task.result = if self.in_place {
+            task.result = if self.joining.in_place {
                 let runner = task.runner.get_or_insert_with(|| Runner::new(self.problem, self.job));
-                self.mend_batch(runner, pass, pieces, messages).map(|()| Statistics::default())
+                self.mend_batch(runner, pass, pieces, messages)
             } else {
                 self.run_batches(pieces, messages)
             };
@@ -188,20 +207,27 @@ impl<'a> Round<'a, '_> {
 
     fn mend_batch(
         &self,
-        runner: &mut Runner,
+        runner: &mut Runner<'a>,
         pass: Pass,
         pieces: &mut [Piece],
         messages: &mut [f64],
-    ) -> Result<(), BadValue> {
-        let batch = self.batch(pieces, messages);
+    ) -> Result<Statistics, BadValue> {
         if pass == Pass::Whole {
-            runner.run_stages(&batch)?;
+            runner.run_stages(&self.batch(pieces, messages))?;
         }
-        if self.job.looks_back() {
-            runner.run(&batch, Pass::Traceback)?;
+        let mut statistics = Statistics::default();
+        if self.returning {
+            if self.first && self.job.smooths() {
+                let (scout, warm_up) =
+                    (&mut Runner::new(self.problem, Job::Score), runner.mended * 5 / 4 + 16);
+                self.assume(scout, Direction::Backward, warm_up, pieces, messages)?;
+            }
+            runner.sink = Sink::new(self.problem, self.job);
+            runner.run(&self.batch(pieces, messages), Pass::Return)?;
+            statistics = runner.finish();
         }
         self.conclude(&runner.outcome, pieces, messages);
-        Ok(())
+        Ok(statistics)
     }
 
     fn run_batches(
@@ -213,22 +239,23 @@ impl<'a> Round<'a, '_> {
         for (pieces, messages) in
             pieces.chunks_mut(LANES).zip(messages.chunks_mut(4 * self.guess.len() * LANES))
         {
-            let mut pass = Pass::Whole;
-            if self.warm_up > 0 {
-                self.assume(&mut runner, Direction::Forward, pieces, messages)?;
+            let (mut pass, warm_up) = (Pass::Whole, self.joining.warm_up);
+            if self.first {
+                self.assume(&mut runner, Direction::Forward, warm_up, pieces, messages)?;
                 if self.job.smooths() {
-                    self.assume(&mut runner, Direction::Backward, pieces, messages)?;
+                    self.assume(&mut runner, Direction::Backward, warm_up, pieces, messages)?;
                 } else if self.job.looks_back() {
                     // The best state before a seam depends on the scores there, so they come first.
-                    runner.run(&self.batch(pieces, messages), Pass::Scores)?;
+                    runner.run(&self.batch(pieces, messages), Pass::Tables)?;
                     self.keep(runner.outcome.last.rows(), Slot::DeliveredLast, messages);
                     self.assume(
                         &mut Runner::new(self.problem, self.job),
                         Direction::Backward,
+                        warm_up,
                         pieces,
                         messages,
                     )?;
-                    pass = Pass::Traceback;
+                    pass = Pass::Return;
                 }
             }
             runner.run(&self.batch(pieces, messages), pass)?;
@@ -243,6 +270,7 @@ impl<'a> Round<'a, '_> {
         &self,
         runner: &mut Runner,
         direction: Direction,
+        warm_up: usize,
         pieces: &[Piece],
         messages: &mut [f64],
     ) -> Result<(), BadValue> {
@@ -251,9 +279,9 @@ impl<'a> Round<'a, '_> {
             let (rows, end) = (self.problem.data.sequence(piece.sequence), piece.start + piece.len);
             let (start, end) = match direction {
                 Direction::Forward => {
-                    (piece.start.saturating_sub(self.warm_up).max(rows.start), piece.start)
+                    (piece.start.saturating_sub(warm_up).max(rows.start), piece.start)
                 }
-                Direction::Backward => (end, rows.end.min(end + self.warm_up)),
+                Direction::Backward => (end, rows.end.min(end + warm_up)),
             };
             let (before, after) = match (self.job, direction) {
                 _ if start == end => return Lane::default(),

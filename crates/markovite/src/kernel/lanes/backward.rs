@@ -8,7 +8,7 @@ use fearless_simd::Simd;
 use super::forward::weigh;
 use super::panels::SumProduct;
 use super::{Batch, Runner, Shape, keep_lanes, place};
-use crate::kernel::plan::stores_likelihoods;
+
 use crate::kernel::problem::Direction;
 use crate::kernel::range::{FULL, TOP, share};
 use crate::kernel::reader::{BadValue, Form};
@@ -61,7 +61,7 @@ impl Runner<'_> {
             let (vectors, blocks) = scratch.split_at_mut(2 * n);
             (vectors.split_at_mut(n), blocks.split_at_mut(block * n))
         };
-        let stored = joined && stores_likelihoods(self.problem, shape.steps);
+        let stored = joined && self.stores_likelihoods;
         let likelihoods = if stored {
             self.likelihoods.rows_mut()
         } else {

@@ -6,8 +6,8 @@
 use fearless_simd::Simd;
 
 use super::panels::SumProduct;
-use super::{Batch, Runner, Shape, keep_lanes};
-use crate::kernel::plan::stores_likelihoods;
+use super::{Batch, Part, Runner, Shape, keep_lanes};
+
 use crate::kernel::problem::Direction;
 use crate::kernel::range::{FULL, TOP, lowest_nonzero, raise, raise_weight, share};
 use crate::kernel::reader::{BadValue, Form};
@@ -19,7 +19,7 @@ pub enum Keep {
     /// Each block's messages, normalised, go to the sink.
     Filtered,
     /// Every step's messages, and costly likelihoods, stay for the backward pass.
-    Tables,
+    Tables(Part),
 }
 
 /// Writes predicted x likelihood x factor, raised. Returns its largest entry, or 1 if all are zero,
@@ -72,12 +72,10 @@ impl Runner<'_> {
         keep: Keep,
     ) -> Result<(), BadValue> {
         let (n, block) = (self.states, self.block);
-        let (tabled, stored) = (
-            keep == Keep::Tables,
-            keep == Keep::Tables && stores_likelihoods(self.problem, shape.steps),
-        );
-        let likelihoods = self.likelihoods.take_rows(if stored { shape.steps } else { block } * n);
-        let messages = self.messages.take_rows(if tabled { shape.steps } else { block } * n);
+        let part = if let Keep::Tables(part) = keep { Some(part) } else { None };
+        let (tabled, stored) = (part.is_some(), part.is_some() && self.stores_likelihoods);
+        let likelihoods = Part::rows(part.filter(|_| stored), &mut self.likelihoods, block, n);
+        let messages = Part::rows(part, &mut self.messages, block, n);
         let (predicted, before) = self.scratch.take_rows(2 * n).split_at_mut(n);
         let start = self.problem.start.plain().iter().map(|&p| raise_weight(p) * FULL);
         let (continued, mut offset) =

@@ -17,11 +17,13 @@ pub use forgetting::{coincide, forgetting_length, neutral_guess, read_message};
 pub use panels::Panels;
 
 use super::buffer::Buffer;
+use super::plan::stores_likelihoods;
 use super::problem::{Direction, Problem};
 use super::range::{FULL, SEAM_FLOOR, TRUSTED};
 use super::reader::{BadValue, Reader};
 use super::sink::{Job, Sink, Spans};
 use super::vector::{LANES, Lanes, Mask, Row};
+use forward::Keep;
 use mover::Mover;
 
 /// A piece of a sequence, with the messages that reach it from the rest.
@@ -49,10 +51,10 @@ pub enum Pass {
     Message(Direction),
     /// Scoring, with a backward sweep for the sake of its test.
     TwoSidedScore,
-    /// The first part of decoding, which needs no message from after.
-    Scores,
-    /// The rest of it.
-    Traceback,
+    /// The forward part of a job that looks back, which needs no message from after.
+    Tables,
+    /// The rest of such a job.
+    Return,
 }
 
 /// What a batch gave, for each lane.
@@ -92,7 +94,10 @@ pub struct Runner<'a> {
     likelihoods: Buffer,
     messages: Buffer,
     scratch: Buffer,
+    stores_likelihoods: bool,
     stages: Vec<stages::Stage>,
+    /// How many steps [`Self::run_stages`] has run again: about how long the chain takes to forget.
+    pub mended: usize,
     pub sink: Sink<'a>,
     pub outcome: Outcome,
 }
@@ -115,7 +120,9 @@ impl<'a> Runner<'a> {
             likelihoods,
             messages,
             scratch,
+            stores_likelihoods: false,
             stages: Vec::new(),
+            mended: 0,
             sink: Sink::new(problem, job),
             outcome: Outcome { ending, continuing, top, lowest, lowest_product, last, first },
         }
@@ -126,36 +133,57 @@ impl<'a> Runner<'a> {
         if shape.steps == 0 {
             return Ok(());
         }
-        let job = self.sink.job;
-        match (job, pass) {
-            (Job::Decode(_), Pass::Message(Direction::Forward)) => {
-                self.best_scores(batch, &shape, None)
-            }
-            (Job::Decode(_), Pass::Scores) => {
-                self.best_scores(batch, &shape, Some((0, shape.steps)))
-            }
-            (Job::Decode(_), Pass::Traceback) => self.trace_back(batch, &shape, true),
-            (Job::Decode(_), _) => {
-                self.best_scores(batch, &shape, Some((0, shape.steps)))?;
-                self.trace_back(batch, &shape, pass == Pass::Whole)
-            }
-            (_, Pass::Message(Direction::Forward)) => {
-                self.forward(batch, &shape, forward::Keep::Nothing)
-            }
-            (_, Pass::Message(Direction::Backward)) => self.backward(batch, &shape, false),
-            (Job::Score, Pass::Whole) => self.forward(batch, &shape, forward::Keep::Nothing),
-            (Job::Filter(_), _) => self.forward(batch, &shape, forward::Keep::Filtered),
+        let (job, all) = (self.sink.job, Part { skipped: 0, steps: shape.steps });
+        let decoding = matches!(job, Job::Decode(_));
+        match pass {
+            Pass::Message(Direction::Forward) if decoding => self.best_scores(batch, &shape, None),
+            Pass::Message(Direction::Forward) => self.forward(batch, &shape, Keep::Nothing),
+            Pass::Message(Direction::Backward) if !decoding => self.backward(batch, &shape, false),
+            Pass::Whole if matches!(job, Job::Score) => self.forward(batch, &shape, Keep::Nothing),
+            Pass::Whole if !job.looks_back() => self.forward(batch, &shape, Keep::Filtered),
             _ => {
-                self.forward(batch, &shape, forward::Keep::Tables)?;
-                self.backward(batch, &shape, true)
+                if pass != Pass::Return {
+                    self.stores_likelihoods = stores_likelihoods(self.problem, shape.steps);
+                    self.fill_tables(batch, &shape, all)?;
+                }
+                match pass {
+                    Pass::Tables => Ok(()),
+                    Pass::Message(_) => self.trace_back(batch, &shape, false),
+                    _ if decoding => self.trace_back(batch, &shape, true),
+                    _ => self.backward(batch, &shape, true),
+                }
             }
         }
     }
 
-    /// The statistics of every batch so far.
-    pub fn finish(mut self) -> crate::Statistics {
+    fn fill_tables(&mut self, batch: &Batch, shape: &Shape, part: Part) -> Result<(), BadValue> {
+        match self.sink.job {
+            Job::Decode(_) => self.best_scores(batch, shape, Some(part)),
+            _ => self.forward(batch, shape, Keep::Tables(part)),
+        }
+    }
+
+    /// Hands over the statistics of every batch so far. Before any more are run, [`Self::sink`]
+    /// must be replaced.
+    pub fn finish(&mut self) -> crate::Statistics {
         self.mover.finish(&mut self.sink.statistics.transitions);
-        self.sink.statistics
+        std::mem::take(&mut self.sink.statistics)
+    }
+}
+
+/// Where in the tables a pass writes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Part {
+    skipped: usize,
+    /// The length of the whole tables.
+    steps: usize,
+}
+
+impl Part {
+    /// The rows of `buffer` from the `part` on, or else room for `steps` steps.
+    fn rows(part: Option<Self>, buffer: &mut Buffer, steps: usize, states: usize) -> &mut [Row] {
+        let Self { skipped, steps } = part.unwrap_or(Self { skipped: 0, steps });
+        &mut buffer.take_rows(steps * states)[skipped * states..]
     }
 }
 

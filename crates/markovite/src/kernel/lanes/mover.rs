@@ -146,8 +146,8 @@ impl<'a> Mover<'a> {
         });
     }
 
-    /// Adds the expected number of each transition to `counts`.
-    pub fn finish(&self, counts: &mut [f64]) {
+    /// Moves the expected number of each transition to `counts`.
+    pub fn finish(&mut self, counts: &mut [f64]) {
         let Some(transitions) = self.problem.moves.fixed().filter(|_| !self.products.is_empty())
         else {
             return;
@@ -157,6 +157,7 @@ impl<'a> Mover<'a> {
             counts[entry] += weight
                 * self.products[if sparse { entry } else { from * transitions.states() + to }];
         }
+        self.products.clear();
     }
 }
 

@@ -2,10 +2,11 @@
 //! second pass from other messages stops as soon as it has forgotten the difference.
 
 use super::forgetting::{coincide, read_message};
-use super::{Batch, Lane, Pass, Runner, Shape};
+use super::{Batch, Lane, Part, Pass, Runner, Shape};
+use crate::kernel::plan::stores_likelihoods;
 use crate::kernel::range::{FULL, SEAM_TOLERANCE};
 use crate::kernel::reader::BadValue;
-use crate::kernel::sink::Job;
+
 use crate::kernel::vector::{LANES, Row};
 
 pub struct Stage {
@@ -16,11 +17,14 @@ pub struct Stage {
 }
 
 impl Runner<'_> {
-    /// The forward part of a job that does not smooth. Later calls must have the same pieces.
+    /// The forward part of a job. Later calls must have the same pieces.
     pub fn run_stages(&mut self, batch: &Batch) -> Result<(), BadValue> {
         let (job, n, steps) = (self.sink.job, self.states, Shape::of(batch).steps);
         // Long enough that copying the messages is a small part of a stage.
         let size = (512 / n).clamp(12, 64).next_multiple_of(self.block);
+        if self.stages.is_empty() {
+            self.stores_likelihoods = stores_likelihoods(self.problem, steps);
+        }
         let mut message = vec![0.0; n];
         for (index, first) in (0..steps).step_by(size).enumerate() {
             let known = index < self.stages.len();
@@ -40,12 +44,12 @@ impl Runner<'_> {
                     after: None,
                 }
             });
-            match job {
-                Job::Decode(_) => {
-                    self.best_scores(&part, &Shape::of(&part), Some((first, steps)))?
-                }
-                _ => self.run(&part, Pass::Whole)?,
+            if job.looks_back() {
+                self.fill_tables(&part, &Shape::of(&part), Part { skipped: first, steps })?;
+            } else {
+                self.run(&part, Pass::Whole)?;
             }
+            self.mended += if known { size } else { 0 };
             if !known {
                 stages.push(Stage { messages: vec![0.0; LANES * n], logs: Row::ZERO });
             }
@@ -88,6 +92,7 @@ impl Runner<'_> {
         // The stages' tests have spoken through the logarithms.
         (outcome.continuing, outcome.top, outcome.lowest) =
             (outcome.ending, Row([FULL; LANES]), Row([FULL; LANES]));
+        outcome.lowest_product = Row([f64::MAX; LANES]);
         Ok(())
     }
 }

@@ -4,20 +4,19 @@
 use fearless_simd::Simd;
 
 use super::panels::MaxPlus;
-use super::{Batch, Runner, Shape, keep_lanes, place};
+use super::{Batch, Part, Runner, Shape, keep_lanes, place};
 use crate::kernel::problem::Direction;
 use crate::kernel::reader::{BadValue, Form};
 use crate::kernel::sink::first_largest;
 use crate::kernel::vector::{Lanes, Row, with_simd};
 
 impl Runner<'_> {
-    /// With `tables`, every step's scores stay for the traceback, from the given step on in a
-    /// table of the given length.
+    /// With `tables`, every step's scores stay for the traceback.
     pub(super) fn best_scores(
         &mut self,
         batch: &Batch,
         shape: &Shape,
-        tables: Option<(usize, usize)>,
+        tables: Option<Part>,
     ) -> Result<(), BadValue> {
         self.mover.face::<MaxPlus>(Direction::Forward);
         with_simd!(self.reader.level, simd => self.best_scores_with(simd, batch, shape, tables))
@@ -29,13 +28,11 @@ impl Runner<'_> {
         simd: S,
         batch: &Batch,
         shape: &Shape,
-        tables: Option<(usize, usize)>,
+        tables: Option<Part>,
     ) -> Result<(), BadValue> {
         let (n, block) = (self.states, self.block);
         let logs = self.likelihoods.take_rows(block * n);
-        let (skipped, held) = tables.unwrap_or((0, 1));
-        let (table, tables) =
-            (&mut self.messages.take_rows(held * n)[skipped * n..], tables.is_some());
+        let (table, tables) = (Part::rows(tables, &mut self.messages, 1, n), tables.is_some());
         let (predicted, before) = self.scratch.take_rows(2 * n).split_at_mut(n);
         let start = self.problem.start.logs().iter().copied();
         let mut total =
