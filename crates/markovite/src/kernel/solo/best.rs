@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f64x8, u64x8};
 
 use super::half::Half;
-use super::terms::{Layout, MARGIN, View, ViewMut, fetch};
+use super::terms::{MARGIN, Pattern, View, ViewMut, fetch};
 use super::walker::{Arithmetic, Front, Scale, Step, Stop};
 use super::{both, sweep_inwards};
 use crate::kernel::problem::{Direction, Problem};
@@ -28,7 +28,7 @@ impl Arithmetic for Best {
     #[inline(always)]
     fn propagate<S: Simd, const DIAGONAL: bool>(
         simd: S,
-        layout: &Layout,
+        pattern: Pattern,
         weights: View,
         message: View,
         predicted: &mut ViewMut,
@@ -38,7 +38,7 @@ impl Arithmetic for Best {
             u64x8::from_slice(simd, if DIAGONAL { &[0, 1, 2, 3, 4, 5, 6, 7] } else { &[0; 8] });
         let outputs =
             predicted.values.chunks_exact_mut(8).zip(predicted.exponents.chunks_exact_mut(8));
-        for ((first, sources), (scores, pointers)) in layout.groups().zip(outputs) {
+        for ((first, sources), (scores, pointers)) in pattern.groups().zip(outputs) {
             let (mut best, mut pointer) =
                 (Oct::splat(simd, f64::NEG_INFINITY), Oct::splat(simd, 0.0));
             for (&source, weight) in sources.iter().zip(&weights[first..]) {

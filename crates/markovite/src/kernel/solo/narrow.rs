@@ -3,7 +3,7 @@
 use fearless_simd::Simd;
 
 use super::posterior::{Probabilities, Total};
-use super::terms::{Layout, MARGIN, View, ViewMut, fetch};
+use super::terms::{MARGIN, Pattern, View, ViewMut, fetch};
 use super::walker::{Arithmetic, Scale, Step, Stop};
 use crate::kernel::range::{FULL, TOP, TRUSTED_PRODUCT, lowest_nonzero, raise, share};
 use crate::kernel::reader::Form;
@@ -26,13 +26,13 @@ impl Arithmetic for Narrow {
     #[inline(always)]
     fn propagate<S: Simd, const DIAGONAL: bool>(
         simd: S,
-        layout: &Layout,
+        pattern: Pattern,
         weights: View,
         message: View,
         predicted: &mut ViewMut,
     ) {
         let (weights, zero) = (weights.values.as_chunks::<8>().0, Oct::splat(simd, 0.0));
-        for ((first, sources), out) in layout.groups().zip(predicted.values.chunks_exact_mut(8)) {
+        for ((first, sources), out) in pattern.groups().zip(predicted.values.chunks_exact_mut(8)) {
             let (fours, rest) = sources.as_chunks::<4>();
             let (weight_fours, weight_rest) = weights[first..][..sources.len()].as_chunks::<4>();
             let mut sum = zero;
@@ -42,14 +42,14 @@ impl Arithmetic for Narrow {
             }
             if !fours.is_empty() {
                 // Four sums, so that each need not wait for the last.
-                let mut sums = [zero; 4];
+                let mut sums = [sum, zero, zero, zero];
                 for (sources, weights) in fours.iter().zip(weight_fours) {
                     for k in 0..4 {
                         let x = fetch::<S, DIAGONAL>(simd, message.values, sources[k]);
                         sums[k] = x.mul_add(Oct::load(simd, &weights[k]), sums[k]);
                     }
                 }
-                sum = sum + ((sums[0] + sums[1]) + (sums[2] + sums[3]));
+                sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
             }
             sum.store(out);
         }
@@ -141,7 +141,7 @@ impl Probabilities for Narrow {
         sums: &mut [f64],
     ) {
         let (sums, scale) = (sums.as_chunks_mut::<8>().0, step.scale.factor * (1.0 / total.value));
-        for ((first, sources), theirs) in step.layout.groups().zip(theirs.values.chunks_exact(8)) {
+        for ((first, sources), theirs) in step.pattern.groups().zip(theirs.values.chunks_exact(8)) {
             let ratio = Oct::load(simd, theirs) * scale;
             for (&source, sum) in sources.iter().zip(&mut sums[first..]) {
                 fetch::<S, DIAGONAL>(simd, step.message.values, source)

@@ -169,8 +169,9 @@ impl<'a, 's> Gathered<'a, 's> {
     }
 
     #[inline(always)]
-    fn place(&mut self, row: usize) -> &mut [f64] {
-        &mut self.flat[(row - self.first) * self.padded..][..self.padded]
+    fn place(&mut self, step: &Step) -> &mut [f64] {
+        let padded = step.predicted.values.len();
+        &mut self.flat[(step.row - self.first) * padded..][..padded]
     }
 
     fn end(&mut self, block: &Range<usize>, reader: &mut Reader) -> Result<(), Stop> {
@@ -211,7 +212,7 @@ impl<A: Probabilities> Visitor<A> for Filter<'_, '_> {
             self.ones.view(),
             Scale::NONE,
             step.message.skip(MARGIN),
-            self.gathered.place(step.row),
+            self.gathered.place(step),
         )
         .map(drop)
     }
@@ -237,12 +238,11 @@ impl<A: Probabilities> Visitor<A> for Smooth<'_, '_, '_> {
     #[inline(always)]
     fn predicted<S: Simd>(&mut self, simd: S, step: &Step) -> Result<(), Stop> {
         let theirs = A::recorded(self.table.states, self.table.index(step.row), self.table.records);
-        let total =
-            A::join(simd, step.predicted, step.scale, theirs, self.gathered.place(step.row))?;
+        let total = A::join(simd, step.predicted, step.scale, theirs, self.gathered.place(step))?;
         if self.sums.is_empty() || !step.moved || self.uncounted == Some(step.row) {
             return Ok(());
         }
-        if step.layout.diagonal {
+        if step.pattern.diagonal {
             A::count::<S, true>(simd, step, theirs, total, self.sums);
         } else {
             A::count::<S, false>(simd, step, theirs, total, self.sums);

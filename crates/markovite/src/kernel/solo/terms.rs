@@ -17,6 +17,9 @@ use crate::{Engine, Transitions};
 /// The zeros on each side of a message, so that a diagonal may stick out.
 pub const MARGIN: usize = 8;
 
+/// Models with fewer states than this are padded to it, and share one compiled loop.
+pub const FEW: usize = 4;
+
 /// Which terms there are.
 #[derive(Debug)]
 pub struct Layout {
@@ -55,7 +58,7 @@ impl Layout {
         direction: Direction,
         entries: impl Iterator<Item = (usize, usize)>,
     ) -> Self {
-        let groups = states.div_ceil(8);
+        let (groups, states) = (states.div_ceil(8), states.max(FEW));
         let slot = |(from, to)| {
             let (input, output) = direction.orient(from, to);
             (output / 8 * states + input) * 8 + output % 8
@@ -100,10 +103,35 @@ impl Layout {
         layout
     }
 
+    #[inline(always)]
+    pub fn pattern(&self) -> Pattern<'_> {
+        Pattern { diagonal: self.diagonal, counts: &self.counts, sources: &self.sources }
+    }
+}
+
+/// The part of a [`Layout`] that a step reads.
+#[derive(Clone, Copy)]
+pub struct Pattern<'a> {
+    pub diagonal: bool,
+    counts: &'a [u32],
+    sources: &'a [u32],
+}
+
+impl<'a> Pattern<'a> {
+    /// That of every model with up to [`FEW`] states. As a constant, it unrolls every loop.
+    pub const FEW: Self = {
+        const FIRST: u32 = MARGIN as u32;
+        Self {
+            diagonal: false,
+            counts: &[FEW as u32],
+            sources: &[FIRST, FIRST + 1, FIRST + 2, FIRST + 3],
+        }
+    };
+
     /// For each eight outputs, the index of their first term and their terms' sources.
     #[inline(always)]
-    pub fn groups(&self) -> impl Iterator<Item = (usize, &[u32])> {
-        self.counts.iter().scan(0, |next, &count| {
+    pub fn groups(self) -> impl Iterator<Item = (usize, &'a [u32])> {
+        self.counts.iter().scan(0, move |next, &count| {
             let first = std::mem::replace(next, *next + count as usize);
             Some((first, &self.sources[first..*next]))
         })
@@ -205,7 +233,28 @@ impl View<'_> {
     }
 }
 
-impl ViewMut<'_> {
+impl<'a> ViewMut<'a> {
+    /// A view of `planes`, filled from `view`.
+    #[inline(always)]
+    pub fn copy_of<const LEN: usize>(
+        view: View,
+        planes: &'a mut [[f64; LEN]; 2],
+        has_exponents: bool,
+    ) -> Self {
+        let ([values, exponents], len) = (planes, if has_exponents { LEN } else { 0 });
+        values.copy_from_slice(&view.values[..LEN]);
+        exponents[..len].copy_from_slice(&view.exponents[..len]);
+        Self { values, exponents: &mut exponents[..len] }
+    }
+
+    #[inline(always)]
+    pub fn copy_from<const LEN: usize>(&mut self, planes: &[[f64; LEN]; 2], has_exponents: bool) {
+        self.values[..LEN].copy_from_slice(&planes[0]);
+        if has_exponents {
+            self.exponents[..LEN].copy_from_slice(&planes[1]);
+        }
+    }
+
     #[inline(always)]
     pub fn view(&self) -> View<'_> {
         View { values: self.values, exponents: self.exponents }

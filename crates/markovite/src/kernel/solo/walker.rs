@@ -7,7 +7,7 @@ use std::ops::Range;
 use fearless_simd::Simd;
 
 use super::stream::Stream;
-use super::terms::{Layout, MARGIN, Planes, Terms, View, ViewMut};
+use super::terms::{FEW, Layout, MARGIN, Pattern, Planes, Terms, View, ViewMut};
 use crate::kernel::problem::{Direction, Problem};
 use crate::kernel::range::{FULL, TRUSTED};
 use crate::kernel::reader::{BadValue, Form, Reader};
@@ -55,7 +55,7 @@ pub trait Arithmetic: Send {
     /// Moves `message` one step.
     fn propagate<S: Simd, const DIAGONAL: bool>(
         simd: S,
-        layout: &Layout,
+        pattern: Pattern,
         weights: View,
         message: View,
         predicted: &mut ViewMut,
@@ -80,7 +80,7 @@ pub struct Step<'a> {
     pub row: usize,
     /// Whether `predicted` came from `message` by a transition, and not from the sweep's origin.
     pub moved: bool,
-    pub layout: &'a Layout,
+    pub pattern: Pattern<'a>,
     pub weights: View<'a>,
     pub message: View<'a>,
     pub predicted: View<'a>,
@@ -203,10 +203,14 @@ impl<'a, A: Arithmetic> Walker<'a, A> {
         visitor: &mut impl Visitor<A>,
     ) -> Result<(), Stop> {
         let mut blocks = self.emissions.grid.blocks(rows);
-        let forward = front.direction == Direction::Forward;
+        let (forward, level) = (front.direction == Direction::Forward, self.problem.engine.level);
         while let Some(block) = if forward { blocks.next() } else { blocks.next_back() } {
             visitor.begin_block(&block);
-            with_simd!(self.problem.engine.level, simd => self.walk_block(simd, front, block.clone(), visitor))?;
+            if self.problem.states() <= FEW && self.changing.is_none() {
+                with_simd!(level, simd => self.walk_block::<_, true>(simd, front, block.clone(), visitor))?;
+            } else {
+                with_simd!(level, simd => self.walk_block::<_, false>(simd, front, block.clone(), visitor))?;
+            }
             visitor.end_block(&block, &mut self.emissions.reader)?;
         }
         Ok(())
@@ -219,24 +223,24 @@ impl<'a, A: Arithmetic> Walker<'a, A> {
             return Ok((predicted, 0.0));
         }
         let (mut offset, fixed) = (0.0, self.fixed(direction));
-        let (layout, weights) =
+        let (pattern, weights) =
             operator(fixed, &mut self.changing, direction, Some(row - self.sequence), &mut offset)?;
         with_simd!(self.problem.engine.level, simd => {
-            propagate::<_, A>(simd, layout, weights, front.message.view(), &mut predicted.view_mut());
+            propagate::<_, A>(simd, pattern, weights, front.message.view(), &mut predicted.view_mut());
         });
         Ok((predicted, offset))
     }
 
-    fn fixed(&self, direction: Direction) -> Option<(&'a Layout, View<'a>)> {
+    fn fixed(&self, direction: Direction) -> Option<(Pattern<'a>, View<'a>)> {
         let transitions = self.problem.moves.fixed()?;
         Some((
-            Layout::of(transitions, direction),
+            Layout::of(transitions, direction).pattern(),
             Terms::of(transitions, direction, A::FORM).0.view(),
         ))
     }
 
     #[inline(always)]
-    fn walk_block<S: Simd>(
+    fn walk_block<S: Simd, const SMALL: bool>(
         &mut self,
         simd: S,
         front: &mut Front,
@@ -244,26 +248,36 @@ impl<'a, A: Arithmetic> Walker<'a, A> {
         visitor: &mut impl Visitor<A>,
     ) -> Result<(), Stop> {
         let (states, direction) = (self.problem.states(), front.direction);
-        let fixed = self.fixed(direction);
+        let mut fixed = self.fixed(direction);
         let (likelihoods, offsets) = self.emissions.from(rows.start)?;
         let (mut message, mut predicted) = (front.message.view_mut(), front.predicted.view_mut());
+        let (mut small_message, mut small_predicted) = ([[0.0; 8 + 2 * MARGIN]; 2], [[0.0; 8]; 2]);
+        if SMALL {
+            // A constant pattern and local copies let the compiler keep the message in registers.
+            fixed = fixed
+                .map(|(_, weights)| (Pattern::FEW, weights))
+                .or_else(|| unreachable!("the matrix is fixed"));
+            message = ViewMut::copy_of(message.view(), &mut small_message, A::FORM == Form::Split);
+            predicted =
+                ViewMut::copy_of(predicted.view(), &mut small_predicted, A::FORM != Form::Scaled);
+        }
         let (mut scale, mut moved, mut offset) = (front.scale, front.moving, 0.0);
         let mut lowest = Oct::splat(simd, FULL);
         for done in 0..rows.len() {
             let index = if direction == Direction::Forward { done } else { rows.len() - 1 - done };
             let row = rows.start + index;
             let leaving = moved.then_some(row - self.sequence);
-            let (layout, weights) =
+            let (pattern, weights) =
                 operator(fixed, &mut self.changing, direction, leaving, &mut offset)?;
             if moved {
-                propagate::<S, A>(simd, layout, weights, message.view(), &mut predicted);
+                propagate::<S, A>(simd, pattern, weights, message.view(), &mut predicted);
             }
             macro_rules! step {
                 () => {
                     &Step {
                         row,
                         moved,
-                        layout,
+                        pattern,
                         weights,
                         message: message.view(),
                         predicted: predicted.view(),
@@ -289,6 +303,9 @@ impl<'a, A: Arithmetic> Walker<'a, A> {
             visitor.weighed(simd, step!())?;
             moved = true;
         }
+        if SMALL {
+            front.message.view_mut().copy_from(&small_message, A::FORM == Form::Split);
+        }
         if A::FORM == Form::Logs {
             offset += std::mem::take(&mut scale.removed);
         }
@@ -302,19 +319,19 @@ impl<'a, A: Arithmetic> Walker<'a, A> {
 /// The matrix by which a sweep reaches the step whose own matrix is `leaving`, if it needs one.
 #[inline(always)]
 fn operator<'o>(
-    fixed: Option<(&'o Layout, View<'o>)>,
+    fixed: Option<(Pattern<'o>, View<'o>)>,
     changing: &'o mut Option<Box<Changing>>,
     direction: Direction,
     leaving: Option<usize>,
     offset: &mut f64,
-) -> Result<(&'o Layout, View<'o>), BadValue> {
+) -> Result<(Pattern<'o>, View<'o>), BadValue> {
     match (fixed, changing) {
         (Some(fixed), _) => Ok(fixed),
         (None, Some(changing)) => {
             if let Some(leaving) = leaving {
                 *offset += changing.prepare(direction, leaving)?;
             }
-            Ok((&changing.layouts[direction as usize], changing.weights.view()))
+            Ok((changing.layouts[direction as usize].pattern(), changing.weights.view()))
         }
         (None, None) => unreachable!("moves are fixed or changing"),
     }
@@ -323,15 +340,15 @@ fn operator<'o>(
 #[inline(always)]
 fn propagate<S: Simd, A: Arithmetic>(
     simd: S,
-    layout: &Layout,
+    pattern: Pattern,
     weights: View,
     message: View,
     predicted: &mut ViewMut,
 ) {
-    if layout.diagonal {
-        A::propagate::<S, true>(simd, layout, weights, message, predicted);
+    if pattern.diagonal {
+        A::propagate::<S, true>(simd, pattern, weights, message, predicted);
     } else {
-        A::propagate::<S, false>(simd, layout, weights, message, predicted);
+        A::propagate::<S, false>(simd, pattern, weights, message, predicted);
     }
 }
 

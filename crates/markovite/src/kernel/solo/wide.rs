@@ -5,7 +5,7 @@ use fearless_simd::Simd;
 
 use super::narrow::{copy, normalise};
 use super::posterior::{Probabilities, Total};
-use super::terms::{Layout, MARGIN, View, ViewMut, fetch};
+use super::terms::{MARGIN, Pattern, View, ViewMut, fetch};
 use super::walker::{Arithmetic, Scale, Step, Stop};
 use crate::kernel::reader::Form;
 use crate::kernel::vector::Oct;
@@ -28,7 +28,7 @@ impl Arithmetic for Wide {
     #[inline(always)]
     fn propagate<S: Simd, const DIAGONAL: bool>(
         simd: S,
-        layout: &Layout,
+        pattern: Pattern,
         weights: View,
         message: View,
         predicted: &mut ViewMut,
@@ -40,7 +40,7 @@ impl Arithmetic for Wide {
         let mut kept = [Oct::splat(simd, 0.0); KEPT];
         let outputs =
             predicted.values.chunks_exact_mut(8).zip(predicted.exponents.chunks_exact_mut(8));
-        for ((first, sources), (value_out, exponent_out)) in layout.groups().zip(outputs) {
+        for ((first, sources), (value_out, exponent_out)) in pattern.groups().zip(outputs) {
             let (mantissas, exponents) =
                 (&mantissas[first..][..sources.len()], &exponents[first..][..sources.len()]);
             // Finite, so that subtracting it from minus infinity is not NaN.
@@ -151,7 +151,7 @@ impl Probabilities for Wide {
         total: Total,
         sums: &mut [f64],
     ) {
-        for (group, (first, sources)) in step.layout.groups().enumerate() {
+        for (group, (first, sources)) in step.pattern.groups().enumerate() {
             let ratio = Oct::load(simd, &theirs.values[8 * group..]) * (1.0 / total.value);
             let theirs = Oct::load(simd, &theirs.exponents[8 * group..]);
             for (term, &source) in (first..).zip(sources) {
