@@ -150,11 +150,9 @@ fn climb(
     watcher: Watcher,
 ) -> Result<Stop> {
     let rows = rules.data.rows() as f64;
-    let default = if options.is_textbook() {
-        1e-8 + 1e-11 * rows
-    } else {
-        5e-7 * rows.min(1e4) + 1e-11 * rows
-    };
+    // The default fit stops once the estimates are far nearer the optimum than their own errors.
+    let slack = if options.is_textbook() { 1e-8 } else { 5e-7 * rows.min(1e4) };
+    let default = slack + 1e-11 * rows;
     for round in 1..=options.iterations {
         climber.advance(rules)?;
         let (states, log_likelihood) = (climber.model.states(), climber.history[round - 1]);

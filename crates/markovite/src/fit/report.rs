@@ -18,7 +18,7 @@ pub struct Fitted {
     pub iterations: usize,
     /// Why there were no more.
     pub stopped: Stop,
-    /// The number of free parameters: zeros that were given and frozen groups are not counted.
+    /// The number of free parameters, without frozen groups and the starting chain's zeros.
     pub parameters: usize,
     /// Akaike's information criterion.
     pub aic: f64,

@@ -11,6 +11,22 @@ use crate::{Hmm, Result};
 
 /// The operations in a round of the excerpt beyond which fewer starts race.
 const FULL_EFFORT_WORK: usize = 400_000_000;
+/// The rounds after which the field is halved: among starts, among the best of them, and among
+/// reshaped models.
+const HEAT_ROUNDS: usize = 4;
+const FINAL_ROUNDS: usize = 6;
+const RESHAPED_ROUNDS: usize = 3;
+/// The rounds that a winner gets before it is compared with another.
+const FINISHING_ROUNDS: usize = 12;
+/// Reshaping ends after this many passes, or this many in a row that gain less than `PROGRESS`.
+const MOST_PASSES: usize = 10;
+const MOST_FAILURES: usize = 3;
+const PROGRESS: f64 = 0.5;
+/// A model this near to the best on an excerpt may be the better on all of the data.
+const CLOSE: f64 = 8.0;
+const MOST_FINALISTS: usize = 3;
+/// The most states that one pass splits.
+const MOST_SPLITS: usize = 16;
 
 pub(crate) struct Contest<'a> {
     states: usize,
@@ -62,13 +78,13 @@ impl<'a> Contest<'a> {
     }
 
     fn usual_starts(&self) -> usize {
-        self.affordable((8.0 + 1.0 * self.states.min(16) as f64) as usize)
+        self.affordable(8 + self.states.min(16))
     }
 
     /// The `index`th starting model, with `spare` states too many.
     fn guess(&self, index: usize, spare: usize, rules: &Rules) -> Result<Hmm> {
         let (states, generator) = (self.states + spare, &mut self.generator(0, index));
-        let view = self.guesser.view(index);
+        let view = self.guesser.start_view(index);
         let ordered = self.parts.start.is_some() || self.parts.transitions.is_some();
         let mut labels = self.guesser.labels(states, view, rules, generator);
         match index % 4 {
@@ -78,11 +94,7 @@ impl<'a> Contest<'a> {
             0 | 2 if ordered => self.guesser.order_by_time(&mut labels, states),
             _ => {}
         }
-        let mut model = self.guesser.model(&labels, states, rules)?;
-        if view.passes == 0 && index % 8 >= 6 {
-            model = guess::with_random_chain(&model, generator)?;
-        }
-        guess::with_parts(model, self.parts)
+        guess::with_parts(self.guesser.model(&labels, states, rules)?, self.parts)
     }
 
     /// The best of a few guesses as they stand, for a fit that has only one start.
@@ -99,93 +111,104 @@ impl<'a> Contest<'a> {
 
     /// The best few models, best first, that a race of this many starts leads to.
     fn finalists(&self, starts: usize, race: &mut Race) -> Result<Vec<Runner>> {
-        let rules = self.rules;
-        let reshapes = self.parts.are_empty();
-        let spare = (1.0 + 0.34 * self.states as f64).min(6.0) as usize;
-        let oversized = |index: usize| reshapes && (index + index / 8) % 2 == 1;
-        let guesses = share_out((0..starts).collect(), 3 * self.work, &rules, |index, rules| {
-            entrant(self.guess(index, if oversized(index) { spare } else { 0 }, rules)?, rules)
+        let rules = &self.rules;
+        let mut field = self.heats(starts, race)?;
+        race.narrow(&mut field, 2, FINAL_ROUNDS, rules)?;
+        race.leg(&mut field, FINISHING_ROUNDS, rules)?;
+        // Merging and splitting would not keep to what the caller gave.
+        let passes = if self.parts.are_empty() { self.affordable(MOST_PASSES) } else { 0 };
+        let mut failures = 0;
+        for pass in 0..passes {
+            if race.flow.is_break() || failures == MOST_FAILURES {
+                break;
+            }
+            let before = merit(&field[0], rules);
+            field.extend(self.reshaped(&field[0], pass, race).unwrap_or_default());
+            race.leg(&mut field, 0, rules)?;
+            failures = if merit(&field[0], rules) > before + PROGRESS { 0 } else { failures + 1 };
+        }
+        field.dedup_by(|a, b| race::are_level(a, b));
+        let least = merit(&field[0], rules) - CLOSE;
+        let close = field.iter().filter(|runner| merit(runner, rules) >= least).count();
+        field.truncate(close.clamp(1, MOST_FINALISTS));
+        Ok(field)
+    }
+
+    /// The best third of the starts. Half of them begin with states to spare, and then lose those.
+    fn heats(&self, starts: usize, race: &mut Race) -> Result<Vec<Runner>> {
+        let rules = &self.rules;
+        let spare = if self.parts.are_empty() { (1 + self.states / 3).min(6) } else { 0 };
+        let guesses = share_out((0..starts).collect(), 3 * self.work, rules, |index, rules| {
+            // The second time round, each view has the other size.
+            let oversized = (index + index / guess::START_VIEWS) % 2;
+            entrant(self.guess(index, oversized * spare, rules)?, rules)
         });
         let guesses = guesses.into_iter().collect::<Result<Vec<_>>>()?;
         let (mut large, mut field): (Vec<_>, Vec<_>) =
             guesses.into_iter().partition(|runner| runner.model.states() > self.states);
-        let rounds = 4;
-        let keep = large.len().div_ceil(3);
-        race.narrow(&mut large, keep, rounds, &rules)?;
-        race.leg(&mut large, 6, &rules)?;
-        for size in (self.states..self.states + spare).rev() {
-            let shrink = |runner: Runner| {
-                entrant(
-                    reshape::merged_down(runner.model.into_owned(), runner.visits, size)?,
-                    &rules,
-                )
-            };
-            large = large.into_iter().map(shrink).collect::<Result<_>>()?;
-            race.leg(&mut large, 2, &rules)?;
+        for group in [&mut large, &mut field] {
+            race.narrow(group, group.len().div_ceil(3), HEAT_ROUNDS, rules)?;
         }
-        let keep = field.len().div_ceil(3);
-        race.narrow(&mut field, keep, rounds, &rules)?;
-        field.append(&mut large);
-        race.narrow(&mut field, 2, 6, &rules)?;
-        race.leg(&mut field, 12, &rules)?;
-
-        let mut failures = 0;
-        for pass in 0..self.affordable(8) {
-            if !reshapes || race.flow.is_break() || failures >= 2 {
-                break;
+        race.leg(&mut large, FINAL_ROUNDS, rules)?;
+        for _ in 0..spare {
+            if race.flow.is_break() {
+                return Ok(field);
             }
-            let before = merit(&field[0], &rules);
-            let Ok(mut rivals) = self.reshaped(&field[0].model, pass, race) else { break };
-            field.append(&mut rivals);
-            field.sort_by(|a, b| merit(b, &rules).total_cmp(&merit(a, &rules)));
-            failures = if merit(&field[0], &rules) > before + 0.5 { 0 } else { failures + 1 };
+            let smaller = share_out(large, self.work, rules, |runner, rules| {
+                let pairs = reshape::cheapest_merges(&runner.model, &runner.visits);
+                let pairs = &pairs[..pairs.len().min(4)];
+                let best = reshape::scored_merges(&runner.model, &runner.visits, pairs, rules)
+                    .into_iter()
+                    .next()?;
+                entrant(best, rules).ok()
+            });
+            large = smaller.into_iter().flatten().collect();
+            race.leg(&mut large, 2, rules)?;
         }
-        field.dedup_by(|a, b| race::are_level(a, b));
-        let best = merit(&field[0], &rules);
-        let close = field.iter().filter(|runner| merit(runner, &rules) >= best - 8.0).count();
-        field.truncate(close.clamp(1, 3));
+        field.append(&mut large);
         Ok(field)
     }
 
     /// The best of the models that splitting one of `leader`'s states and merging two leads to.
-    fn reshaped(&self, leader: &Hmm, pass: usize, race: &mut Race) -> Result<Vec<Runner>> {
-        let (rules, states) = (self.rules, self.states);
-        let posteriors = leader.on(rules.data)?.using(rules.engine).smooth()?;
-        let count = self.affordable(states.clamp(2, 16));
-        let splits = share_out(
-            (pass * count..(pass + 1) * count).collect(),
-            3 * self.work,
-            &rules,
-            |index, rules| {
-                let (state, generator) = (index % states, &mut self.generator(1, index));
-                let view = self.guesser.view(index / states + 1);
-                entrant(
-                    reshape::split(
-                        leader,
-                        &posteriors,
-                        (state, view),
-                        &self.guesser,
-                        rules,
-                        generator,
-                    )?,
-                    rules,
-                )
-            },
-        );
-        let mut larger = splits.into_iter().collect::<Result<Vec<_>>>()?;
-        race.narrow(&mut larger, 2, 3, &rules)?;
-        race.leg(&mut larger, 3, &rules)?;
-        let mut rivals = Vec::new();
-        for parent in larger.iter().filter(|_| race.flow.is_continue()) {
-            for &pair in reshape::cheapest_merges(&parent.model, &parent.visits).iter().take(3) {
-                rivals.push(entrant(
-                    reshape::merged(&parent.model, &parent.visits, pair)?.0,
-                    &rules,
-                )?);
-            }
-        }
-        race.narrow(&mut rivals, 1, 3, &rules)?;
-        race.leg(&mut rivals, 12, &rules)?;
+    fn reshaped(&self, leader: &Runner, pass: usize, race: &mut Race) -> Result<Vec<Runner>> {
+        let (rules, states, model) = (&self.rules, self.states, &*leader.model);
+        let posteriors = model.on(rules.data)?.using(rules.engine).smooth()?;
+        let count = self.affordable(states.clamp(4, MOST_SPLITS));
+        let attempts = (pass * count..(pass + 1) * count).collect();
+        let splits = share_out(attempts, 3 * self.work, rules, |index, rules| {
+            let (state, generator) = (index % states, &mut self.generator(1, index));
+            let stay = model.transitions().log_weight(state, state).exp();
+            let choice = (state, self.guesser.split_view(index / states, stay));
+            entrant(
+                reshape::split(model, &posteriors, choice, &self.guesser, rules, generator)?,
+                rules,
+            )
+        });
+        let mut larger: Vec<_> = splits.into_iter().flatten().collect();
+        race.narrow(&mut larger, 2, RESHAPED_ROUNDS, rules)?;
+        race.leg(&mut larger, RESHAPED_ROUNDS, rules)?;
+        larger.retain(|_| race.flow.is_continue());
+        let merges = share_out(larger, count * self.work / 2, rules, |parent, rules| {
+            let visits = &parent.visits;
+            // The leader again would outrun every rival that is still on its way up.
+            let undoes = |&(a, b): &(usize, usize)| {
+                b == states && (visits[a] + visits[b] - leader.visits[a]).abs() < 0.1 * visits[b]
+            };
+            let mut pairs = reshape::cheapest_merges(&parent.model, visits);
+            pairs.retain(|pair| !undoes(pair));
+            pairs.truncate(count);
+            let likeliest = reshape::scored_merges(&parent.model, visits, &pairs, rules);
+            likeliest
+                .into_iter()
+                .take(2)
+                .flat_map(|model| entrant(model, rules))
+                .collect::<Vec<_>>()
+        });
+        let mut rivals = merges.into_iter().flatten().collect();
+        race.narrow(&mut rivals, 1, RESHAPED_ROUNDS, rules)?;
+        // One that could not catch up even at its present pace is not worth finishing.
+        rivals.retain(|rival| merit(rival, rules) + rival.gain() * 8.0 > merit(leader, rules));
+        race.leg(&mut rivals, FINISHING_ROUNDS, rules)?;
         Ok(rivals)
     }
 }

@@ -2,8 +2,6 @@
 
 use std::sync::OnceLock;
 
-use rand::Rng;
-
 use super::excerpt::Excerpt;
 use super::points::Points;
 use crate::fit::step::normalise;
@@ -15,6 +13,7 @@ use crate::{Emission, Gaussian, Hmm, Result, Transitions};
 const LANES: usize = Row::ZERO.0.len();
 /// The steps of each lane that are summed at a time.
 const BLOCK_STEPS: usize = 16;
+pub(crate) const START_VIEWS: usize = 14;
 const MOST_PASSES: u32 = 5;
 
 /// A way of looking at the observations, in which some kind of state stands out.
@@ -22,8 +21,19 @@ const MOST_PASSES: u32 = 5;
 pub(crate) struct View {
     /// Each step is summed with its neighbours, in a window of 3 to this power.
     pub passes: u32,
-    /// Whether it shows the sizes of deviations, not the deviations.
-    pub spread: bool,
+    pub aspect: Aspect,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Aspect {
+    /// The observations themselves.
+    Level,
+    /// The sizes of their deviations.
+    Spread,
+    /// What comes before and after them.
+    Context,
+    /// How near they are to an outlying one. Only a split looks at this.
+    Tail,
 }
 
 pub(crate) struct Guesser<'a> {
@@ -43,19 +53,67 @@ impl<'a> Guesser<'a> {
         Ok(guesser)
     }
 
-    /// The view for the `index`th start or split. The first few differ most.
-    pub fn view(&self, index: usize) -> View {
-        let family = self.pooled.family();
-        let order: &[_] =
-            if family.is_nominal() { &[2, 1, 0, 3, 2, 1, 4, 5] } else { &[0, 1, 2, 1, 0, 1, 0, 3] };
-        let mut passes = order[index % order.len()];
+    /// The view for the `index`th start. The first few differ most.
+    pub fn start_view(&self, index: usize) -> View {
+        use Aspect::{Context, Level, Spread};
+        let views: [_; START_VIEWS] = if self.pooled.family().is_nominal() {
+            [
+                (Level, 2),
+                (Context, 1),
+                (Context, 0),
+                (Context, 0),
+                (Context, 1),
+                (Level, 2),
+                (Context, 2),
+                (Level, 1),
+                (Level, 4),
+                (Context, 0),
+                (Context, 0),
+                (Level, 3),
+                (Level, 5),
+                (Context, 1),
+            ]
+        } else {
+            [
+                (Level, 0),
+                (Level, 1),
+                (Level, 2),
+                (Level, 0),
+                (Spread, 2),
+                (Level, 1),
+                (Level, 1),
+                (Level, 0),
+                (Level, 3),
+                (Level, 2),
+                (Level, 0),
+                (Level, 1),
+                (Level, 1),
+                (Spread, 1),
+            ]
+        };
+        self.usable(views[index % views.len()])
+    }
+
+    /// The view for the `attempt`th split of a state that stays with probability `stay`.
+    pub fn split_view(&self, attempt: usize, stay: f64) -> View {
+        use Aspect::{Context, Level, Spread, Tail};
+        let passes = (-(1.0 - stay).max(1e-9).log(3.0) + 0.3) as u32;
+        let views = match (self.pooled.family().is_nominal(), passes) {
+            (true, 0) => [(Context, 0), (Context, 0), (Level, 1), (Tail, 0)],
+            (true, _) => [(Level, passes), (Context, 0), (Level, 1), (Tail, 1)],
+            (false, _) => {
+                [(Level, passes.min(1)), (Tail, passes.min(1)), (Spread, passes), (Context, 0)]
+            }
+        };
+        self.usable(views[attempt % views.len()])
+    }
+
+    fn usable(&self, (aspect, passes): (Aspect, u32)) -> View {
         // A window as long as a sequence is no use, and none should be a good part of the data.
-        let longest =
-            self.excerpt.lengths.iter().max().map_or(1, |&rows| rows.min(self.excerpt.rows() / 48));
-        if 3usize.pow(passes) > longest.max(3) {
-            passes = index as u32 % 2 + u32::from(longest >= 9);
-        }
-        View { passes, spread: family.has_own_spread() && matches!(index % 16, 3 | 10) }
+        let longest = self.excerpt.lengths.iter().copied().max().unwrap_or(1);
+        let most = longest.min(self.excerpt.rows() / 48).max(3).ilog(3).min(MOST_PASSES);
+        let pointless = aspect == Aspect::Spread && !self.pooled.family().has_own_spread();
+        View { passes: passes.min(most), aspect: if pointless { Aspect::Level } else { aspect } }
     }
 
     /// Each step's cluster in `view`.
@@ -66,11 +124,15 @@ impl<'a> Guesser<'a> {
         rules: &Rules,
         generator: &mut Generator,
     ) -> Vec<usize> {
-        let points =
-            self.viewed[view.passes as usize][usize::from(view.spread)].get_or_init(|| {
-                let points = self.points.clone();
-                if view.spread { points.magnitudes() } else { points }.smoothed(view.passes)
-            });
+        let other = usize::from(view.aspect != Aspect::Level);
+        let points = self.viewed[view.passes as usize][other].get_or_init(|| {
+            let points = match view.aspect {
+                Aspect::Level | Aspect::Tail => self.points.clone(),
+                Aspect::Spread => self.points.clone().magnitudes(),
+                Aspect::Context => self.points.by_neighbours(&self.excerpt.values),
+            };
+            points.smoothed(view.passes)
+        });
         points.cluster(clusters, rules.engine.level, generator)
     }
 
@@ -160,12 +222,6 @@ pub(crate) fn with_plain_chain(emission: Emission) -> Result<Hmm> {
     let states = emission.states();
     let stay = |at: usize| if at.is_multiple_of(states + 1) { states as f64 } else { 0.0 };
     with_even_start((0..states * states).map(|at| 1.0 + stay(at)).collect(), emission)
-}
-
-/// `model` with transitions at random, for chains whose states do not last.
-pub(crate) fn with_random_chain(model: &Hmm, generator: &mut Generator) -> Result<Hmm> {
-    let moves = (0..model.states().pow(2)).map(|_| 0.05 + generator.random::<f64>().powi(3));
-    with_even_start(moves.collect(), model.emission().clone())
 }
 
 /// `model` with the caller's starting values in place of its own.

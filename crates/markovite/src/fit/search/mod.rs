@@ -52,7 +52,7 @@ pub(crate) fn starting_model(
         means: parts.means.is_some(),
         covariances: parts.covariance.is_some(),
     };
-    let priors = &Priors { smoothing: 0.1, ..Priors::default() };
+    let priors = &Priors::weak();
     let rules =
         &Rules { frozen, priors, stationary: rules.stationary && parts.are_empty(), ..*rules };
     let (data, race) = (rules.data, &mut Race::new(states, watcher));
@@ -60,10 +60,15 @@ pub(crate) fn starting_model(
     let has_zeros = parts.start.as_ref().is_some_and(|start| start.contains(&0.0))
         || parts.transitions.as_ref().is_some_and(|moves| moves.nonzeros() < states * states);
     let mut excerpt = Excerpt::new(data, excerpt_rows(states, &blank, rules), !has_zeros);
+    // More of it keeps EM from giving up early on a symbol or a move, which it is slow to undo.
+    let generous = if blank.family().is_nominal() { 3.0 } else { 0.5 };
+    let smoothing = (data.rows() as f64 / (50 * states) as f64).min(generous);
+    let priors = &Priors { smoothing, ..Priors::default() };
     let mut search = |excerpt: &Excerpt| {
         let rows = excerpt.data()?;
         let on_excerpt = Rules {
             data: &rows,
+            priors,
             stationary: rules.stationary && excerpt.is_all_of(data),
             ..*rules
         };
@@ -86,7 +91,7 @@ pub(crate) fn starting_model(
             field.extend(search(&excerpt)?.into_iter().take(1));
         }
     }
-    if field.len() > 1 && !excerpt.is_all_of(data) {
+    if field.len() > 1 {
         let restarted = |finalist: Runner| entrant(finalist.model.into_owned(), rules);
         field = field.into_iter().map(restarted).collect::<Result<_>>()?;
         let rounds = if excerpt.rows() == data.rows() { 9 } else { 3 };
@@ -137,9 +142,12 @@ fn blank(states: usize, options: &FitOptions, rules: &Rules) -> Result<Emission>
 /// Enough rows to tell the states apart, and more where the final rounds cost as much anyway.
 fn excerpt_rows(states: usize, blank: &Emission, rules: &Rules) -> usize {
     let rows = rules.data.rows();
-    // A symbol says less about its state than a number does.
-    let least = if blank.family().is_nominal() { 16_384 } else { 4096 };
+    // A symbol says less about its state than a number does, and is seen in more and wider views.
+    let (least, width) = match blank.family().is_nominal() {
+        true => (16_384, 4 * blank.parameters().min(16)),
+        false => (4096, blank.width()),
+    };
     let wanted = (states * (600 + 4 * blank.parameters())).max(least).max(rows / 64);
-    let most = (EXCERPT_CELLS / states.max(blank.width()).max(16)).max(64 * states);
+    let most = (EXCERPT_CELLS / states.max(width).max(16)).max(64 * states);
     if rows <= (wanted + wanted / 2).min(most) { rows } else { wanted.min(most) }
 }

@@ -103,22 +103,86 @@ impl Points {
         self
     }
 
-    /// Each point's place along the direction, near enough, in which they spread most.
-    pub fn principal_component(&self, generator: &mut Generator) -> Vec<f64> {
-        let mut direction: Vec<_> =
-            self.dimensions().map(|_| generator.random::<f64>() - 0.5).collect();
-        let mut places = vec![0.0; self.len];
-        for round in 0..=POWER_ROUNDS {
-            if round > 0 {
-                direction = self.dimensions().map(|values| dot(values, &places, |x| x)).collect();
-            }
-            let size = direction.iter().fold(f64::MIN_POSITIVE, |size, x| x.abs().max(size));
-            places.fill(0.0);
-            for (values, weight) in self.dimensions().zip(direction.iter().map(|x| x / size)) {
-                places.iter_mut().zip(values).for_each(|(place, x)| *place += weight * x);
+    /// Each step as the mean of the points that come after and before its symbol anywhere. Symbols
+    /// of one state have the same neighbours, whether or not the state lasts.
+    pub fn by_neighbours(&self, symbols: &[f64]) -> Self {
+        // A rare symbol's few neighbours are mostly chance.
+        const SHRINKAGE: f64 = 5.0;
+        let symbols: Vec<_> =
+            symbols.iter().map(|&x| if x.is_nan() { 0 } else { x as usize + 1 }).collect();
+        let mut counts = vec![SHRINKAGE; symbols.iter().max().map_or(0, |last| last + 1)];
+        symbols.iter().for_each(|&symbol| counts[symbol] += 1.0);
+        let mut values = Vec::with_capacity(2 * self.values.len());
+        for dimension in self.dimensions() {
+            let mean = dimension.iter().sum::<f64>() / self.len as f64;
+            for (own, other) in [(0, 1), (1, 0)] {
+                let mut sums = vec![0.0; counts.len()];
+                for (&symbol, x) in symbols[own..].iter().zip(&dimension[other..]) {
+                    sums[symbol] += x - mean;
+                }
+                sums.iter_mut().zip(&counts).for_each(|(sum, count)| *sum /= count);
+                values.extend(symbols.iter().map(|&symbol| sums[symbol]));
             }
         }
+        Self { values, len: self.len }
+    }
+
+    /// Each point's place along `direction`, scaled so that the places' squares sum to 1.
+    fn project(&self, direction: &[f64]) -> Vec<f64> {
+        let size = direction.iter().fold(f64::MIN_POSITIVE, |size, x| x.abs().max(size));
+        let mut places = self.products(direction.iter().map(|x| x / size));
+        let scale = dot(&places, &places, |x| x).max(f64::MIN_POSITIVE).sqrt().recip();
+        places.iter_mut().for_each(|place| *place *= scale);
         places
+    }
+
+    fn products(&self, vector: impl Iterator<Item = f64>) -> Vec<f64> {
+        let mut products = vec![0.0; self.len];
+        for (values, weight) in self.dimensions().zip(vector) {
+            products.iter_mut().zip(values).for_each(|(product, x)| *product += weight * x);
+        }
+        products
+    }
+
+    /// The points' places along the direction that agrees best with `places`.
+    fn follow(&self, places: &[f64]) -> Vec<f64> {
+        self.project(
+            &self.dimensions().map(|values| dot(values, places, |x| x)).collect::<Vec<_>>(),
+        )
+    }
+
+    fn project_anywhere(&self, generator: &mut Generator) -> Vec<f64> {
+        self.project(
+            &self.dimensions().map(|_| generator.random::<f64>() - 0.5).collect::<Vec<_>>(),
+        )
+    }
+
+    /// Each point's place along the direction, near enough, in which they spread most.
+    pub fn principal_component(&self, generator: &mut Generator) -> Vec<f64> {
+        (0..POWER_ROUNDS).fold(self.project_anywhere(generator), |places, _| self.follow(&places))
+    }
+
+    /// Each step's place along the directions, here and in `other`, that vary most together.
+    pub fn shared_component(&self, other: &Self, generator: &mut Generator) -> Vec<f64> {
+        let start = self.project_anywhere(generator);
+        let mut places =
+            (0..POWER_ROUNDS).fold(start, |places, _| self.follow(&other.follow(&places)));
+        let theirs = other.follow(&places);
+        places.iter_mut().zip(theirs).for_each(|(place, theirs)| *place += 0.5 * theirs);
+        places
+    }
+
+    /// How much nearer each point is to an outlying one than to the origin.
+    pub fn nearness_to_an_outlier(&self, generator: &mut Generator) -> Vec<f64> {
+        let mut squares = vec![1e-30; self.len];
+        for values in self.dimensions() {
+            squares.iter_mut().zip(values).for_each(|(square, x)| *square += x * x);
+        }
+        let step =
+            Discrete::new(squares.iter().map(|square| square.min(1e70).powi(4))).draw(generator);
+        let mut products = self.products(self.dimensions().map(|values| values[step]));
+        products.iter_mut().for_each(|product| *product -= 0.5 * squares[step]);
+        products
     }
 
     /// Each point's cluster, by k-means from a k-means++ start.

@@ -61,6 +61,10 @@ impl<'a> Race<'a> {
     /// Gives each runner up to `rounds` more, and sorts them, best first. One that fails is
     /// dropped; if all fail, that is the error.
     pub fn leg(&mut self, runners: &mut Vec<Runner>, rounds: usize, rules: &Rules) -> Result<()> {
+        let rank = |runners: &mut [Runner]| {
+            runners.sort_by(|a, b| merit(b, rules).total_cmp(&merit(a, rules)));
+        };
+        rank(runners);
         let mut left = rounds;
         while left > 0 && self.flow.is_continue() && !runners.iter().all(has_settled) {
             let each = work(&runners[0].model, rules.data.rows());
@@ -76,7 +80,7 @@ impl<'a> Race<'a> {
             }
             let mut outcomes = outcomes.iter();
             runners.retain(|_| outcomes.next().is_some_and(Result::is_ok));
-            runners.sort_by(|a, b| merit(b, rules).total_cmp(&merit(a, rules)));
+            rank(runners);
             left -= now;
             self.progress.round += now;
             self.progress.log_likelihood = runners[0].history[runners[0].history.len() - 1];

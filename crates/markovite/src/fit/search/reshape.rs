@@ -1,7 +1,8 @@
 //! Merging and splitting states. EM cannot move a state from where there are too many to where
 //! there are too few, because every model on the way is worse.
 
-use super::guess::{Guesser, View, with_even_start};
+use super::guess::{Aspect, Guesser, View, with_even_start};
+use super::points::Points;
 use crate::fit::Rules;
 use crate::sample::Generator;
 use crate::{Hmm, Result};
@@ -10,18 +11,17 @@ use crate::{Hmm, Result};
 /// its parent had given up on can come back.
 const LOOSENING: f64 = 0.01;
 
-/// The pairs of states, from the one whose merging should lose least.
+/// The pairs of states, from the one whose merging should lose least, by a rough measure.
 pub(crate) fn cheapest_merges(model: &Hmm, visits: &[f64]) -> Vec<(usize, usize)> {
     let (emission, states) = (model.emission(), model.states());
     let roots: Vec<_> = model.transitions().to_dense().iter().map(|p| p.sqrt()).collect();
-    let dynamic = 0.3;
     let loss = |a: usize, b: usize| {
         let total = visits[a] + visits[b] + 1e-9;
         // States that emit alike may still lead to different places.
         let others = (0..states).filter(|&to| to != a && to != b);
         let onward: f64 =
             others.map(|to| (roots[a * states + to] - roots[b * states + to]).powi(2)).sum();
-        let distance = emission.family().distance(a, emission, b) + dynamic * 0.5 * onward;
+        let distance = emission.family().distance(a, emission, b) + 0.15 * onward;
         total * (8.0 * distance * visits[a] * visits[b] / (total * total)).ln_1p()
     };
     let pairs = (0..states).flat_map(|b| (0..b).map(move |a| (a, b)));
@@ -30,12 +30,8 @@ pub(crate) fn cheapest_merges(model: &Hmm, visits: &[f64]) -> Vec<(usize, usize)
     pairs.into_iter().map(|(_, pair)| pair).collect()
 }
 
-/// `model` with state `b` merged into the earlier state `a`, and the visits that it then expects.
-pub(crate) fn merged(
-    model: &Hmm,
-    visits: &[f64],
-    (a, b): (usize, usize),
-) -> Result<(Hmm, Vec<f64>)> {
+/// `model` with state `b` merged into the earlier state `a`.
+fn merged(model: &Hmm, visits: &[f64], (a, b): (usize, usize)) -> Result<Hmm> {
     let states = model.states() - 1;
     let place = |state: usize| if state == b { a } else { state - usize::from(state > b) };
     let share = (visits[a] + 1e-9) / (visits[a] + visits[b] + 2e-9);
@@ -48,25 +44,34 @@ pub(crate) fn merged(
             1.0
         }
     };
-    let (mut recipes, mut merged_visits) = (vec![Vec::new(); states], vec![0.0; states]);
-    for (state, visits) in visits.iter().enumerate() {
-        recipes[place(state)].push((state, weight(state)));
-        merged_visits[place(state)] += visits;
-    }
+    let mut recipes = vec![Vec::new(); states];
+    (0..=states).for_each(|state| recipes[place(state)].push((state, weight(state))));
     let mut moves = vec![0.1 * LOOSENING / states as f64; states * states];
     for (from, to, p) in model.transitions().entries() {
         moves[place(from) * states + place(to)] += weight(from) * p;
     }
-    Ok((with_even_start(moves, model.emission().family().blend(&recipes)?)?, merged_visits))
+    with_even_start(moves, model.emission().family().blend(&recipes)?)
 }
 
-/// `model` with its cheapest merges made until `states` are left.
-pub(crate) fn merged_down(mut model: Hmm, mut visits: Vec<f64>, states: usize) -> Result<Hmm> {
-    visits.resize(model.states(), 1.0);
-    while model.states() > states {
-        (model, visits) = merged(&model, &visits, cheapest_merges(&model, &visits)[0])?;
-    }
-    Ok(model)
+/// The models that merging each of `pairs` gives, likeliest first.
+pub(crate) fn scored_merges(
+    model: &Hmm,
+    visits: &[f64],
+    pairs: &[(usize, usize)],
+    rules: &Rules,
+) -> Vec<Hmm> {
+    let scored = |&pair: &(usize, usize)| {
+        let model = merged(model, visits, pair).ok()?;
+        let score = if pairs.len() > 1 {
+            model.on(rules.data).ok()?.using(rules.engine).score().ok()?
+        } else {
+            0.0
+        };
+        Some((score, model))
+    };
+    let mut models: Vec<_> = pairs.iter().filter_map(scored).collect();
+    models.sort_by(|a, b| b.0.total_cmp(&a.0));
+    models.into_iter().map(|(_, model)| model).collect()
 }
 
 /// `model` with a new last state, which takes one side of `state`'s steps as `view` shows them.
@@ -82,11 +87,25 @@ pub(crate) fn split(
     let last = model.states();
     let own: Vec<_> = posteriors[state..].iter().step_by(last).copied().collect();
     let mut points = guesser.points.clone().standardised_within(&own);
-    if view.spread {
+    if view.aspect == Aspect::Spread {
         points = points.magnitudes().standardised_within(&own);
     }
-    let sides = points.weighted(&own).smoothed(view.passes).principal_component(generator);
-    let kept = |row: usize| if sides[row] < 0.0 { 0.95 } else { 0.05 };
+    let points = points.weighted(&own).smoothed(view.passes);
+    let sides = match view.aspect {
+        Aspect::Level | Aspect::Spread => points.principal_component(generator),
+        Aspect::Tail => points.nearness_to_an_outlier(generator),
+        Aspect::Context => {
+            let neighbour = |axis: usize, row: usize| {
+                let row =
+                    if axis < last { row.saturating_sub(1) } else { (row + 1).min(own.len() - 1) };
+                posteriors[row * last + if axis < last { axis } else { axis - last }]
+            };
+            let neighbours = Points::new(2 * last, own.len(), neighbour).standardised_within(&own);
+            points.shared_component(&neighbours.weighted(&own), generator)
+        }
+    };
+    let doubt = if guesser.pooled.family().is_nominal() { 0.05 } else { 0.002 };
+    let kept = |row: usize| if sides[row] < 0.0 { 1.0 - doubt } else { doubt };
     let emission = guesser.emission(last + 1, rules, |row, weights| {
         weights[..last].copy_from_slice(&posteriors[row * last..][..last]);
         (weights[state], weights[last]) = (own[row] * kept(row), own[row] * (1.0 - kept(row)));
@@ -94,15 +113,25 @@ pub(crate) fn split(
 
     let states = last + 1;
     let mut moves = vec![LOOSENING / states as f64; states * states];
-    let staying = if view.passes == 0 { 0.6 } else { 0.9 };
+    let share =
+        (0..own.len()).map(|row| own[row] * kept(row)).sum::<f64>() / own.iter().sum::<f64>();
+    let share = |heir: usize| {
+        if share.is_nan() {
+            0.5
+        } else if heir == last {
+            1.0 - share
+        } else {
+            share
+        }
+    };
+    let staying = if view.passes == 0 { 0.2 } else { 0.8 };
     for (from, to, p) in model.transitions().entries() {
         let heirs = |old: usize| [old, last].into_iter().take(1 + usize::from(old == state));
         for (i, j) in heirs(from).flat_map(|i| heirs(to).map(move |j| (i, j))) {
             moves[i * states + j] += p * match (from == state, to == state) {
                 (_, false) => 1.0,
-                (false, true) => 0.5,
-                (true, true) if i == j => staying,
-                (true, true) => 1.0 - staying,
+                (false, true) => share(j),
+                (true, true) => staying * f64::from(i == j) + (1.0 - staying) * share(j),
             };
         }
     }
