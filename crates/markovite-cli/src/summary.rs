@@ -186,7 +186,7 @@ fn distributions(title: &str, states: &[String], outcomes: &[String], matrix: &[
 pub fn probability(value: f64) -> String {
     match value {
         0.0 | 1.0 => value.to_string(),
-        ..0.00005 => format!("{value:.1e}"),
+        ..0.000001 => format!("{value:.1e}"),
         ..1.0 => {
             format!("{value:.*}", (1.0 - (1.0 - value).log10().floor()).clamp(4.0, 8.0) as usize)
         }

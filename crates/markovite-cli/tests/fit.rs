@@ -29,3 +29,47 @@ fn a_starting_model_can_be_partly_frozen_and_is_never_overwritten() {
     desk.refuses(2, "fit d.csv --init g.json --states 3", &["--states"]);
     desk.refuses(2, "fit d.csv --states 3..2", &["2..6"]);
 }
+
+#[test]
+fn the_nile_drops_after_1898() {
+    let desk = Desk::new();
+    let (table, notes) = desk.ends(0, "fit examples/nile.csv --states 2 -o nile.json");
+    assert!(table.starts_with("states,log_likelihood,aic,bic\n2,"));
+    assert!(
+        notes.contains("\"volume\" as gaussian") && notes.contains("Not modelled: \"year\""),
+        "{notes}"
+    );
+    let segments = desk.run("decode nile.json examples/nile.csv --segments");
+    assert!(
+        segments.ends_with("\n1,1,28,28,S1,1871,1898\n1,29,100,72,S0,1899,1970\n"),
+        "{segments}"
+    );
+    assert_eq!(desk.run("fit examples/nile.csv --states 2 --threads 1"), desk.read("nile.json"));
+    assert_eq!(desk.json("fit examples/nile.csv --states 1..3")["states"], 2);
+}
+
+#[test]
+fn symbols_are_learnt_from_the_data() {
+    let desk = Desk::new();
+    desk.write("d.csv", "day,sky\n1,sun\n2,rain\n3,NA\n4,sun\n");
+    let emission = &desk.json("fit d.csv --states 2")["model"]["emission"];
+    assert_eq!(
+        (&emission["columns"], &emission["symbols"]),
+        (&json!(["sky"]), &json!(["rain", "sun"]))
+    );
+    desk.write("d.csv", "day,n\n1,4\n2,2.5\n3,NA\n");
+    desk.refuses(1, "fit d.csv --states 2 --emission poisson", &["d.csv, line 3, column \"n\""]);
+    desk.refuses(1, "fit d.csv --states 2", &["d.csv, line 4", "missing"]);
+}
+
+#[test]
+fn the_earthquakes_give_the_published_fits() {
+    let desk = Desk::new();
+    if desk.has_reference("earthquakes.csv") {
+        for (start, expected) in [("free", -328.5275), ("stationary", -329.4603)] {
+            let fit = desk.json(&format!("fit earthquakes.csv --states 3 --start {start}"));
+            assert_eq!(fit["emission"], "poisson");
+            assert_near(&fit["log_likelihood"], expected, 1e-3);
+        }
+    }
+}

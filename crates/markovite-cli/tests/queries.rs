@@ -101,6 +101,7 @@ fn faults_in_the_data_name_file_line_and_column() {
     desk.refuses(1, "score g.json d.csv --by di", &["no column \"di\""]);
     desk.refuses(1, "score g.json absent.csv", &["absent.csv"]);
     desk.refuses(1, "score d.csv g.json", &["d.csv", "not a model file"]);
+    desk.refuses(1, "score g.json --symbols 12", &["takes numbers"]);
     desk.refuses(2, "score g.json", &["DATA"]);
 
     let emission = json!({"family": "categorical", "probs": [[0.7, 0.3, 0]]});

@@ -44,6 +44,18 @@ impl<T: Pod> Buffer<T> {
     }
 }
 
+impl Buffer<u8> {
+    /// A private copy of `file` that shares the system's cache until it is written to.
+    #[allow(unsafe_code)]
+    pub(crate) fn map(file: &std::fs::File) -> std::io::Result<Self> {
+        // SAFETY: the mapping is sound while no other process rewrites or shortens the file. That
+        // cannot be enforced, so it is a stated condition on large inputs. Appending is harmless,
+        // and we never write to an input.
+        let map = unsafe { memmap2::MmapOptions::new().map_copy(file) }?;
+        Ok(Self { len: map.len(), store: Store::Mapped(map) })
+    }
+}
+
 impl<T> From<Vec<T>> for Buffer<T> {
     fn from(values: Vec<T>) -> Self {
         Self { len: values.len(), store: Store::Heap(values) }

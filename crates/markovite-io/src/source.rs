@@ -1,14 +1,13 @@
 //! From a path to its bytes: unpacked, and for text, in UTF-8 with plain line ends.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Read};
 use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8};
-use markovite::Engine;
 
 use crate::names::quoted;
-use crate::{Buffer, Error, Place, Result, parallel};
+use crate::{Buffer, Error, Place, Result};
 
 /// The most bytes that one input may have, once unpacked.
 pub const MAX_INPUT_BYTES: u64 = 8 << 30;
@@ -25,14 +24,14 @@ pub struct Source {
 
 impl Source {
     /// Reads a file, or standard input if `path` is `-`, and unpacks gzip, bgzip and zstd.
-    pub fn open(path: impl AsRef<Path>, engine: Engine) -> Result<Self> {
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         if path == Path::new("-") {
             let name = "standard input";
             return Self::new(name, read_to_end(name, io::stdin().lock(), 0)?);
         }
         let name = path.display().to_string();
-        let bytes = read_file(&name, path, engine)?;
+        let bytes = read_file(&name, path)?;
         Self::new(&name, bytes)
     }
 
@@ -108,7 +107,7 @@ impl Source {
 
     /// The text between two offsets that are at line ends.
     pub(crate) fn text(&self, range: std::ops::Range<usize>) -> Result<&str> {
-        str::from_utf8(&self.bytes[range.clone()]).map_err(|fault| {
+        simdutf8::compat::from_utf8(&self.bytes[range.clone()]).map_err(|fault| {
             let cause = format!("this is not UTF-8 text; {ENCODING_HINT}");
             self.place(range.start + fault.valid_up_to()).error(cause)
         })
@@ -130,8 +129,9 @@ fn too_large(name: &str) -> Error {
     Place::file(name).error(format!("it is larger than the limit of {} GiB", MAX_INPUT_BYTES >> 30))
 }
 
-fn read_file(name: &str, path: &Path, engine: Engine) -> Result<Buffer<u8>> {
-    const PIECE: usize = 16 << 20;
+fn read_file(name: &str, path: &Path) -> Result<Buffer<u8>> {
+    // From here on, copying a file would take a good part of the time that parsing it does.
+    const LARGE_FILE: usize = 16 << 20;
     let refused = |error| Error::io(name, error);
     let file = File::open(path).map_err(refused)?;
     let metadata = file.metadata().map_err(refused)?;
@@ -139,16 +139,8 @@ fn read_file(name: &str, path: &Path, engine: Engine) -> Result<Buffer<u8>> {
         return Err(too_large(name));
     }
     let size = metadata.len() as usize;
-    if !metadata.is_file() || size < PIECE {
-        return read_to_end(name, file, size);
-    }
-    let mut bytes = Buffer::zeroed(size)?;
-    parallel::try_map(engine, bytes.chunks_mut(PIECE).enumerate(), |(index, piece)| {
-        let mut file = File::open(path).map_err(refused)?;
-        file.seek(SeekFrom::Start((index * PIECE) as u64)).map_err(refused)?;
-        file.read_exact(piece).map_err(refused)
-    })?;
-    Ok(bytes)
+    let mapped = (metadata.is_file() && size >= LARGE_FILE).then(|| Buffer::map(&file).ok());
+    mapped.flatten().map_or_else(|| read_to_end(name, file, size), Ok)
 }
 
 fn read_to_end(name: &str, mut reader: impl Read, expected: usize) -> Result<Buffer<u8>> {

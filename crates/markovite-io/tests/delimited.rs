@@ -157,3 +157,14 @@ fn blocks_join_up_around_quoted_line_ends_and_empty_rows() {
     }
     assert_eq!(table("t.csv", &text).labels(0).unwrap().names, ["a\n,1\n\"b\"", "5\" pipe", ""]);
 }
+
+#[test]
+fn a_large_file_is_read_and_left_as_it_was() {
+    let row = format!("{},2\r", "a".repeat(1000));
+    let text = format!("\u{feff}note,x\r{}", row.repeat(17_000));
+    let file = tempfile::NamedTempFile::with_suffix(".csv").unwrap();
+    std::fs::write(&file, &text).unwrap();
+    let table = markovite_io::Table::open(&file, &ReadOptions::default()).unwrap();
+    assert_eq!(table.numbers(&[1]).unwrap().iter().sum::<f64>(), 34_000.0);
+    assert!(std::fs::read_to_string(&file).unwrap() == text);
+}

@@ -107,6 +107,7 @@ pub(super) fn read(source: &Source, options: &ReadOptions) -> Result<Table> {
     let count = records.names.len();
     let columns = vec![("symbol", Column::Labels(symbols.finish()))];
     let mut table = sequence_table(&source.name, records, lines, columns, options.engine);
+    table.spelt_out = spelling == Spelling::Characters;
     if count > 1 && options.format.is_none() {
         table.notes.push(format!(
             "{}: read as {count} sequences of symbols, one a line; for a table, give --format csv",

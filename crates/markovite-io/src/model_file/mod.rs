@@ -6,7 +6,7 @@ mod write;
 
 use std::path::Path;
 
-use markovite::{Engine, Hmm};
+use markovite::Hmm;
 
 use crate::{AtomicFile, Result, Source};
 
@@ -28,7 +28,7 @@ pub fn to_json(model: &Hmm) -> Result<String> {
 
 /// Reads a model file, which may be compressed; `-` is standard input.
 pub fn load(path: impl AsRef<Path>) -> Result<Hmm> {
-    let mut source = Source::open(path, Engine::default())?;
+    let mut source = Source::open(path)?;
     source.decode(None)?;
     let text = str::from_utf8(&source.bytes).map_err(|fault| {
         source.place(fault.valid_up_to()).error("a model file is JSON text in UTF-8; this is not")

@@ -116,6 +116,11 @@ impl Observations {
         let mut floats = Vec::new();
         if !matches!(known, Some((Family::Categorical, _))) {
             for (table, roles) in tables.iter().zip(&roles) {
+                if table.spelt_out {
+                    let cause = "it reads as letters, but the model takes numbers; put them in a \
+                                 column, or put blanks between them";
+                    return Err(table.error(cause));
+                }
                 floats.push(table.numbers(&roles.modelled)?);
             }
         }

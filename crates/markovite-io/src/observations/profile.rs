@@ -14,7 +14,7 @@ const TIMES: &str = "date datetime timestamp year month quarter index idx positi
     chromstart chromend unnamed: datum jahr fecha";
 /// ...and those that do so only if it rises: a `time` or a `step` can be a measurement too.
 const TIMES_IF_RISING: &str =
-    "time t step trial frame epoch period week day hour minute second n no row";
+    "time t step trial frame epoch period week day hour minute second no row";
 const IDENTIFIERS: &str = "id uuid sequence seq series subject participant session track chrom chr \
     chromosome contig file";
 const ANSWERS: [&str; 4] = ["state", "label", "regime", "input state"];

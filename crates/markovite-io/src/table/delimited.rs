@@ -2,11 +2,13 @@
 
 use std::ops::{Range, RangeInclusive};
 
+use markovite::Engine;
+
 use super::fields::{Delimiter, Fields, closing_quote};
 use super::number::{Marks, is_number};
 use super::{Body, Fault, MAX_COLUMNS, Row, Table, layout};
 use crate::names::{folded, quoted};
-use crate::{Place, ReadOptions, Result, Source};
+use crate::{Place, ReadOptions, Result, Source, parallel};
 
 /// A block, and what is written from it, stay in a core's cache.
 const BLOCK_BYTES: usize = 256 << 10;
@@ -16,9 +18,16 @@ const HEAD_BYTES: usize = 64 << 10;
 pub(crate) struct Delimited {
     pub source: Source,
     pub delimiter: Delimiter,
-    /// Each starts at a row.
-    pub blocks: Vec<Range<usize>>,
+    pub blocks: Vec<Block>,
     pub marks: Vec<Marks>,
+}
+
+/// Whole rows of the text.
+pub(crate) struct Block {
+    range: Range<usize>,
+    /// At least the number of rows.
+    pub lines: usize,
+    has_quotes: bool,
 }
 
 /// Reads CSV, TSV and the like.
@@ -48,7 +57,7 @@ pub(crate) fn read(mut source: Source, options: &ReadOptions) -> Result<Table> {
         let place = source.place(layout.top);
         notes.push(format!("{place}: taken as the header; if it is data, give --no-header"));
     }
-    let blocks = cut(&source, layout.body, layout.delimiter);
+    let blocks = blocks(&source, layout.body, layout.delimiter, options.engine)?;
     let (name, width) = (source.name.clone(), layout.marks.len());
     let body = Delimited { source, delimiter: layout.delimiter, blocks, marks: layout.marks };
     body.refuse_totals()?;
@@ -65,8 +74,31 @@ fn blank_lines(source: &mut Source, lines: &[RangeInclusive<usize>]) {
     }
 }
 
-/// Cuts at line ends that are not inside quotes.
-fn cut(source: &Source, body: usize, delimiter: Delimiter) -> Vec<Range<usize>> {
+/// Most text has no quotes, and can be cut at any line end without being read in sequence.
+fn blocks(
+    source: &Source,
+    body: usize,
+    delimiter: Delimiter,
+    engine: Engine,
+) -> Result<Vec<Block>> {
+    let survey = |ranges: Vec<Range<usize>>| {
+        parallel::try_map(engine, ranges.into_iter(), |range| {
+            let bytes = &source.bytes[range.clone()];
+            let ends = memchr::memchr_iter(b'\n', bytes).count();
+            let lines = ends + usize::from(bytes.last() != Some(&b'\n'));
+            Ok(Block { range, lines, has_quotes: memchr::memchr(b'"', bytes).is_some() })
+        })
+    };
+    let from =
+        |start| (start < source.bytes.len()).then(|| start..source.line_end(start + BLOCK_BYTES));
+    let blocks = survey(std::iter::successors(from(body), |range| from(range.end)).collect())?;
+    match blocks.iter().any(|block| block.has_quotes) {
+        true => survey(cut_outside_quotes(source, body, delimiter)),
+        false => Ok(blocks),
+    }
+}
+
+fn cut_outside_quotes(source: &Source, body: usize, delimiter: Delimiter) -> Vec<Range<usize>> {
     let bytes = &source.bytes[..];
     let opens_field = |quote: usize| {
         let ends_field = |byte: u8| match delimiter {
@@ -94,19 +126,13 @@ fn cut(source: &Source, body: usize, delimiter: Delimiter) -> Vec<Range<usize>> 
 }
 
 impl Delimited {
-    /// At least the number of rows in a block.
-    pub fn most_rows(&self, block: usize) -> usize {
-        let bytes = &self.source.bytes[self.blocks[block].clone()];
-        memchr::memchr_iter(b'\n', bytes).count() + usize::from(bytes.last() != Some(&b'\n'))
-    }
-
     #[inline]
     pub fn scan(
         &self,
         block: usize,
         mut visit: impl FnMut(Row) -> std::result::Result<(), Fault>,
     ) -> Result<std::result::Result<(), (Place, Fault)>> {
-        let (range, width) = (self.blocks[block].clone(), self.marks.len());
+        let (range, width) = (self.blocks[block].range.clone(), self.marks.len());
         let mut fields = Fields::new(self.source.text(range.clone())?, self.delimiter);
         let fault = loop {
             match fields.advance() {
@@ -131,7 +157,9 @@ impl Delimited {
 
     /// A last row of totals would pass for one huge observation.
     fn refuse_totals(&self) -> Result<()> {
-        let Some(range) = self.blocks.last().cloned() else { return Ok(()) };
+        let Some(range) = self.blocks.last().map(|block| block.range.clone()) else {
+            return Ok(());
+        };
         let text = self.source.text(range.clone())?;
         let rows = text.trim_end_matches(|c: char| c.is_whitespace() || ",;|".contains(c));
         let Some((above, last)) = rows.rsplit_once('\n') else { return Ok(()) };

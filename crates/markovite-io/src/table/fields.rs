@@ -43,7 +43,7 @@ impl<'a> Fields<'a> {
         self.spans.len()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, index: usize) -> &str {
         let (from, to) = self.spans[index];
         match from.checked_sub(self.text.len() + 1) {
@@ -59,7 +59,7 @@ impl<'a> Fields<'a> {
     }
 
     /// Moves to the next row that holds anything. A lone `""` is a row with an empty field.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self) -> Result<bool, OpenQuote> {
         while self.next < self.text.len() {
             self.split_row()?;
@@ -70,7 +70,7 @@ impl<'a> Fields<'a> {
         Ok(false)
     }
 
-    #[inline]
+    #[inline(always)]
     fn split_row(&mut self) -> Result<(), OpenQuote> {
         let bytes = self.text.as_bytes();
         let (separator, blanks) = match self.delimiter {
@@ -117,6 +117,7 @@ impl<'a> Fields<'a> {
         }
     }
 
+    #[inline(never)]
     fn push_quoted(&mut self, from: usize, to: usize) {
         self.quoted = true;
         let inside = self.text[from..to].trim_ascii_start();

@@ -51,6 +51,8 @@ pub struct Table {
     pub(crate) records: Option<Arc<Records>>,
     /// The column of observations, in a format that has one.
     pub(crate) main_column: Option<usize>,
+    /// Whether each character was taken for a symbol.
+    pub(crate) spelt_out: bool,
     pub(crate) notes: Vec<String>,
     pub(crate) engine: Engine,
     /// The first row of each block, then the number of rows.
@@ -115,7 +117,7 @@ impl Fault {
 impl Table {
     /// Reads a file, or standard input if `path` is `-`.
     pub fn open(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
-        Self::read(Source::open(path, options.engine)?, options)
+        Self::read(Source::open(path)?, options)
     }
 
     /// Reads `source`, in whichever format it has.
@@ -132,9 +134,21 @@ impl Table {
     ) -> Self {
         let has_header = header.is_some();
         let names = header.unwrap_or_else(|| (1..=width).map(|n| format!("column{n}")).collect());
-        let (records, main_column, notes, starts) = Default::default();
+        let (records, main_column, spelt_out, notes, starts) = Default::default();
         let format = Format::Csv;
-        Self { name, names, has_header, format, body, records, main_column, notes, engine, starts }
+        Self {
+            name,
+            names,
+            has_header,
+            format,
+            body,
+            records,
+            main_column,
+            spelt_out,
+            notes,
+            engine,
+            starts,
+        }
     }
 
     /// The file's name, as the user gave it.
@@ -257,7 +271,7 @@ impl Table {
 
     fn most_rows(&self, block: usize) -> usize {
         match &self.body {
-            Body::Text(body) => body.most_rows(block),
+            Body::Text(body) => body.blocks[block].lines,
             Body::Typed(body) => BLOCK_ROWS.min(body.rows - block * BLOCK_ROWS),
         }
     }
@@ -318,7 +332,7 @@ impl Table {
     ) -> Result<Buffer<f64>> {
         // Each block gets room for all of its lines; the gaps that empty ones leave are closed after.
         let width = columns.len();
-        let room = parallel::try_map(self.engine, 0..self.blocks(), |b| Ok(self.most_rows(b)))?;
+        let room: Vec<_> = (0..self.blocks()).map(|block| self.most_rows(block)).collect();
         let mut values = Buffer::zeroed(room.iter().sum::<usize>().saturating_mul(width))?;
         let mut rest = &mut values[..];
         let pieces = room.iter().map(|rows| rest.split_off_mut(..rows * width).unwrap_or_default());
