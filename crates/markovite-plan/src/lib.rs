@@ -29,7 +29,7 @@ mod world;
 
 pub use error::{Error, GaveUp, Place, Result};
 pub use execute::{Decision, Executor, Patience};
-pub use limits::Limits;
+pub use limits::{Budget, Limits};
 pub use observation::Observation;
 pub use pddl::{Fact, Source, Step, Task};
 pub use search::{Options, Plan, Statistics, plan};

@@ -38,7 +38,7 @@ const WORK_BETWEEN_CHECKS: usize = 1 << 14;
 const TIME_BETWEEN_INTERRUPTS: Duration = Duration::from_millis(100);
 
 /// What one job has used of its [`Limits`].
-pub(crate) struct Budget<'a> {
+pub struct Budget<'a> {
     limits: &'a Limits,
     started: Instant,
     next_interrupt: Cell<Duration>,
@@ -47,6 +47,7 @@ pub(crate) struct Budget<'a> {
 }
 
 impl<'a> Budget<'a> {
+    /// Starts the clock.
     pub fn new(limits: &'a Limits) -> Self {
         Self {
             limits,

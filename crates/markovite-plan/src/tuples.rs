@@ -77,24 +77,28 @@ impl<T> Index<u32> for Lists<T> {
 
 /// Numbers distinct tuples in the order in which they are first seen.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct TupleSet<T = u32> {
+pub struct TupleSet<T = u32> {
     tuples: Lists<T>,
     table: HashTable<u32>,
 }
 
 impl<T: Copy + Eq + Hash> TupleSet<T> {
+    /// The number of tuples.
+    #[expect(clippy::len_without_is_empty)]
     pub fn len(&self) -> usize {
         self.tuples.len()
     }
 
+    /// The memory in use.
     pub fn bytes(&self) -> usize {
         self.tuples.bytes() + self.table.allocation_size()
     }
 
-    pub fn into_lists(self) -> Lists<T> {
+    pub(crate) fn into_lists(self) -> Lists<T> {
         self.tuples
     }
 
+    /// The tuple's number, if it has one.
     pub fn find(&self, tuple: &[T]) -> Option<u32> {
         self.table.find(FxBuildHasher.hash_one(tuple), |&id| &self.tuples[id] == tuple).copied()
     }

@@ -5,6 +5,7 @@ mod decode;
 mod execute;
 mod fit;
 mod plan;
+mod policy;
 mod probabilities;
 mod report;
 mod sample;
@@ -29,6 +30,7 @@ pub enum Command {
     Plan(plan::Args),
     Validate(validate::Args),
     Execute(execute::Args),
+    Policy(policy::Args),
     Schema(schema::Args),
     Completions(completions::Args),
 }
@@ -47,6 +49,7 @@ impl Command {
             Self::Plan(args) => plan::run(&args, context),
             Self::Validate(args) => validate::run(&args, context),
             Self::Execute(args) => execute::run(&args, context),
+            Self::Policy(args) => policy::run(&args, context),
             Self::Schema(args) => schema::run(&args),
             Self::Completions(args) => completions::run(&args),
         }

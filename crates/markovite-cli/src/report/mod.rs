@@ -9,7 +9,7 @@ mod dwell;
 mod palette;
 mod plot;
 mod series;
-mod svg;
+pub(crate) mod svg;
 
 use markovite::Hmm;
 

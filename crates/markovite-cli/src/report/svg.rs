@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-pub(super) type Point = (f64, f64);
+pub(crate) type Point = (f64, f64);
 
 /// `text` as it may stand in HTML or XML, inside an element or an attribute.
 pub(super) fn escape(text: &str) -> String {
@@ -22,7 +22,7 @@ pub(super) fn escape(text: &str) -> String {
     escaped
 }
 
-pub(super) fn shortened(text: &str, most: usize) -> String {
+pub(crate) fn shortened(text: &str, most: usize) -> String {
     match text.chars().nth(most) {
         Some(_) => text.chars().take(most - 1).chain(['…']).collect(),
         None => text.to_owned(),
@@ -31,7 +31,7 @@ pub(super) fn shortened(text: &str, most: usize) -> String {
 
 /// The data of a `path` element.
 #[derive(Default)]
-pub(super) struct Path(String);
+pub(crate) struct Path(String);
 
 impl Path {
     /// Adds a line through `points`.
@@ -58,7 +58,7 @@ impl Path {
     }
 }
 
-pub(super) struct Svg(String);
+pub(crate) struct Svg(String);
 
 impl Svg {
     pub fn new(title: &str, width: f64, height: f64) -> Self {

@@ -37,6 +37,16 @@ impl Effect {
         *self == Self::default()
     }
 
+    /// How many outcomes it has in `state`, which may be too many to visit.
+    pub fn count_outcomes(&self, state: &[u64]) -> f64 {
+        let firing = self.conditional.iter().filter(|(condition, _)| condition.holds(state));
+        let branches = |draw: &Vec<(f64, Self)>| -> f64 {
+            draw.iter().map(|(_, branch)| branch.count_outcomes(state)).sum()
+        };
+        let inner = firing.map(|(_, inner)| inner.count_outcomes(state));
+        inner.chain(self.draws.iter().map(branches)).product()
+    }
+
     /// Visits every combination of the draws that apply in `state`. The probabilities sum to 1,
     /// and several outcomes may have the same state.
     pub fn for_each_outcome(&self, state: &[u64], mut visit: impl FnMut(Outcome<'_>)) {

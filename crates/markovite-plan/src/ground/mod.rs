@@ -28,6 +28,7 @@ mod instantiate;
 mod join;
 pub mod state;
 
+pub use crate::{search::successors::Successors, tuples::TupleSet};
 pub use condition::{Condition, Literal};
 pub use effect::{Effect, Outcome};
 pub(crate) use {condition::Rewritten, explore::ground};

@@ -8,7 +8,7 @@ mod relevance;
 mod shorten;
 mod space;
 mod stubborn;
-mod successors;
+pub(crate) mod successors;
 
 use std::time::{Duration, Instant};
 

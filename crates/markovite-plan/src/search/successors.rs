@@ -3,7 +3,7 @@
 use crate::ground::{GroundTask, Literal};
 
 /// The trie in preorder: a failed test jumps over its subtree, a passed one walks on.
-pub(super) struct Successors<'a> {
+pub struct Successors<'a> {
     ground: &'a GroundTask,
     nodes: Vec<Node>,
 }
@@ -15,6 +15,7 @@ enum Node {
 }
 
 impl<'a> Successors<'a> {
+    /// Indexes the actions of `ground`.
     pub fn new(ground: &'a GroundTask) -> Self {
         // Test first the facts that many actions share, and leave negations, which mostly hold, to the last.
         let mut uses = vec![0_u32; 2 * ground.facts.len()];
