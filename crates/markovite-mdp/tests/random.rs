@@ -167,3 +167,41 @@ fn a_long_horizon_agrees_with_the_discounted_methods_on_any_number_of_threads() 
     }
     assert_eq!(methods, [Method::ModifiedPolicyIteration, Method::OrderedValueIteration]);
 }
+
+/// A square of ice with holes, on which a move goes ahead or to either side, each one time in three.
+/// Only the step into the far corner earns anything.
+fn lake(random: &mut Pcg64Mcg, side: u32) -> Mdp<'static> {
+    let (mut builder, goal) = (Builder::default(), side * side - 1);
+    for state in 0..goal {
+        let (row, column) = (state / side, state % side);
+        let moves = [
+            row.saturating_sub(1) * side + column,
+            row * side + (column + 1).min(side - 1),
+            (row + 1).min(side - 1) * side + column,
+            row * side + column.saturating_sub(1),
+        ];
+        for action in 0..if state > 0 && random.random_ratio(7, 100) { 0 } else { 4 } {
+            let outcomes = [0, 1, 3].map(|slip| (moves[(action + slip) % 4], 1.0 / 3.0));
+            let reward = outcomes.iter().filter(|outcome| outcome.0 == goal).map(|o| o.1).sum();
+            builder.action(action as u32, reward, outcomes);
+        }
+        builder.end_state_or_dead_end();
+    }
+    builder.end_goal();
+    builder.finish().unwrap()
+}
+
+#[test]
+fn lakes_on_which_policies_linger_for_ages_are_solved() {
+    for seed in 0..4 {
+        let mdp = lake(&mut Pcg64Mcg::seed_from_u64(seed), 36);
+        let by_chance = Options { objective: Objective::Probability, ..Options::default() };
+        let (chances, totals) =
+            (mdp.solve(&by_chance).unwrap(), mdp.solve(&Options::default()).unwrap());
+        let earned = mdp.evaluate(&totals.policy, &by_chance).unwrap();
+        assert!(chances.error_bound <= 1e-6 && totals.error_bound <= 1e-6);
+        for other in [totals, earned] {
+            assert!(within(chances.values[0], other.values[0], 2e-6), "seed {seed}");
+        }
+    }
+}

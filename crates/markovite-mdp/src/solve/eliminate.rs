@@ -1,117 +1,183 @@
-//! Policy iteration with exact evaluation, for a component that is small or long and thin. Queues
-//! and random walks would take value iteration millions of sweeps.
+//! Policy iteration with exact evaluation, by sparse elimination. It is cheap for a component that
+//! is small, thin or flat, and does not mind a policy that lingers for millions of steps.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use markovite_plan::Budget;
 
-use super::krylov::add;
 use super::system::System;
 use crate::Result;
+use crate::graph::NONE;
 
-/// The matrix may have this many cells, or a few for each transition if that is more.
-const CELLS: usize = 1 << 22;
-const MOST_POLICIES: usize = 1000;
+/// Elimination may add this many entries, or twice the component's own if that is more.
+const FILL: usize = 1 << 23;
+/// The cost of a node's lists and its place in the queue, in the units of [`System::size`].
+const WORK_PER_NODE: usize = 40;
 
-/// A component whose rows lead at most `below` nodes back and `above` nodes on.
-pub struct Band<'a> {
-    system: &'a System,
-    nodes: Range<usize>,
-    below: usize,
-    above: usize,
+/// Improves the values of the component `nodes` until they are optimal or `work` is used up.
+pub fn iterate_policies(
+    system: &System,
+    nodes: &Range<usize>,
+    values: &mut [f64],
+    mut work: usize,
+    budget: &Budget,
+) -> Result<()> {
+    let mut policy: Vec<_> = nodes.clone().map(|node| system.best(node, values).0).collect();
+    let mut evaluate = |policy: &[usize], values: &mut [f64]| -> Result<bool> {
+        let Some(left) = work.checked_sub(WORK_PER_NODE * nodes.len() + system.size(nodes)) else {
+            return Ok(false);
+        };
+        work = left;
+        let room = FILL.max(2 * system.size(nodes));
+        let solved = Chain::new(system, nodes, policy, values).solve(&mut work, room, budget)?;
+        Ok(solved.map(|solved| values[nodes.clone()].copy_from_slice(&solved)).is_some())
+    };
+    if !evaluate(&policy, values)? {
+        // The order gives every node a row that leads to an earlier one, so this policy ends.
+        for (node, row) in nodes.clone().zip(&mut policy) {
+            let progress = |&row: &usize| {
+                let earlier = system.outcomes(row).filter(|&(target, _)| target < node);
+                system.leaks[row] + earlier.map(|(_, p)| p).sum::<f64>()
+            };
+            let rows = system.graph().choices(node);
+            *row = rows.max_by(|a, b| progress(a).total_cmp(&progress(b))).unwrap_or(*row);
+        }
+        if !evaluate(&policy, values)? {
+            return Ok(());
+        }
+    }
+    loop {
+        let mut improved = false;
+        for (node, row) in nodes.clone().zip(&mut policy) {
+            let (best, value) = system.best(node, values);
+            if best != *row && value - values[node] > 16.0 * f64::EPSILON * value.abs() {
+                (*row, values[node], improved) = (best, value, true);
+            }
+        }
+        if !improved || !evaluate(&policy, values)? {
+            return Ok(());
+        }
+    }
 }
 
-impl<'a> Band<'a> {
-    /// `None` if the matrix would be too large.
-    pub fn of(system: &'a System, nodes: Range<usize>) -> Option<Self> {
-        let (graph, mut below, mut above) = (system.graph(), 0, 0);
-        for node in nodes.clone() {
-            let targets = graph.choices(node).flat_map(|row| graph.successors(row));
-            for target in targets.map(|&target| target as usize).filter(|&t| t >= nodes.start) {
-                below = below.max(node.saturating_sub(target));
-                above = above.max(target.saturating_sub(node));
-            }
-        }
-        let fits = nodes.len() * (below + above + 1) <= CELLS.max(2 * system.size(&nodes));
-        fits.then_some(Self { system, nodes, below, above })
-    }
+#[derive(Default, Clone)]
+struct Equation {
+    reward: f64,
+    leak: f64,
+    moves: Vec<(u32, f64)>,
+    /// The equations that have or had a move to this node.
+    readers: Vec<u32>,
+    live_readers: usize,
+    eliminated: bool,
+}
 
-    /// The work of one evaluation, in the units of [`System::size`]. Dense rows are the quicker.
-    pub fn work(&self) -> usize {
-        self.nodes.len() * self.below * self.above / 4
+impl Equation {
+    /// The entries that eliminating it could add (Markowitz's count).
+    fn cost(&self) -> usize {
+        self.moves.len() * self.live_readers
     }
+}
 
-    pub fn iterate_policies(&self, values: &mut [f64], budget: &Budget) -> Result<()> {
-        let (system, graph) = (self.system, self.system.graph());
-        let mut policy: Vec<_> = self.nodes.clone().map(|n| system.best(n, values).0).collect();
-        if !self.evaluate(&policy, values) {
-            // The order gives every node a row that leads to an earlier one, so this policy ends.
-            for (node, row) in self.nodes.clone().zip(&mut policy) {
-                let progress = |row: usize| {
-                    let earlier = system.outcomes(row).filter(|&(target, _)| target < node);
-                    system.leaks[row] + earlier.map(|(_, p)| p).sum::<f64>()
-                };
-                let most = graph.choices(node).max_by(|&a, &b| progress(a).total_cmp(&progress(b)));
-                *row = most.unwrap_or(*row);
-            }
-            self.evaluate(&policy, values);
-        }
-        for _ in 0..MOST_POLICIES {
-            budget.spend(self.work() + system.size(&self.nodes))?;
-            let mut improved = false;
-            for (node, row) in self.nodes.clone().zip(&mut policy) {
-                let (best, value) = system.best(node, values);
-                if best != *row && value - values[node] > 16.0 * f64::EPSILON * value.abs() {
-                    (*row, values[node], improved) = (best, value, true);
-                }
-            }
-            if !improved || !self.evaluate(&policy, values) {
-                break;
-            }
-        }
-        Ok(())
-    }
+/// The equations of one policy, numbered from the component's first node.
+struct Chain {
+    equations: Vec<Equation>,
+    /// Where each node is among the moves of the equation in hand, or `NONE`.
+    places: Vec<u32>,
+    entries: usize,
+}
 
-    /// Sets the values of `policy`, unless it never ends. A pivot is the sum of what leaves its
-    /// node, not 1 less what stays, so no digits cancel (after Grassmann, Taksar and Heyman).
-    fn evaluate(&self, policy: &[usize], values: &mut [f64]) -> bool {
-        let Self { system, below, above, .. } = *self;
-        let (first, count, width) = (self.nodes.start, self.nodes.len(), below + above + 1);
-        let mut matrix = vec![0.0; count * width];
-        let mut sums: Vec<_> = policy.iter().map(|&row| system.rewards[row]).collect();
-        let mut leaks: Vec<_> = policy.iter().map(|&row| system.leaks[row]).collect();
+impl Chain {
+    fn new(system: &System, nodes: &Range<usize>, policy: &[usize], values: &[f64]) -> Self {
+        let equations = vec![Equation::default(); nodes.len()];
+        let mut chain = Self { equations, places: vec![NONE; nodes.len()], entries: 0 };
         for (node, &row) in policy.iter().enumerate() {
-            let (finished, own) = matrix[..(node + 1) * width].split_at_mut(node * width);
-            for (target, probability) in system.outcomes(row) {
-                if let Some(inside) = target.checked_sub(first) {
-                    own[inside + below - node] += probability;
-                } else {
-                    sums[node] += probability * values[target];
-                    leaks[node] += probability;
-                }
+            let own = &mut chain.equations[node];
+            (own.reward, own.leak) = (system.rewards[row], system.leaks[row]);
+            for (target, probability) in system.outcomes(row).filter(|o| o.0 < nodes.start) {
+                own.reward += probability * values[target];
+                own.leak += probability;
             }
-            for earlier in node.saturating_sub(below)..node {
-                let column = earlier + below - node;
-                let share = own[column];
-                if share > 0.0 {
-                    let onward = &finished[earlier * width + below + 1..][..above];
-                    add(&mut own[column + 1..], share, onward);
-                    sums[node] += share * sums[earlier];
-                    leaks[node] += share * leaks[earlier];
-                }
+            let inside = system.outcomes(row).filter(|outcome| outcome.0 >= nodes.start);
+            chain.add_moves(node as u32, inside.map(|(to, p)| ((to - nodes.start) as u32, p)));
+        }
+        chain
+    }
+
+    /// Moves that stay in place are dropped: a pivot is the sum of what leaves its node, not 1 less
+    /// what stays, so no digits cancel (after Grassmann, Taksar and Heyman).
+    fn add_moves(&mut self, node: u32, more: impl Iterator<Item = (u32, f64)>) {
+        let mut moves = std::mem::take(&mut self.equations[node as usize].moves);
+        (0..).zip(&moves).for_each(|(place, &(target, _))| self.places[target as usize] = place);
+        for (target, probability) in more.filter(|&(target, _)| target != node) {
+            let place = &mut self.places[target as usize];
+            if *place == NONE {
+                *place = moves.len() as u32;
+                moves.push((target, 0.0));
+                self.equations[target as usize].readers.push(node);
+                self.equations[target as usize].live_readers += 1;
+                self.entries += 1;
             }
-            let pivot = leaks[node] + own[below + 1..].iter().sum::<f64>();
-            own[below + 1..].iter_mut().for_each(|probability| *probability /= pivot);
-            (sums[node], leaks[node]) = (sums[node] / pivot, leaks[node] / pivot);
+            moves[*place as usize].1 += probability;
         }
-        for node in (0..count).rev() {
-            let onward = &matrix[node * width + below + 1..][..above];
-            sums[node] += onward.iter().zip(&sums[node + 1..]).map(|(p, v)| p * v).sum::<f64>();
+        moves.iter().for_each(|&(target, _)| self.places[target as usize] = NONE);
+        self.equations[node as usize].moves = moves;
+    }
+
+    /// The values, unless the policy never ends, or the work or the room for entries runs out.
+    fn solve(mut self, work: &mut usize, room: usize, budget: &Budget) -> Result<Option<Vec<f64>>> {
+        let costs = self.equations.iter().map(Equation::cost);
+        let mut open: BinaryHeap<_> = costs.zip(0..).map(Reverse).collect();
+        let mut order = Vec::with_capacity(self.equations.len());
+        while let Some(Reverse((cost, node))) = open.pop() {
+            let now = self.equations[node as usize].cost();
+            if now > cost {
+                open.push(Reverse((now, node)));
+                continue;
+            }
+            let Some(spent) = self.eliminate(node) else { return Ok(None) };
+            budget.spend(spent)?;
+            *work = work.saturating_sub(spent);
+            if *work == 0 || self.entries > room {
+                *work = 0;
+                return Ok(None);
+            }
+            order.push(node as usize);
         }
-        let ends = sums.iter().all(|value| value.is_finite());
-        if ends {
-            values[self.nodes.clone()].copy_from_slice(&sums);
+        let mut values = vec![0.0; order.len()];
+        for &node in order.iter().rev() {
+            let Equation { reward, moves, .. } = &self.equations[node];
+            values[node] =
+                moves.iter().fold(*reward, |sum, &(to, p)| sum + p * values[to as usize]);
         }
-        ends
+        Ok(values.iter().all(|value| value.is_finite()).then_some(values))
+    }
+
+    /// Puts a node's equation into its readers'. Returns the work, or `None` if nothing leaves it.
+    fn eliminate(&mut self, node: u32) -> Option<usize> {
+        let Equation { reward, leak, mut moves, readers, .. } =
+            std::mem::take(&mut self.equations[node as usize]);
+        let pivot =
+            Some(moves.iter().fold(leak, |sum, (_, p)| sum + p)).filter(|&sum| sum > 0.0)?;
+        let (reward, leak, mut work) = (reward / pivot, leak / pivot, 1);
+        for (target, probability) in &mut moves {
+            *probability /= pivot;
+            self.equations[*target as usize].live_readers -= 1;
+        }
+        for reader in readers {
+            let other = &mut self.equations[reader as usize];
+            if !other.eliminated {
+                let place = other.moves.iter().position(|&(target, _)| target == node)?;
+                let share = other.moves.swap_remove(place).1;
+                other.reward += share * reward;
+                other.leak += share * leak;
+                work += other.moves.len() + moves.len();
+                self.add_moves(reader, moves.iter().map(|&(target, p)| (target, share * p)));
+            }
+        }
+        let done = Equation { reward, moves, eliminated: true, ..Equation::default() };
+        self.equations[node as usize] = done;
+        Some(work)
     }
 }

@@ -125,6 +125,6 @@ fn dot(a: &[f64], b: &[f64]) -> f64 {
 }
 
 /// `to += times * what`
-pub fn add(to: &mut [f64], times: f64, what: &[f64]) {
+fn add(to: &mut [f64], times: f64, what: &[f64]) {
     to.iter_mut().zip(what).for_each(|(to, what)| *to += times * what);
 }

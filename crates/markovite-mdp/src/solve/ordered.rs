@@ -2,7 +2,8 @@
 
 use markovite_plan::Budget;
 
-use super::certify::{Greedy, Guess, prove};
+use super::certify::{Greedy, Guess, Proof};
+use super::front::noise;
 use super::reduce::reduce;
 use super::relax::{Relaxation, Start};
 use super::system::System;
@@ -38,22 +39,23 @@ fn converge(
 ) -> Result<(Vec<f64>, Vec<u32>, f64)> {
     let mut values = vec![0.0; system.nodes()];
     // Once rounding stops progress, the values so far move here and `values` holds corrections.
-    let mut base: Option<Vec<f64>> = None;
+    let (mut base, mut refinements) = (values.clone(), 0);
     let share = if options.discount < 1.0 { (1.0 - options.discount) / 4.0 } else { 1e-4 };
     let (mut threshold, mut start) = (options.tolerance * share, Start::Unknown);
     for attempt in 0..ATTEMPTS {
-        Relaxation { threshold, budget }.run(system, &mut values, start)?;
-        let totals = match &base {
-            Some(base) => base.iter().zip(&values).map(|(base, value)| base + value).collect(),
-            None => values.clone(),
-        };
+        Relaxation { threshold, most_rounds: usize::MAX, budget }.run(
+            system,
+            &mut values,
+            start,
+        )?;
+        let totals: Vec<_> = base.iter().zip(&values).map(|(base, value)| base + value).collect();
         if !totals.iter().all(|total| total.abs() < 1e300) {
             return Err(invalid!("the values are too large for 64-bit floats"));
         }
         let size = largest_magnitude(&totals);
         let relative =
-            if attempt < STRICT_ATTEMPTS { 4.0 * f64::EPSILON } else { RELATIVE_FALLBACK };
-        let rounding = f64::EPSILON * size;
+            if attempt < STRICT_ATTEMPTS { 32.0 * f64::EPSILON } else { RELATIVE_FALLBACK };
+        let rounding = f64::from(1 + refinements) * f64::EPSILON * size;
         let limit = options.tolerance.max(relative * size) - rounding;
 
         let greedy = Greedy::new(system, &values, options.engine);
@@ -65,7 +67,7 @@ fn converge(
         let guess = match plain.filter(|guess| guess.width <= limit || attempt < 2) {
             Some(guess) => Some(guess),
             None if system.ends_under(&greedy.rows) => {
-                guess_by_tolls(system, &greedy, if base.is_some() { 1e-3 } else { 1.0 }, budget)?
+                guess_by_tolls(system, &greedy, if refinements > 0 { 1e-3 } else { 1.0 }, budget)?
             }
             None => {
                 (start, threshold) = (Start::TooHigh, threshold / 100.0);
@@ -73,18 +75,25 @@ fn converge(
             }
         };
         let width = guess.as_ref().map_or(f64::INFINITY, |guess| guess.width);
-        if let Some(guess) = guess.filter(|_| width <= limit)
-            && let Some(bound) = prove(system, &values, (&greedy, &guess), limit, budget)?
-        {
-            return Ok((totals, greedy.rows, bound + rounding));
+        let proof = Proof { values: &values, greedy: &greedy, limit, attempt, budget };
+        let mut proved = match guess.filter(|_| width <= limit) {
+            Some(guess) => proof.by_guess(system, &guess)?,
+            None => None,
+        };
+        if proved.is_none() && refinements > 0 {
+            proved = proof.by_solving(system, &totals)?;
+        }
+        if let Some((bound, rows)) = proved {
+            return Ok((totals, rows, bound + rounding));
         }
 
         let factor = if width > limit { (limit / width / 4.0).max(1e-6) } else { 1e-2 };
         threshold = factor * threshold.min(largest_magnitude(&greedy.residuals));
         start = Start::Close;
-        if base.is_none() && threshold < 16.0 * rounding {
+        if threshold < noise(&values) {
             system.subtract(&values);
-            base = Some(std::mem::replace(&mut values, vec![0.0; system.nodes()]));
+            values.fill(0.0);
+            (base, refinements) = (totals, refinements + 1);
         }
     }
     Err(Error::Precision(options.tolerance))
@@ -101,7 +110,7 @@ fn guess_by_tolls(
     let largest = largest_magnitude(&greedy.residuals);
     let tolls = greedy.residuals.iter().map(|residual| (residual / largest).max(least_toll));
     let mut totals = vec![0.0; system.nodes()];
-    let relaxation = Relaxation { threshold: least_toll / 4.0, budget };
+    let relaxation = Relaxation { threshold: least_toll / 4.0, most_rounds: 8, budget };
     relaxation.run(&system.tolls_of(&greedy.rows, tolls), &mut totals, Start::Unknown)?;
     totals.iter_mut().for_each(|total| *total = -*total);
     Ok(greedy.guess(system, totals))

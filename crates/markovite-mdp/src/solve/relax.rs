@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use markovite_plan::Budget;
 
-use super::eliminate::Band;
+use super::eliminate::iterate_policies;
 use super::krylov::Evaluation;
 use super::order::best_first;
 use super::system::System;
@@ -19,6 +19,7 @@ use crate::Result;
 const PLAIN_SWEEPS: usize = 12;
 /// Sweeps between two evaluations carry improvements of the policy further.
 const SWEEPS_PER_POLICY: usize = 2;
+const LEAST_ELIMINATION: usize = 1 << 20;
 /// A smaller component has no room for a front.
 const FEWEST_NODES_FOR_FRONT: usize = 1000;
 
@@ -44,6 +45,8 @@ struct Effort {
 pub struct Relaxation<'a> {
     /// A component is done when a sweep changes no value by more.
     pub threshold: f64,
+    /// Or after this many rounds of doubling effort.
+    pub most_rounds: usize,
     pub budget: &'a Budget<'a>,
 }
 
@@ -72,20 +75,18 @@ impl Relaxation<'_> {
         if self.round(system, &nodes, values, start, first)? {
             return Ok(());
         }
-        let mut band = Band::of(system, nodes.clone());
         let mut order: Vec<_> = (nodes.start as u32..nodes.end as u32).collect();
         let mut effort = Effort { front: if discounted { 6 } else { 80 }, setbacks: 16, ..first };
-        let mut afresh = start == Start::Unknown && !discounted;
-        loop {
-            let affordable = 16 * effort.policies * system.size(&nodes);
-            if let Some(band) = band.take_if(|band| band.work() <= affordable) {
-                band.iterate_policies(values, self.budget)?;
-                afresh = false;
-            }
+        let mut afresh =
+            start == Start::Unknown && !discounted && nodes.len() >= FEWEST_NODES_FOR_FRONT;
+        for _ in 0..self.most_rounds {
             if afresh {
                 order = best_first(&system.part(&nodes, &order, values));
                 order.iter_mut().for_each(|node| *node += nodes.start as u32);
             } else {
+                // Elimination gets about as much work as the sweeps.
+                let work = (8 * effort.policies * system.size(&nodes)).max(LEAST_ELIMINATION);
+                iterate_policies(system, &nodes, values, work, self.budget)?;
                 // Good policies mostly move to better values, so those should be updated first.
                 order.sort_by(|&a, &b| values[b as usize].total_cmp(&values[a as usize]));
             }
@@ -100,11 +101,12 @@ impl Relaxation<'_> {
             let done = self.round(&part, &(0..own.len()), &mut own, start, effort)?;
             order.iter().zip(own).for_each(|(&node, value)| values[node as usize] = value);
             if done {
-                return Ok(());
+                break;
             }
             effort =
                 Effort { front: 6, policies: 2 * effort.policies, setbacks: 2 * effort.setbacks };
         }
+        Ok(())
     }
 
     /// Returns whether this much effort was enough.

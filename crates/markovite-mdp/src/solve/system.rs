@@ -19,6 +19,8 @@ pub struct System {
     pub leaks: Vec<f64>,
     /// The rounding error in each reward, if they are residuals; otherwise empty.
     noise: Vec<f64>,
+    /// The rewards before any subtraction, if there has been one.
+    given_rewards: Vec<f64>,
     /// The node after each component's last. No row leads to a later component.
     pub component_ends: Vec<u32>,
 }
@@ -44,6 +46,7 @@ impl System {
             rewards: Vec::with_capacity(rows),
             leaks: Vec::with_capacity(rows),
             noise: Vec::new(),
+            given_rewards: Vec::new(),
             component_ends: Vec::new(),
         }
     }
@@ -177,7 +180,21 @@ impl System {
     pub fn subtract(&mut self, values: &[f64]) {
         let rows = |node| self.graph().choices(node).map(move |row| (node, row));
         let residuals = (0..self.nodes()).flat_map(rows).map(|(n, r)| self.residual(n, r, values));
-        (self.rewards, self.noise) = residuals.unzip();
+        let (residuals, noise) = residuals.unzip();
+        let rewards = std::mem::replace(&mut self.rewards, residuals);
+        if std::mem::replace(&mut self.noise, noise).is_empty() {
+            self.given_rewards = rewards;
+        }
+    }
+
+    /// Runs `work` on the system as it was before the subtractions, of which there must be one.
+    pub fn as_given<T>(&mut self, work: impl FnOnce(&Self) -> T) -> T {
+        let noise = std::mem::take(&mut self.noise);
+        std::mem::swap(&mut self.rewards, &mut self.given_rewards);
+        let result = work(self);
+        std::mem::swap(&mut self.rewards, &mut self.given_rewards);
+        self.noise = noise;
+        result
     }
 
     /// The component `nodes` as a system of its own, in the order `order`.
