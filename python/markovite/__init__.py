@@ -1,6 +1,68 @@
-"""Hidden Markov models: fast, exact inference and fitting."""
+"""Hidden Markov models: fast, exact inference and fitting.
 
-from markovite._errors import ImpossibleDataError
-from markovite._native import __version__
+>>> import markovite as mk
+>>> chain = [0.5, 0.5], [[0.7, 0.3], [0.3, 0.7]]
+>>> weather = mk.HMM(*chain, mk.Categorical([[0.9, 0.1], [0.2, 0.8]], symbols="yn"))
+>>> weather.decode("yynyy").path.tolist()
+[0, 0, 1, 0, 0]
+"""
 
-__all__ = ["ImpossibleDataError", "__version__"]
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from markovite import hmmlearn as hmmlearn
+    from markovite import infer
+    from markovite._emission import Categorical, Gaussian, Poisson
+    from markovite._errors import FitWarning, ImpossibleDataError
+    from markovite._fit import fit
+    from markovite._model import HMM, load
+    from markovite._native import __version__
+    from markovite._results import Decoded, FitReport, Sample
+
+__all__ = [
+    "HMM",
+    "Categorical",
+    "Decoded",
+    "FitReport",
+    "FitWarning",
+    "Gaussian",
+    "ImpossibleDataError",
+    "Poisson",
+    "Sample",
+    "__version__",
+    "fit",
+    "infer",
+    "load",
+]
+
+# Names load on first use, so that the command starts without NumPy.
+_SUBMODULES = {"hmmlearn", "infer"}
+_HOMES = {
+    "HMM": "_model",
+    "Categorical": "_emission",
+    "Decoded": "_results",
+    "FitReport": "_results",
+    "FitWarning": "_errors",
+    "Gaussian": "_emission",
+    "ImpossibleDataError": "_errors",
+    "Poisson": "_emission",
+    "Sample": "_results",
+    "__version__": "_native",
+    "fit": "_fit",
+    "load": "_model",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name in _SUBMODULES:
+            return import_module(f"markovite.{name}")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'markovite' has no attribute {name!r}")
+        globals()[name] = value = getattr(import_module(f"markovite.{_HOMES[name]}"), name)
+        return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*_HOMES, *_SUBMODULES})

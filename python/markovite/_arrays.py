@@ -38,3 +38,29 @@ def numbers(name: str, values: Any, dtype: str | None = None) -> NDArray[Any]:
         return np.require(array, dtype, ["C", "A", "E"])
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{name}: expected an array of numbers: {error}") from None
+
+
+def frozen(array: Floats) -> Floats:
+    """`array`, which can no longer be written to."""
+    array.flags.writeable = False
+    return array
+
+
+def whole(name: str, value: Any, least: int, most: int = 2**63 - 1) -> int:
+    """`value`, checked to be an integer in this range."""
+    if isinstance(value, bool) or not isinstance(value, int | np.integer):
+        raise TypeError(f"{name}: expected an integer, found {value!r}")
+    if not least <= value <= most:
+        bound = f"at least {least}" if value < least else f"at most {most}"
+        raise ValueError(f"{name}: it must be {bound}, not {value}")
+    return int(value)
+
+
+class Immutable:
+    """Refuses assignment. `functools.cached_property` still works."""
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"{type(self).__name__} is immutable: use replace({name}=...)")
+
+    def __delattr__(self, name: str) -> None:
+        raise AttributeError(f"{type(self).__name__} is immutable")

@@ -62,6 +62,20 @@ impl<'py> Array<'py> {
         self.array.shape()
     }
 
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        match self.values() {
+            Values::F64(values) => bytemuck::cast_slice(values),
+            Values::F32(values) => bytemuck::cast_slice(values),
+            Values::I64(values) => bytemuck::cast_slice(values),
+            Values::I32(values) => bytemuck::cast_slice(values),
+            Values::U8(values) | Values::Codes(values) => values,
+        }
+    }
+
     pub fn values(&self) -> Values<'_> {
         match self.kind {
             Kind::F64 => Values::F64(self.elements()),

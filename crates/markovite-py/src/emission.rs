@@ -1,12 +1,11 @@
 //! Emission families to and from arrays.
 
-use markovite::{Categorical, Covariance, Gaussian, Poisson};
+use markovite::{Categorical, Covariance, CovarianceKind, Gaussian, Poisson};
 use pyo3::prelude::*;
 
 use crate::arrays::{Floats, copied, owning};
 use crate::error::{OrRaise, invalid};
-
-type Object<'py> = Bound<'py, PyAny>;
+use crate::Object;
 
 /// An emission family's arrays: a matrix with a row for each state, and for a Gaussian its spread.
 pub struct Parameters<'a, 'py> {
@@ -23,22 +22,50 @@ impl Parameters<'_, '_> {
             return Err(self.table.misshapen("(states, columns)"));
         };
         let table = self.table.as_slice();
-        let covariance = match (self.kind, &self.spread) {
-            ("categorical", None) => return Ok(Categorical::new(states, table).map(Into::into)),
-            ("poisson", None) => return Ok(Poisson::new(states, table.to_vec()).map(Into::into)),
-            ("diag", Some(spread)) => Covariance::Diagonal(spread.shaped(&[states, width])?.into()),
-            ("spherical", Some(spread)) => Covariance::Spherical(spread.shaped(&[states])?.into()),
-            ("full", Some(spread)) => {
-                Covariance::Full(spread.shaped(&[states, width, width])?.into())
-            }
-            ("tied", Some(spread)) => Covariance::Tied(spread.shaped(&[width, width])?.into()),
-            (kind, _) => {
-                let cause =
-                    format!("{kind:?} is not \"diag\", \"spherical\", \"full\" or \"tied\"");
-                return Err(invalid("covariance_type", cause));
-            }
+        let Some(spread) = &self.spread else {
+            return match self.kind {
+                "categorical" => Ok(Categorical::new(states, table).map(Into::into)),
+                "poisson" => Ok(Poisson::new(states, table.to_vec()).map(Into::into)),
+                _ => Err(invalid("covariances", "expected numbers, found None")),
+            };
         };
+        let covariance = checked_covariance(covariance_kind(self.kind)?, spread, states, width)?;
         Ok(Gaussian::new(states, table.to_vec(), covariance).map(Into::into))
+    }
+}
+
+/// `spread`, which must have the shape that its form calls for.
+pub fn checked_covariance(
+    form: CovarianceKind,
+    spread: &Floats<'_>,
+    states: usize,
+    width: usize,
+) -> PyResult<Covariance> {
+    let values = match form {
+        CovarianceKind::Diagonal => spread.shaped(&[states, width]),
+        CovarianceKind::Spherical => spread.shaped(&[states]),
+        CovarianceKind::Full => spread.shaped(&[states, width, width]),
+        CovarianceKind::Tied => spread.shaped(&[width, width]),
+    };
+    Ok(covariance(form, values?.into()))
+}
+
+pub fn covariance_kind(name: &str) -> PyResult<CovarianceKind> {
+    match name {
+        "diag" => Ok(CovarianceKind::Diagonal),
+        "spherical" => Ok(CovarianceKind::Spherical),
+        "full" => Ok(CovarianceKind::Full),
+        "tied" => Ok(CovarianceKind::Tied),
+        _ => Err(invalid("covariance_type", format!("{name:?} is not diag, spherical, full or tied"))),
+    }
+}
+
+pub fn covariance(kind: CovarianceKind, values: Vec<f64>) -> Covariance {
+    match kind {
+        CovarianceKind::Diagonal => Covariance::Diagonal(values),
+        CovarianceKind::Spherical => Covariance::Spherical(values),
+        CovarianceKind::Full => Covariance::Full(values),
+        CovarianceKind::Tied => Covariance::Tied(values),
     }
 }
 

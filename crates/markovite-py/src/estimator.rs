@@ -1,16 +1,16 @@
 //! Models made from an hmmlearn estimator's attributes, which its user may edit at any time.
 
-use markovite::{Error, FitOptions, Hmm, Transitions};
+use markovite::{CovarianceKind, Error, FitOptions, Gaussian, Hmm, Priors, Transitions};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
-use crate::arrays::{Array, Floats};
+use crate::arrays::{Array, Floats, owning};
 use crate::emission::Parameters;
-use crate::error::exception;
+use crate::error::{OrRaise, exception};
+use crate::query::released;
 use crate::model::Model;
 use crate::{emission, fit, observations};
-
-type Object<'py> = Bound<'py, PyAny>;
+use crate::Object;
 
 /// The number of states, the start, the transitions, and the emission's kind and arrays.
 type Given<'py> =
@@ -123,9 +123,9 @@ pub fn snapshot<'py>(
 }
 
 /// The start, the transitions, the emission's table and spread, the log-likelihood before each
-/// round, and the warnings.
+/// round, the warnings, and the number of free parameters.
 type Trained<'py> =
-    (Object<'py>, Object<'py>, Object<'py>, Option<Object<'py>>, Vec<f64>, Vec<String>);
+    (Object<'py>, Object<'py>, Object<'py>, Option<Object<'py>>, Vec<f64>, Vec<String>, usize);
 
 /// Plain rounds from `given`, which change the parameters that `letters` names in hmmlearn's code.
 #[pyfunction]
@@ -152,13 +152,56 @@ pub fn train<'py>(
     }
     options.plain = true;
     options.score_result = false;
-    options.priors = Some(fit::priors(priors)?);
+    options.priors = Some(fit::priors(priors, Priors::default())?);
     options.iterations = rounds;
     options.tolerance = Some(tolerance);
 
     let array = Array::numbers("X", values)?;
-    let fitted = fit::run(py, &observations::data("X", &array, lengths)?, &options)?;
+    let fitted = fit::run(py, &observations::data("X", &array, lengths)?, &options, None)?;
     let (warnings, model) = (fitted.warnings(), Model(fitted.model));
     let (table, spread) = emission::arrays(py, model.0.emission())?;
-    Ok((model.start(py)?, model.transitions(py)?, table, spread, fitted.history, warnings))
+    Ok((model.start(py)?, model.transitions(py)?, table, spread, fitted.history, warnings, fitted.parameters))
+}
+
+/// One E-step: the log-likelihood, and the expected starts, visits, moves and emission sums.
+#[pyfunction]
+#[pyo3(signature = (given, values, lengths, /))]
+pub fn expect<'py>(
+    given: Given<'py>,
+    values: &Object<'py>,
+    lengths: Option<&Object<'py>>,
+) -> PyResult<(f64, Object<'py>, Object<'py>, Object<'py>, Object<'py>)> {
+    let py = values.py();
+    let model = Attributes::borrow(&given)?.build()?;
+    let array = Array::numbers("X", values)?;
+    let data = observations::data("X", &array, lengths)?;
+    let (inference, states) = (model.on(&data).or_raise()?, model.states());
+    let counts = released(py, data.rows() * states, || inference.statistics()).or_raise()?;
+    let mut moves = vec![0.0; states * states];
+    for ((from, to, _), count) in model.transitions().entries().zip(counts.transitions) {
+        moves[from * states + to] = count;
+    }
+    Ok((
+        counts.log_likelihood,
+        owning(py, &[states], counts.start)?,
+        owning(py, &[states], counts.visits)?,
+        owning(py, &[states, states], moves)?,
+        owning(py, &[counts.emission.len()], counts.emission)?,
+    ))
+}
+
+/// Checks that `values` are the covariances of this many states, in this form.
+#[pyfunction]
+#[pyo3(signature = (kind, states, values, /))]
+pub fn check_covariances(kind: &str, states: usize, values: &Object<'_>) -> PyResult<()> {
+    let spread = Floats::new("covars_", values)?;
+    let form = emission::covariance_kind(kind)?;
+    let width = match (form, spread.shape()) {
+        (CovarianceKind::Spherical, _) => 1,
+        (_, &[.., width @ 1..]) if states > 0 => width,
+        _ => return Err(spread.misshapen("with n_features last")),
+    };
+    let covariance = emission::checked_covariance(form, &spread, states, width)?;
+    let family = Gaussian::new(states, vec![0.0; states * width], covariance);
+    family.map(drop).map_err(|error| exception(renamed(error, kind)))
 }

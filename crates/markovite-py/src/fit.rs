@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
-use markovite::{Data, FitOptions, Fitted, Priors};
+use markovite::{Data, FitOptions, Fitted, Priors, Progress};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyInt, PyString};
 
@@ -13,12 +13,17 @@ use crate::error::{OrRaise, invalid};
 /// Each look for a signal waits for the interpreter, so it is not done every round.
 const PATIENCE: Duration = Duration::from_millis(50);
 
-/// Fits with the interpreter released.
-pub fn run(py: Python<'_>, data: &Data<'_>, options: &FitOptions) -> PyResult<Fitted> {
+/// Fits with the interpreter released. `listener` hears of the progress now and then.
+pub fn run(py: Python<'_>, data: &Data<'_>, options: &FitOptions, listener: Option<&Py<PyAny>>) -> PyResult<Fitted> {
     let (mut signal, mut looked) = (Ok(()), Instant::now());
-    let watch = |_: &_| {
+    let watch = |&Progress { states, searching, round, log_likelihood, .. }: &Progress| {
         if signal.is_ok() && looked.elapsed() > PATIENCE {
-            signal = Python::attach(|py| py.check_signals());
+            signal = Python::attach(|py| {
+                if let Some(listener) = listener {
+                    listener.call1(py, (states, searching, round, log_likelihood))?;
+                }
+                py.check_signals()
+            });
             looked = Instant::now();
         }
         if signal.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
@@ -27,9 +32,8 @@ pub fn run(py: Python<'_>, data: &Data<'_>, options: &FitOptions) -> PyResult<Fi
     signal.and(fitted.or_raise())
 }
 
-/// The priors whose fields are the keys of `given`.
-pub fn priors(given: &Bound<'_, PyDict>) -> PyResult<Priors> {
-    let mut priors = Priors::default();
+/// `priors`, but for the fields that are keys of `given`.
+pub fn priors(given: &Bound<'_, PyDict>, mut priors: Priors) -> PyResult<Priors> {
     for (key, value) in given {
         match key.cast::<PyString>()?.to_str()? {
             "smoothing" => priors.smoothing = value.extract()?,

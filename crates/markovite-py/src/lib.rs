@@ -6,13 +6,17 @@ mod arrays;
 mod emission;
 mod error;
 mod estimator;
+mod files;
 mod fit;
 mod model;
 mod observations;
 mod plan;
+mod options;
 mod query;
 
 use pyo3::prelude::*;
+
+type Object<'py> = Bound<'py, PyAny>;
 
 #[pymodule]
 mod _native {
@@ -23,9 +27,11 @@ mod _native {
     #[pymodule_export]
     use crate::{
         emission::Emission,
-        estimator::{Snapshot, snapshot, train},
+        estimator::{Snapshot, check_covariances, expect, snapshot, train},
+        files::{choose_columns, choose_family, find_name, from_json, load, run_command, unknown_name},
         model::Model,
         plan::{PlanExecutor, PlanningTask},
+ observations::join, options::fit_model,
         query::ask_tables,
     };
 }

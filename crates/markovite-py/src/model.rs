@@ -1,5 +1,8 @@
 //! The model, as Python holds it.
 
+use std::borrow::Cow;
+use std::path::PathBuf;
+
 use markovite::{Hmm, Transitions};
 use numpy::PyArray1;
 use pyo3::prelude::*;
@@ -8,8 +11,7 @@ use crate::arrays::{Array, Floats, copied, owning};
 use crate::emission::Emission;
 use crate::error::OrRaise;
 use crate::{observations, query};
-
-type Object<'py> = Bound<'py, PyAny>;
+use crate::Object;
 
 /// A checked model.
 #[pyclass(frozen, eq, subclass, module = "markovite._native")]
@@ -65,6 +67,26 @@ impl Model {
 
     fn metadata(&self) -> Option<&str> {
         self.0.metadata()
+    }
+
+    fn width(&self) -> usize {
+        self.0.emission().width()
+    }
+
+    fn symbols(&self) -> Option<Vec<String>> {
+        markovite_io::symbols_of(&self.0).map(Cow::into_owned)
+    }
+
+    fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
+        py.detach(|| markovite_io::save(&self.0, path)).or_raise()
+    }
+
+    fn to_json(&self) -> PyResult<String> {
+        markovite_io::to_json(&self.0).or_raise()
+    }
+
+    fn to_html(&self) -> String {
+        markovite_cli::model_html(&self.0)
     }
 
     /// See [`query::answer`].

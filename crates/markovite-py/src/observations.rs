@@ -1,9 +1,13 @@
 //! An array and its sequences' lengths, as the core's `Data`.
 
+use bytemuck::Pod;
 use markovite::{Data, Values};
+use numpy::{Element, PyArray1};
 use pyo3::prelude::*;
+use pyo3::types::PyList;
 
-use crate::arrays::{Array, tuple};
+use crate::Object;
+use crate::arrays::{Array, Kind, filled, tuple};
 use crate::error::{OrRaise, invalid};
 
 /// A vector is one column, and a matrix has a row for each step.
@@ -51,4 +55,52 @@ pub fn counts(name: &str, object: &Bound<'_, PyAny>) -> PyResult<Vec<usize>> {
         Values::I32(values) => whole(name, values, f64::from),
         Values::U8(values) | Values::Codes(values) => whole(name, values, f64::from),
     }
+}
+
+/// Arrays of one type and width, end to end, and their lengths; `None` for any other list. With
+/// many short sequences, NumPy's `concatenate` would take longer than the inference.
+#[pyfunction]
+pub fn join<'py>(sequences: &Bound<'py, PyList>) -> PyResult<Option<(Object<'py>, Object<'py>)>> {
+    let py = sequences.py();
+    let mut arrays: Vec<Array> = Vec::with_capacity(sequences.len());
+    let mut lengths = Vec::with_capacity(sequences.len());
+    for item in sequences {
+        let Some(array) = Array::borrow(&item) else { return Ok(None) };
+        let first = arrays.first().unwrap_or(&array);
+        match array.shape() {
+            [rows, rest @ ..] if array.kind() == first.kind() && *rest == first.shape()[1..] => {
+                lengths.push(*rows as isize);
+            }
+            _ => return Ok(None),
+        }
+        arrays.push(array);
+    }
+    let Some(first) = arrays.first() else { return Ok(None) };
+    let mut shape = first.shape().to_vec();
+    shape[0] = lengths.iter().sum::<isize>() as usize;
+    let joined = match first.kind() {
+        Kind::F64 => concatenated::<f64>(py, &shape, &arrays),
+        Kind::F32 => concatenated::<f32>(py, &shape, &arrays),
+        Kind::I64 => concatenated::<i64>(py, &shape, &arrays),
+        Kind::I32 => concatenated::<i32>(py, &shape, &arrays),
+        Kind::U8 => concatenated::<u8>(py, &shape, &arrays),
+    };
+    Ok(Some((joined?, PyArray1::from_vec(py, lengths).into_any())))
+}
+
+fn concatenated<'py, T: Element + Pod>(
+    py: Python<'py>,
+    shape: &[usize],
+    arrays: &[Array<'py>],
+) -> PyResult<Object<'py>> {
+    let copy = |out: &mut [T]| {
+        let mut rest: &mut [u8] = bytemuck::cast_slice_mut(out);
+        for bytes in arrays.iter().map(Array::bytes) {
+            let (part, after) = rest.split_at_mut(bytes.len());
+            part.copy_from_slice(bytes);
+            rest = after;
+        }
+        Ok(())
+    };
+    Ok(filled(py, shape, copy)?.0)
 }

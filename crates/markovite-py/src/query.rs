@@ -26,6 +26,7 @@ pub fn engine(threads: Option<i64>) -> PyResult<Engine> {
 }
 
 /// `score` gives a float, `score_each` an array, and the others (a logarithm, an array).
+/// That of `moves` is the expected count of each transition that can happen, row by row.
 pub fn answer<'py>(
     py: Python<'py>,
     question: &str,
@@ -41,6 +42,10 @@ pub fn answer<'py>(
         "score_each" => {
             let scores = released(py, cells, || inference.score_each()).or_raise()?;
             return owning(py, &[scores.len()], scores);
+        }
+        "moves" => {
+            let counts = released(py, cells, || inference.statistics()).or_raise()?;
+            (owning(py, &[counts.transitions.len()], counts.transitions)?, counts.log_likelihood)
         }
         "viterbi" | "map" => filled(py, &[rows], |path: &mut [isize]| {
             let path = bytemuck::cast_slice_mut(path);

@@ -1,0 +1,139 @@
+//! `markovite.fit`: its keywords as the core's options, and its result as a dictionary.
+
+use markovite::{FamilyKind, FitOptions, Init, Parts, Priors, Start, Transitions};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::arrays::{Array, Floats, owning};
+use crate::emission::{self, Emission};
+use crate::error::{OrRaise, invalid};
+use crate::model::Model;
+use crate::{Object, fit, observations, query};
+
+/// What Python has settled. `None` is the core's default.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Request<'py> {
+    states: (usize, usize),
+    kind: String,
+    alphabet: Option<usize>,
+    symbols: Option<Vec<String>>,
+    columns: Option<Vec<String>>,
+    model: Option<Bound<'py, Model>>,
+    parts: Bound<'py, PyDict>,
+    start: Option<String>,
+    plain: bool,
+    iterations: Option<usize>,
+    tolerance: Option<f64>,
+    restarts: Option<usize>,
+    seed: u64,
+    threads: Option<i64>,
+    freeze: Vec<String>,
+    priors: Option<Bound<'py, PyDict>>,
+    progress: Option<Py<PyAny>>,
+}
+
+impl Request<'_> {
+    fn options(&self) -> PyResult<FitOptions> {
+        let mut options = match &self.model {
+            Some(model) => FitOptions::from_model(model.get().0.clone()),
+            None => self.search_options()?,
+        };
+        options.start = match self.start.as_deref() {
+            None => None,
+            Some("free") => Some(Start::Free),
+            Some("stationary") => Some(Start::Stationary),
+            Some(other) => {
+                return Err(invalid("start", format!("{other:?} is not \"free\" or \"stationary\"")));
+            }
+        };
+        options.plain = self.plain;
+        options.iterations = self.iterations.unwrap_or(options.iterations);
+        options.tolerance = self.tolerance;
+        options.restarts = self.restarts;
+        options.seed = self.seed;
+        options.engine = query::engine(self.threads)?;
+        for group in &self.freeze {
+            *match group.as_str() {
+                "start" => &mut options.frozen.start,
+                "transitions" => &mut options.frozen.transitions,
+                "emission" => &mut options.frozen.emission,
+                "means" => &mut options.frozen.means,
+                "covariances" | "variances" => &mut options.frozen.covariances,
+                _ => {
+                    let groups = "start, transitions, emission, means or covariances";
+                    return Err(invalid("freeze", format!("{group:?} is not {groups}")));
+                }
+            } = true;
+        }
+        let textbook = self.plain || self.start.is_some();
+        let usual = if textbook { Priors::default() } else { Priors::weak() };
+        options.priors = self.priors.as_ref().map(|given| fit::priors(given, usual)).transpose()?;
+        Ok(options)
+    }
+
+    fn search_options(&self) -> PyResult<FitOptions> {
+        let family = match self.kind.as_str() {
+            "categorical" => FamilyKind::Categorical { symbols: self.alphabet },
+            "poisson" => FamilyKind::Poisson,
+            form => FamilyKind::Gaussian(emission::covariance_kind(form)?),
+        };
+        let mut options = FitOptions::new(self.states.0, family);
+        options.states = self.states.0..=self.states.1;
+        options.columns = self.columns.clone();
+        options.symbols = self.symbols.clone();
+        options.init = Init::Parts(self.parts()?);
+        Ok(options)
+    }
+
+    fn parts(&self) -> PyResult<Parts> {
+        let (mut parts, states) = (Parts::default(), self.states.0);
+        for (key, value) in &self.parts {
+            match &*key.str()?.to_cow()? {
+                "start" => parts.start = Some(Floats::new("start", &value)?.shaped(&[states])?.into()),
+                "transitions" => {
+                    let matrix = Floats::new("transitions", &value)?;
+                    let matrix = matrix.shaped(&[states, states])?;
+                    parts.transitions = Some(Transitions::new(states, matrix).or_raise()?);
+                }
+                "emission" => parts.emission = Some(value.cast::<Emission>()?.get().0.clone()),
+                "means" => parts.means = Some(Floats::new("means", &value)?.as_slice().into()),
+                "variances" | "covariances" => {
+                    let values = Floats::new("covariances", &value)?.as_slice().into();
+                    let form = emission::covariance_kind(&self.kind)?;
+                    parts.covariance = Some(emission::covariance(form, values));
+                }
+                name => {
+                    let known = "start, transitions, emission, means, variances or covariances";
+                    return Err(invalid("init", format!("{name:?} is not {known}")));
+                }
+            }
+        }
+        Ok(parts)
+    }
+}
+
+/// The fitted model, and the fields of its `FitReport`.
+#[pyfunction]
+pub fn fit_model<'py>(
+    values: &Object<'py>,
+    lengths: Option<&Object<'py>>,
+    request: Request<'py>,
+) -> PyResult<(Model, Bound<'py, PyDict>)> {
+    let py = values.py();
+    let array = Array::numbers("data", values)?;
+    let data = observations::data("data", &array, lengths)?;
+    let fitted = fit::run(py, &data, &request.options()?, request.progress.as_ref())?;
+    let candidates = fitted.candidates.iter().map(|c| (c.states, c.log_likelihood, c.aic, c.bic));
+    let report = PyDict::new(py);
+    report.set_item("log_likelihood", fitted.log_likelihood)?;
+    report.set_item("aic", fitted.aic)?;
+    report.set_item("bic", fitted.bic)?;
+    report.set_item("parameters", fitted.parameters)?;
+    report.set_item("iterations", fitted.iterations)?;
+    report.set_item("stopped", fitted.stopped.to_string())?;
+    report.set_item("warnings", fitted.warnings())?;
+    report.set_item("candidates", candidates.collect::<Vec<_>>())?;
+    report.set_item("history", owning(py, &[fitted.history.len()], fitted.history)?)?;
+    Ok((Model(fitted.model), report))
+}

@@ -1,0 +1,90 @@
+"""Whatever a user gives as data, as the steps and lengths that the extension takes."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from markovite import _native
+from markovite._errors import FitWarning
+from markovite._frames import Frame, as_frame, listed
+from markovite._sequences import gather
+from markovite._symbols import Alphabet
+
+# More than the rows that columns are judged by, so that a column is not taken for a constant.
+_HEAD_ROWS = 600
+
+
+class Wanted(NamedTuple):
+    """What a model needs of its data. Before a fit, only the family may be known."""
+
+    width: int | None = None
+    columns: Sequence[str] | None = None
+    alphabet: Alphabet | None = None
+    family: str | None = None
+
+
+class Steps(NamedTuple):
+    """Sequences end to end. Symbols are not encoded yet."""
+
+    values: Any
+    lengths: Any
+    frame: Frame | None = None
+    columns: list[str] | None = None
+    """The names of the columns that were taken, if they have any."""
+
+
+def read(data: Any, lengths: Any, by: Any, columns: Any, wanted: Wanted) -> Steps:
+    if by is not None and lengths is not None:
+        raise TypeError("give either by or lengths")
+    if isinstance(data, list | tuple) and data and lengths is None and as_frame(data[0]):
+        return _read_frames(data, by, columns, wanted)
+    frame = as_frame(data, by)
+    if frame is None:
+        if by is not None or columns is not None:
+            raise TypeError("by and columns are for a data frame; an array takes lengths")
+        return Steps(*gather(data, lengths, wanted.width, wanted.alphabet))
+    if len(frame.frame) == 0 or not frame.names:
+        raise ValueError("data: there are no observations")
+    named = all(isinstance(label, str) and label for label in frame.frame.columns)
+    if columns is not None:
+        chosen = [frame.find(name) for name in listed(columns)]
+    elif wanted.columns and named and len(data.shape) > 1:
+        chosen = [frame.find(name) for name in wanted.columns]
+    else:
+        chosen = _choose(frame, named, wanted)
+    names = [frame.names[column] for column in chosen] if named else None
+    return Steps(frame.values(chosen), frame.lengths if frame.by else lengths, frame, names)
+
+
+def _read_frames(frames: Sequence[Any], by: Any, columns: Any, wanted: Wanted) -> Steps:
+    first = read(frames[0], None, by, columns, wanted)
+    wanted = wanted._replace(columns=first.columns, width=first.values[0:1].size)
+    parts = [first, *(read(frame, None, by, columns, wanted) for frame in frames[1:])]
+    lengths = [[len(part.values)] if part.lengths is None else part.lengths for part in parts]
+    values, _ = gather([part.values for part in parts], None)
+    return Steps(values, np.concatenate(lengths), None, first.columns)
+
+
+def _choose(frame: Frame, named: bool, wanted: Wanted) -> list[int]:
+    """The columns to model, when nothing names them: those that the command line would take."""
+    free = frame.free_columns()
+    if not free:
+        raise ValueError("data: it has no column beside those of by")
+    if len(free) == (wanted.width or 1) or not named:
+        return free
+    family = "categorical" if wanted.alphabet else wanted.family
+    try:
+        names = _native.choose_columns(frame.head(free, _HEAD_ROWS), family)
+    except ValueError as error:
+        raise ValueError(str(error).replace("--columns", "columns=")) from None
+    chosen = [frame.find(name) for name in names]
+    if wanted.width not in (None, len(chosen)):
+        cause = f"the model describes {wanted.width} of its columns; say which with columns="
+        raise ValueError(f"data: {cause}")
+    skipped = [frame.names[at] for at in free if at not in chosen and frame.is_float(at)]
+    if skipped and wanted.width is None:
+        message = f"modelling {names} and not {skipped}; choose with columns="
+        warnings.warn(message, FitWarning, stacklevel=4)
+    return chosen

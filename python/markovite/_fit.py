@@ -1,0 +1,209 @@
+"""Estimating a model from data."""
+
+import os
+import sys
+import time
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
+
+from numpy.typing import ArrayLike
+
+from markovite import _native
+from markovite._arrays import whole
+from markovite._data import Steps, Wanted, read
+from markovite._emission import Categorical, Emission
+from markovite._errors import FitWarning
+from markovite._frames import listed
+from markovite._model import HMM, Names, load
+from markovite._results import Candidate, FitReport
+from markovite._sequences import encode
+from markovite._symbols import Alphabet, is_text
+
+_FAMILIES = ("categorical", "gaussian", "poisson")
+_FORMS = {
+    "diagonal": "diag",
+    "diag": "diag",
+    "spherical": "spherical",
+    "full": "full",
+    "tied": "tied",
+}
+
+
+def fit(
+    data: Any,
+    states: int | range | str | None = None,
+    emission: Literal["categorical", "gaussian", "poisson"] | None = None,
+    *,
+    covariance: Literal["diagonal", "spherical", "full", "tied"] | None = None,
+    symbols: Iterable[str | int] | None = None,
+    lengths: ArrayLike | None = None,
+    by: Names = None,
+    columns: Names = None,
+    init: HMM | str | os.PathLike[str] | Mapping[str, Any] | None = None,
+    start: Literal["free", "stationary"] | None = None,
+    plain: bool = False,
+    iterations: int | None = None,
+    tolerance: float | None = None,
+    restarts: int | None = None,
+    seed: int = 0,
+    freeze: Names = None,
+    sticky: float | None = None,
+    priors: Mapping[str, ArrayLike] | None = None,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> HMM:
+    """Fits a model, whose `report` says how the fit went. Each repair is also a `FitWarning`.
+
+    Args:
+        data: With `lengths`, `by`, `columns` and `threads`, as for the queries of `HMM`.
+        states: How many. `range(2, 7)` or `"2..6"` fits each count and keeps the best by BIC.
+        emission: The family. The default suits the data.
+        covariance: The form of a Gaussian's spread; diagonal by default.
+        symbols: A categorical model's symbols, in order. The default is those in the data.
+        init: Starting values, used as given: a model, a model file, or a dictionary with any of
+            `start`, `transitions`, `emission`, `means`, and `variances` or `covariances`.
+        start: Asks for the textbook maximum-likelihood estimate, with this kind of start.
+        plain: Textbook Baum-Welch rounds: no prior, acceleration or restart.
+        iterations: The most rounds.
+        tolerance: A round that gains less log-likelihood than this ends the fit.
+        restarts: How many starts race.
+        seed: One seed always gives the same model.
+        freeze: Groups that keep their starting values: `start`, `transitions`, `emission`,
+            `means`, `covariances`.
+        sticky: Imagined steps added to each state's transition to itself.
+        priors: Conjugate priors, as imagined data; the manual lists the keys.
+        progress: Whether a long fit shows its progress. The default is to do so on a terminal.
+    """
+    model = load(init) if isinstance(init, str | os.PathLike) else init
+    model, parts = (model, {}) if isinstance(model, HMM) else (None, dict(model or {}))
+    given = model.emission if model else parts.get("emission")
+    if not isinstance(given, Emission | None):
+        raise TypeError("init: emission must be a Categorical, a Gaussian or a Poisson")
+    kind = _kind(emission, covariance, symbols, given, parts)
+    if symbols is None and isinstance(given, Categorical):
+        symbols = given.symbols
+    alphabet = None if symbols is None else Alphabet([str(symbol) for symbol in symbols])
+    if model and alphabet and alphabet.names != model._core.symbols():
+        raise ValueError("symbols: they do not agree with init")
+    wanted = model._wanted if model else Wanted(alphabet=alphabet, family=kind)
+
+    steps = read(data, lengths, by, columns, wanted)
+    alphabet = wanted.alphabet or _alphabet_in(steps, kind)
+    values = encode(steps.values, steps.lengths, alphabet)
+    kind = "categorical" if alphabet else kind or _native.choose_family(values)
+    if model and steps.columns and (columns is not None or not model.columns):
+        model = model.replace(columns=steps.columns)
+    if sticky is not None:
+        priors = {**(priors or {}), "sticky": sticky}
+    with _Meter(progress) as meter:
+        request = {
+            "states": _states(states, given, parts),
+            "kind": "diag" if kind == "gaussian" else kind,
+            "alphabet": len(alphabet.names) if alphabet else None,
+            "symbols": alphabet.names if alphabet else None,
+            "columns": steps.columns,
+            "model": model._core if model else None,
+            "parts": parts | ({"emission": given._core} if given else {}),
+            "start": start,
+            "plain": bool(plain),
+            "iterations": None if iterations is None else whole("iterations", iterations, 0),
+            "tolerance": tolerance,
+            "restarts": None if restarts is None else whole("restarts", restarts, 1),
+            "seed": whole("seed", seed, 0, 2**64 - 1),
+            "threads": threads,
+            "freeze": [] if freeze is None else listed(freeze),
+            "priors": None if priors is None else dict(priors),
+            "progress": meter,
+        }
+        core, fields = _native.fit_model(values, steps.lengths, request)
+    fields["candidates"] = [Candidate(*candidate) for candidate in fields["candidates"]]
+    report = FitReport(**fields)
+    for sentence in report.warnings:
+        warnings.warn(sentence, FitWarning, stacklevel=2)
+    if not report.converged and iterations is None:
+        message = f"the limit of {report.iterations} rounds stopped the fit before it converged"
+        warnings.warn(message, FitWarning, stacklevel=2)
+    return HMM._wrap(core, report)
+
+
+def _kind(
+    family: Any, form: Any, symbols: Any, given: Emission | None, parts: dict[str, Any]
+) -> str | None:
+    """`categorical`, `poisson` or a Gaussian's form, if the options settle it."""
+    if family is not None and family not in _FAMILIES:
+        raise ValueError(f"emission: {_native.unknown_name(str(family), _FAMILIES)}")
+    if form is not None and form not in _FORMS:
+        raise ValueError(f"covariance: {_native.unknown_name(str(form), list(_FORMS))}")
+    kind = _FORMS[form] if form else None
+    implied = {
+        "emission": family,
+        "covariance": "gaussian" if form else None,
+        "symbols": None if symbols is None else "categorical",
+        "init": type(given).__name__.lower() if given else None,
+    }
+    if parts.keys() & {"means", "variances", "covariances"}:
+        implied["init"] = "gaussian"
+    named = {option: family for option, family in implied.items() if family}
+    if len(set(named.values())) > 1 or (given and kind not in (None, given._core.kind)):
+        raise ValueError(f"{' and '.join(named)} do not agree on the emission")
+    if given:
+        return given._core.kind
+    family = next(iter(named.values()), None)
+    return (
+        kind or ("full" if "covariances" in parts else "diag") if family == "gaussian" else family
+    )
+
+
+def _alphabet_in(steps: Steps, kind: str | None) -> Alphabet | None:
+    if kind not in (None, "categorical") or not is_text(steps.values):
+        return None
+    return Alphabet.of(steps.values)
+
+
+def _states(states: Any, given: Emission | None, parts: dict[str, Any]) -> tuple[int, int]:
+    """The least and the most states."""
+    tables = [parts[name] for name in ("start", "transitions", "means") if name in parts]
+    implied = len(given._arrays[0]) if given else len(tables[0]) if tables else None
+    if states is None and implied is None:
+        raise TypeError("states: say how many, or give a starting model with init")
+    if isinstance(states, str):
+        first, _, last = states.partition("..")
+        if not (first + last).isdecimal() or not first:
+            raise ValueError(f"states: {states!r} is not a count, or a range such as '2..6'")
+        states = range(int(first), int(last or first) + 1)
+    if isinstance(states, range) and (not states or states.step != 1):
+        raise ValueError(f"states: {states} is not a run of counts")
+    count = implied if states is None else states
+    least, most = (count[0], count[-1]) if isinstance(count, range) else (count, count)
+    if implied is not None and (least, most) != (implied, implied):
+        raise ValueError(f"states: it does not agree with init, which has {implied}")
+    return whole("states", least, 1), whole("states", most, 1)
+
+
+class _Meter:
+    """One line on standard error, rewritten as a long fit goes on, and erased at its end."""
+
+    def __init__(self, wanted: bool | None) -> None:
+        self.wanted = bool(sys.stderr and sys.stderr.isatty()) if wanted is None else wanted
+        self.due = time.monotonic() + 0.5
+        self.width = 0
+
+    def __enter__(self) -> "_Meter | None":
+        return self if self.wanted else None
+
+    def __call__(self, states: int, searching: bool, rounds: int, log_likelihood: float) -> None:
+        if time.monotonic() >= self.due:
+            stage = "racing starts" if searching else "fitting"
+            self._show(
+                f"{states} states, {stage}: round {rounds}, log-likelihood {log_likelihood:.3f}"
+            )
+            self.due = time.monotonic() + 0.1
+
+    def __exit__(self, *_: object) -> None:
+        if self.width:
+            self._show("")
+
+    def _show(self, line: str) -> None:
+        print(line.ljust(self.width), end="\r", file=sys.stderr, flush=True)
+        self.width = len(line)

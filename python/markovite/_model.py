@@ -1,0 +1,267 @@
+"""The model."""
+
+import json
+import os
+import secrets
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from markovite import _native
+from markovite._arrays import Floats, Immutable, frozen, whole
+from markovite._data import Wanted, read
+from markovite._emission import Emission, call_text, wrap
+from markovite._frames import Frame, listed
+from markovite._results import Decoded, FitReport, Sample
+from markovite._sequences import encode
+from markovite._symbols import Alphabet
+
+Names = str | Iterable[str] | None
+Method = Literal["viterbi", "posterior"]
+_QUESTIONS = {"viterbi": "viterbi", "posterior": "map"}
+
+
+class HMM(Immutable):
+    """A hidden Markov model. It is checked when it is made, and never changes.
+
+    Each query takes `data` and the same keywords:
+
+    - `data`: an array with a row for each step, a string of symbols, a list of sequences, or a
+      pandas or Polars frame. Results for several sequences come end to end, and a frame in
+      gives a frame out.
+    - `lengths`: divides one array into sequences.
+    - `by`: the frame's column, or columns, that tell sequences apart.
+    - `columns`: the frame's columns to use, if not those that the model names.
+    - `threads`: the most threads to use. It changes no bit of the result.
+
+    Args:
+        start: P(first state).
+        transitions: P(next state | state), a row for each state.
+        emission: A `Categorical`, a `Gaussian` or a `Poisson`.
+        states: The states' names.
+        columns: The names of the columns that the model describes.
+        metadata: Anything that JSON can hold. It is saved with the model and never read.
+    """
+
+    _core: _native.Model
+    report: FitReport | None = None
+    """How the fit went, if `fit` made this model."""
+
+    def __init__(
+        self,
+        start: ArrayLike,
+        transitions: ArrayLike,
+        emission: Emission,
+        *,
+        states: Iterable[str] | None = None,
+        columns: Names = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> None:
+        if not isinstance(emission, Emission):
+            found = type(emission).__name__
+            raise TypeError(f"emission: expected Categorical, Gaussian or Poisson, found {found}")
+        vars(self)["_core"] = _native.Model(
+            start,
+            transitions,
+            emission._core,
+            None if states is None else [str(name) for name in states],
+            None if columns is None else [str(name) for name in listed(columns)],
+            None if metadata is None else json.dumps(dict(metadata), allow_nan=False),
+        )
+
+    @classmethod
+    def _wrap(cls, core: _native.Model, report: FitReport | None = None) -> "HMM":
+        model = object.__new__(cls)
+        vars(model).update(_core=core, report=report)
+        return model
+
+    @cached_property
+    def start(self) -> Floats:
+        """P(first state)."""
+        return frozen(self._core.start())
+
+    @cached_property
+    def transitions(self) -> Floats:
+        """P(next state | state): states x states."""
+        return frozen(self._core.transitions())
+
+    @cached_property
+    def emission(self) -> Any:
+        """P(observation | state): a `Categorical`, a `Gaussian` or a `Poisson`."""
+        return wrap(self._core.emission())
+
+    @cached_property
+    def states(self) -> tuple[str, ...]:
+        """The states' names: `S0`, `S1` and so on, unless others were given."""
+        return tuple(self._core.states())
+
+    @cached_property
+    def columns(self) -> tuple[str, ...] | None:
+        """The names of the columns that the model describes, if it has any."""
+        names = self._core.columns()
+        return None if names is None else tuple(names)
+
+    @property
+    def metadata(self) -> dict[str, Any] | None:
+        """A copy of the user's own data."""
+        text = self._core.metadata()
+        return None if text is None else dict(json.loads(text))
+
+    def replace(self, **changes: Any) -> "HMM":
+        """A copy with some of the constructor's arguments changed."""
+        return type(self)(**(self._arguments() | changes))
+
+    def score(
+        self,
+        data: Any,
+        lengths: ArrayLike | None = None,
+        *,
+        by: Names = None,
+        columns: Names = None,
+        threads: int | None = None,
+    ) -> float:
+        """The log-likelihood of all of `data`: minus infinity if it is impossible."""
+        score: float = self._ask("score", data, lengths, by, columns, threads)[0]
+        return score
+
+    def score_each(
+        self,
+        data: Any,
+        lengths: ArrayLike | None = None,
+        *,
+        by: Names = None,
+        columns: Names = None,
+        threads: int | None = None,
+    ) -> Any:
+        """The log-likelihood of each sequence. With `by`, each is labelled by its key."""
+        scores, frame = self._ask("score_each", data, lengths, by, columns, threads)
+        return frame.each(scores) if frame else scores
+
+    def decode(
+        self,
+        data: Any,
+        lengths: ArrayLike | None = None,
+        *,
+        method: Method = "viterbi",
+        by: Names = None,
+        columns: Names = None,
+        threads: int | None = None,
+    ) -> Decoded:
+        """The likeliest path, or with `method="posterior"` the likeliest state at each step."""
+        (log, path), frame = self._ask(question_for(method), data, lengths, by, columns, threads)
+        return Decoded(frame.path(path) if frame else path, log)
+
+    def smooth(
+        self,
+        data: Any,
+        lengths: ArrayLike | None = None,
+        *,
+        by: Names = None,
+        columns: Names = None,
+        threads: int | None = None,
+    ) -> Any:
+        """P(state | the whole sequence): steps x states."""
+        (_, table), frame = self._ask("smooth", data, lengths, by, columns, threads)
+        return frame.table(table, self.states) if frame else table
+
+    def filter(
+        self,
+        data: Any,
+        lengths: ArrayLike | None = None,
+        *,
+        by: Names = None,
+        columns: Names = None,
+        threads: int | None = None,
+    ) -> Any:
+        """P(state | the sequence up to that step): steps x states."""
+        (_, table), frame = self._ask("filter", data, lengths, by, columns, threads)
+        return frame.table(table, self.states) if frame else table
+
+    def sample(self, steps: int, sequences: int = 1, *, seed: int | None = None) -> Sample:
+        """Draws `sequences` sequences of `steps` steps each. A seed always gives the same."""
+        lengths = np.full(whole("sequences", sequences, 1), whole("steps", steps, 1))
+        seed = secrets.randbits(64) if seed is None else whole("seed", seed, 0, 2**64 - 1)
+        values, states = self._core.sample(lengths, seed)
+        if alphabet := self._wanted.alphabet:
+            return Sample(alphabet.decode(values[:, 0].astype(np.intp)), states)
+        counts = self.emission._core.kind == "poisson"
+        return Sample(values.astype(np.int64) if counts else values, states)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the model file. If that fails, whatever was at `path` is still there."""
+        self._core.save(path)
+
+    def to_json(self) -> str:
+        """The text of the model file."""
+        return self._core.to_json()
+
+    @classmethod
+    def from_json(cls, text: str) -> "HMM":
+        """The model that the text of a model file describes."""
+        return cls._wrap(_native.from_json(text))
+
+    @cached_property
+    def _wanted(self) -> Wanted:
+        symbols = self._core.symbols()
+        return Wanted(self._core.width(), self.columns, Alphabet(symbols) if symbols else None)
+
+    def _ask(
+        self, question: str, data: Any, lengths: Any, by: Any, columns: Any, threads: int | None
+    ) -> tuple[Any, Frame | None]:
+        wanted, frame = self._wanted, None
+        ready = (
+            type(data) is np.ndarray
+            and data.ndim < 3
+            and data.dtype.kind in "fiu"
+            and by is columns is None
+            and not (wanted.alphabet and wanted.alphabet.renumbered)
+        )
+        if not ready:
+            values, lengths, frame, _ = read(data, lengths, by, columns, wanted)
+            data = encode(values, lengths, wanted.alphabet)
+        return self._core.ask(question, data, lengths, threads), frame
+
+    def _arguments(self) -> dict[str, Any]:
+        numbered = all(name == f"S{state}" for state, name in enumerate(self.states))
+        return {
+            "start": self.start,
+            "transitions": self.transitions,
+            "emission": self.emission,
+            "states": None if numbered else self.states,
+            "columns": self.columns,
+            "metadata": self.metadata,
+        }
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, HMM) and self._core == other._core
+
+    def __hash__(self) -> int:
+        return hash(tuple(self.start))
+
+    # The model file's format is the one that every later release reads.
+    def __getstate__(self) -> dict[str, Any]:
+        return {"model": self.to_json(), "report": self.report}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(_core=_native.from_json(state["model"]), report=state["report"])
+
+    def __repr__(self) -> str:
+        given = {name: value for name, value in self._arguments().items() if value is not None}
+        return call_text(type(self).__name__, given)
+
+    def _repr_html_(self) -> str:
+        return self._core.to_html()
+
+
+def load(path: str | os.PathLike[str]) -> HMM:
+    """Reads a model file."""
+    return HMM._wrap(_native.load(path))
+
+
+def question_for(method: str) -> str:
+    if method not in _QUESTIONS:
+        raise ValueError(f"method: {method!r} is not 'viterbi' or 'posterior'")
+    return _QUESTIONS[method]

@@ -1,0 +1,57 @@
+"""What decoding, sampling and fitting return."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from markovite._arrays import Floats, Indices
+
+
+class Decoded(NamedTuple):
+    """A path of states."""
+
+    path: Any
+    """A state's index for each step: an array, or a series if the data was a frame."""
+    log_probability: float
+    """The logarithm of the joint probability of the path and the data."""
+
+
+class Sample(NamedTuple):
+    """Sequences drawn from a model, end to end."""
+
+    observations: Any
+    """A row for each step; for a categorical model, a symbol for each step."""
+    states: Indices
+    """The hidden state at each step."""
+
+
+class Candidate(NamedTuple):
+    """The best fit with one number of states."""
+
+    states: int
+    log_likelihood: float
+    aic: float
+    bic: float
+
+
+@dataclass(frozen=True, eq=False)
+class FitReport:
+    """How a fit went."""
+
+    log_likelihood: float
+    aic: float
+    bic: float
+    parameters: int
+    """The number of free parameters."""
+    iterations: int
+    stopped: str
+    """`converged` or `iteration limit`."""
+    warnings: list[str]
+    """A sentence for each repair, such as a floored variance or an idle state."""
+    candidates: list[Candidate] = field(repr=False)
+    """Each number of states that was tried."""
+    history: Floats = field(repr=False)
+    """The log-likelihood before each round."""
+
+    @property
+    def converged(self) -> bool:
+        return self.stopped == "converged"

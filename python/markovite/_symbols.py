@@ -1,0 +1,135 @@
+"""From named symbols to their indices, and back."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from markovite import _native
+from markovite._arrays import numbers
+
+_UNKNOWN = 255
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
+
+
+class UnknownSymbolError(Exception):
+    """The caller, who knows the sequences, turns `row` into a place."""
+
+    def __init__(self, row: int, cause: str) -> None:
+        super().__init__(row, cause)
+        self.row, self.cause = row, cause
+
+
+class Alphabet:
+    """A categorical model's symbols.
+
+    Text is matched by name. So are numbers if all names are integers, as a die's are; otherwise
+    numbers are the symbols' indices. `None` and NaN are missing.
+    """
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = list(names)
+        self.index = {name: at for at, name in enumerate(names)}
+        self.letters = all(len(name) == 1 for name in names)
+        numeric = all(_INTEGER.fullmatch(name) for name in names)
+        self.integers = np.array([int(name) for name in names]) if numeric else None
+        self.renumbered = numeric and self.names != [str(at) for at in range(len(names))]
+
+    @classmethod
+    def of(cls, values: Any) -> "Alphabet":
+        """The symbols that occur in text, in order: by value if all are integers."""
+        if isinstance(values, str) and values.isascii():
+            found = [letter for letter in map(chr, range(128)) if letter in values]
+        else:
+            found = list({_name(item) for item in set(_items(values)) if not _is_missing(item)})
+        if not found:
+            raise ValueError("data: there are no observations")
+        numeric = all(_INTEGER.fullmatch(name) for name in found)
+        return cls(sorted(found, key=int) if numeric else sorted(found))
+
+    def split(self, text: str) -> Any:
+        """One string's symbols: its letters, or else its words."""
+        if self.letters and (" " in self.index or " " not in text):
+            return text
+        return [text] if text in self.index else text.split()
+
+    def encode(self, values: Any) -> Any:
+        """The index of each symbol in a string, a list or an array."""
+        if isinstance(values, str) and values.isascii() and len(self.names) <= _UNKNOWN:
+            codes = values.encode().translate(self._letter_codes)
+            if (row := codes.find(_UNKNOWN)) >= 0:
+                raise self._unknown(row, values[row])
+            return np.frombuffer(codes, np.uint8)
+        if is_text(values):
+            return self._encode_items(_items(values))
+        return self._encode_integers(numbers("data", values)) if self.renumbered else values
+
+    def decode(self, indices: NDArray[Any]) -> NDArray[Any]:
+        names = np.array(self.names) if self.integers is None else self.integers
+        return names[indices]  # type: ignore[no-any-return]
+
+    @cached_property
+    def _letter_codes(self) -> bytes:
+        return bytes(self.index.get(chr(letter), _UNKNOWN) for letter in range(256))
+
+    def _encode_items(self, items: Sequence[Any]) -> NDArray[Any]:
+        codes: dict[Any, float] = {}
+        dtype: type = np.int32
+        try:
+            distinct = dict.fromkeys(items)
+        except TypeError as error:
+            raise ValueError(f"data: expected symbols: {error}") from None
+        for item in distinct:
+            if _is_missing(item):
+                codes[item], dtype = np.nan, np.float64
+            elif _name(item) in self.index:
+                codes[item] = self.index[_name(item)]
+            else:
+                raise self._unknown(next(at for at, x in enumerate(items) if x is item), item)
+        return np.fromiter(map(codes.__getitem__, items), dtype, len(items))
+
+    def _encode_integers(self, values: NDArray[Any]) -> NDArray[Any]:
+        assert self.integers is not None
+        order = np.argsort(self.integers)
+        indices = order.take(np.searchsorted(self.integers[order], values), mode="clip")
+        missing = np.isnan(values)
+        if len(unknown := np.flatnonzero((self.integers[indices] != values) & ~missing)):
+            raise self._unknown(int(unknown[0]), values.flat[unknown[0]].item())
+        return np.where(missing, np.nan, indices) if missing.any() else indices
+
+    def _unknown(self, row: int, item: Any) -> UnknownSymbolError:
+        cause = _native.unknown_name(_name(item).encode(errors="replace").decode(), self.names)
+        return UnknownSymbolError(row, f"unknown symbol: {cause}")
+
+
+def is_text(values: Any) -> bool:
+    """Whether the first item that is not missing is a string."""
+    if isinstance(values, np.ndarray):
+        if values.dtype.kind != "O":
+            return values.dtype.kind in "SUT"
+        values = values.flat
+    elif not isinstance(values, str | list | tuple):
+        return False
+    first = next((item for item in values if not _is_missing(item)), None)
+    return isinstance(first, str | bytes)
+
+
+def _items(values: Any) -> Any:
+    if not isinstance(values, np.ndarray):
+        return values
+    if values.size != len(values):
+        raise ValueError(f"data: expected one symbol a step, found shape {values.shape}")
+    return values.ravel().tolist()
+
+
+def _is_missing(item: Any) -> bool:
+    return item is None or (isinstance(item, float) and item != item)
+
+
+def _name(item: Any) -> str:
+    if isinstance(item, bytes):
+        return item.decode(errors="replace")
+    return str(int(item) if isinstance(item, float) and item.is_integer() else item)
