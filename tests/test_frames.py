@@ -17,7 +17,12 @@ MODEL = mk.HMM(
 )
 VALUES = MODEL.sample(60, seed=0).observations
 SITES = np.resize(["b", "a", "b"], 60)
-COLUMNS = {"Rain": VALUES[:, 1], "year": range(1900, 1960), "site": SITES, "wind_speed": VALUES[:, 0]}
+COLUMNS = {
+    "Rain": VALUES[:, 1],
+    "year": range(1900, 1960),
+    "site": SITES,
+    "wind_speed": VALUES[:, 0],
+}
 
 
 @pytest.fixture(params=[pd, pl], ids=["pandas", "polars"])
@@ -44,7 +49,9 @@ def test_interleaved_sequences_come_back_in_row_order(library):
 def test_scores_are_labelled_by_key():
     expected = {site: pytest.approx(MODEL.score(VALUES[site == SITES])) for site in "ba"}
     assert MODEL.score_each(pd.DataFrame(COLUMNS), by="site").to_dict() == expected
-    assert MODEL.score_each(pd.DataFrame(COLUMNS).set_index("site"), by="site").to_dict() == expected
+    assert (
+        MODEL.score_each(pd.DataFrame(COLUMNS).set_index("site"), by="site").to_dict() == expected
+    )
     assert dict(MODEL.score_each(pl.DataFrame(COLUMNS), by="site").rows()) == expected
 
 
@@ -90,7 +97,7 @@ def test_a_fit_leaves_out_dates_and_ids(library, wave):
 
 def test_faults_name_the_column(library, levels):
     frame = library.DataFrame(COLUMNS)
-    with pytest.raises(ValueError, match='no "sight"; did you mean "site"|no "sight" among'):
+    with pytest.raises(ValueError, match='there is no "sight"'):
         MODEL.score(frame, by="sight")
     with pytest.raises(ValueError, match='no "rains"; did you mean "Rain"'):
         MODEL.replace(columns=["wind speed", "rains"]).score(frame)

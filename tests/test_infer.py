@@ -45,7 +45,9 @@ def test_unnormalised_scores(steps, per_step):
 
 def test_many_sequences_with_a_matrix_a_step():
     start, _, _ = tables(0, 2, True)
-    _, moves, scores = zip(*(tables(seed, n, True) for seed, n in enumerate([4, 1, 7])), strict=True)
+    _, moves, scores = zip(
+        *(tables(seed, n, True) for seed, n in enumerate([4, 1, 7])), strict=True
+    )
     expected = [mk.infer.score(start, *pair) for pair in zip(moves, scores, strict=True)]
     assert_allclose(mk.infer.score_each(start, moves, scores), expected)
     joined = np.concatenate(moves), np.concatenate(scores), [4, 1, 7]

@@ -79,13 +79,17 @@ def test_phage_lambda(reference_data):
 
 
 @pytest.mark.parametrize(
-    ("rates", "minus_log_likelihood", "aic", "bic"),
-    [([10, 30], 341.8787, 693.7574, 707.1216), ([10, 20, 30], 328.5275, 679.055, 708.4561)],
+    ("states", "start", "minus_log_likelihood", "aic", "bic"),
+    [
+        (2, "free", 341.8787, 693.7574, 707.1216),
+        (3, "free", 328.5275, 679.055, 708.4561),
+        (2, "stationary", 342.3183, 692.6365, 703.3278),
+        (3, "stationary", 329.4603, 676.9206, 700.976),
+        (4, "stationary", 327.8316, 687.6632, 730.4284),
+    ],
 )
-def test_earthquakes_from_given_rates(reference_data, rates, minus_log_likelihood, aic, bic):
+def test_earthquakes(reference_data, states, start, minus_log_likelihood, aic, bic):
     counts = np.loadtxt(reference_data / "earthquakes.csv", delimiter=",", skiprows=1)[:, -1]
-    n = len(rates)
-    guess = mk.HMM(np.full(n, 1 / n), 0.7 * np.eye(n) + 0.3 / n, mk.Poisson(rates))
-    report = mk.fit(counts, init=guess, start="free").report
+    report = mk.fit(counts, states, "poisson", start=start).report
     found = -report.log_likelihood, report.aic, report.bic
     assert found == approx((minus_log_likelihood, aic, bic), abs=1e-3)

@@ -79,6 +79,17 @@ def test_samples_are_seeded_and_can_be_scored(model):
     assert np.mean(model.decode(observations, [2000] * 3).path == states) > 0.7
 
 
+def test_states_can_be_put_in_any_order(urns):
+    turned = urns.reordered(["U3", 0, "U2"])
+    assert turned.states == ("U3", "U1", "U2")
+    assert_allclose(turned.smooth("RGB"), urns.smooth("RGB")[:, [2, 0, 1]])
+    assert urns.sorted_by(-urns.emission.probs[:, 0]) == turned
+    assert turned.sorted_by() == urns.sorted_by()
+    assert turned.replace(states=None).aligned_with(urns) == urns
+    with pytest.raises(ValueError, match="order"):
+        urns.reordered([0, 0, 1])
+
+
 def test_a_model_shows_itself(urns):
     assert "'U2'" in repr(urns)
     assert "symbols=['R', 'G', 'B']" in repr(urns)

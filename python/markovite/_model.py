@@ -114,6 +114,25 @@ class HMM(Immutable):
         """A copy with some of the constructor's arguments changed."""
         return type(self)(**(self._arguments() | changes))
 
+    def reordered(self, order: Iterable[int | str]) -> "HMM":
+        """The model with these states, given by index or by name, in this order."""
+
+        def index(state: int | str) -> int:
+            return _native.find_name("order", state, self.states) if isinstance(state, str) else state
+
+        return self._wrap(self._core.reordered([index(state) for state in order]))
+
+    def sorted_by(self, keys: ArrayLike | None = None) -> "HMM":
+        """The model with its states in increasing order of `keys`, or else as `fit` orders them."""
+        return self._wrap(self._core.sorted_by(keys))
+
+    def aligned_with(self, earlier: "HMM") -> "HMM":
+        """The model with its states in the order in which they are most like `earlier`'s.
+
+        They take its names too, so that a state keeps its meaning from one refit to the next.
+        """
+        return self._wrap(self._core.aligned_with(earlier._core))
+
     def score(
         self,
         data: Any,

@@ -1,39 +1,135 @@
 """From the same parameters, the drop-in gives hmmlearn's numbers."""
 
+import inspect
+from importlib import import_module
+
 import numpy as np
 import pytest
-from hmmlearn import hmm as theirs
-from numpy.testing import assert_allclose
+from cases import CASES, FORMS, MIX, OURS, STATES, THEIRS, WIDTH, build, data
+from numpy.testing import assert_allclose, assert_array_equal
 
-from markovite.hmmlearn import hmm as ours
-
-
-def gaussian(module):
-    model = module.GaussianHMM(2, init_params="", n_iter=3, covars_prior=1e-2)
-    model.means_, model.covars_ = np.array([[1.0], [3.0]]), np.array([[1.0], [2.0]])
-    return model
+every_case = pytest.mark.parametrize("name", CASES)
 
 
-def categorical(module):
-    model = module.CategoricalHMM(2, init_params="", n_iter=3)
-    model.emissionprob_ = np.array([[0.1, 0.2, 0.3, 0.4], [0.5, 0.25, 0.15, 0.1]])
-    return model
+def overriding(*hooks):
+    """A subclass whose hooks only call the built-in ones, so that the fused paths are off."""
+
+    def derive(base):
+        def forward(hook):
+            return lambda self, *args, **keywords: getattr(base, hook)(self, *args, **keywords)
+
+        return type("Derived", (base,), {hook: forward(hook) for hook in hooks})
+
+    return derive
 
 
-def poisson(module):
-    model = module.PoissonHMM(2, init_params="", n_iter=3)
-    model.lambdas_ = np.array([[1.0], [2.5]])
-    return model
+ROUTES = {
+    "fused": lambda cls: cls,
+    "own M-step": overriding("_do_mstep"),
+    "own E-step": overriding("_compute_log_likelihood", "_accumulate_sufficient_statistics"),
+}
+every_route = pytest.mark.parametrize("route", ROUTES)
 
 
-@pytest.mark.parametrize("build", [gaussian, categorical, poisson])
-def test_same_numbers(build):
-    data = np.random.default_rng(0).integers(0, 4, (300, 1)), [100, 200]
-    mine, peer = build(ours), build(theirs)
-    for model in mine, peer:
-        model.startprob_, model.transmat_ = np.array([0.6, 0.4]), np.array([[0.9, 0.1], [0.2, 0.8]])
-        model.fit(*data)
-    assert_allclose(mine.monitor_.history, peer.monitor_.history, rtol=1e-10)
-    assert_allclose(mine.score(*data), peer.score(*data), rtol=1e-10)
-    assert_allclose(mine.decode(*data)[0], peer.decode(*data)[0], rtol=1e-10)
-    assert_allclose(mine.predict_proba(*data), peer.predict_proba(*data), atol=1e-9)
+def assert_same_fit(name, route, **options):
+    ours, theirs = build(OURS, name, ROUTES[route], **options), build(THEIRS, name, **options)
+    ours.fit(*data(name))
+    theirs.fit(*data(name))
+    assert_allclose(ours.monitor_.history, theirs.monitor_.history, rtol=1e-10)
+    for attribute, expected in vars(theirs).items():
+        if attribute.endswith("_") and attribute != "monitor_":
+            found = getattr(ours, attribute)
+            assert np.shape(found) == np.shape(expected), attribute
+            assert_allclose(found, expected, rtol=1e-8, atol=1e-11, err_msg=attribute)
+
+
+@every_case
+@pytest.mark.parametrize("route", ["fused", "own E-step"])
+def test_queries(name, route):
+    ours, theirs, given = build(OURS, name, ROUTES[route]), build(THEIRS, name), data(name)
+    assert ours.score(*given) == pytest.approx(theirs.score(*given), rel=1e-11)
+    assert ours.decode(*given)[0] == pytest.approx(theirs.decode(*given)[0], rel=1e-11)
+    assert_array_equal(ours.predict(*given), theirs.predict(*given))
+    assert_array_equal(ours.decode(*given, "map")[1], theirs.decode(*given, "map")[1])
+    assert_allclose(ours.predict_proba(*given), theirs.predict_proba(*given), atol=1e-9)
+    X = given[0][:20]
+    assert_allclose(ours._compute_log_likelihood(X), theirs._compute_log_likelihood(X))
+    causal = [theirs.predict_proba(X[: t + 1])[-1] for t in range(len(X))]
+    assert_allclose(ours.filter(X), causal, atol=1e-9)
+
+
+@every_case
+@every_route
+def test_fits(name, route):
+    assert_same_fit(name, route)
+
+
+@every_route
+@pytest.mark.parametrize("params", ["s", "t", "m", "mc", "e", "l", "w"])
+def test_only_the_named_parameters_change(route, params):
+    family = {"e": "categorical", "l": "poisson", "w": "mixture-diag"}.get(params, "gaussian-full")
+    assert_same_fit(family, route, params=params)
+
+
+PRIORS = {
+    "categorical": {"emissionprob_prior": np.linspace(1, 3, 5)},
+    "poisson": {"lambdas_prior": 30.0, "lambdas_weight": 20},
+}
+for form in FORMS:
+    means = {"means_prior": np.arange(STATES)[:, None], "means_weight": 3}
+    scale = np.eye(WIDTH) if form in ("full", "tied") else 2
+    PRIORS[f"gaussian-{form}"] = means | {"covars_prior": scale, "covars_weight": 5}
+    PRIORS[f"mixture-{form}"] = {
+        "weights_prior": np.full((STATES, MIX), 2.0),
+        "means_prior": 1.0,
+        "means_weight": 2.0,
+        "covars_prior": scale,
+        "covars_weight": 4.0,
+    }
+
+
+@every_route
+@pytest.mark.parametrize("name", PRIORS)
+def test_priors(name, route):
+    chain = {"startprob_prior": np.array([1, 2, 3]), "transmat_prior": 1 + 5 * np.eye(STATES)}
+    assert_same_fit(name, route, **PRIORS[name], **chain)
+
+
+@every_case
+def test_a_seed_gives_the_same_sample(name):
+    ours, theirs = (build(package, name).sample(60, random_state=3) for package in (OURS, THEIRS))
+    assert_array_equal(ours[1], theirs[1])
+    assert_allclose(ours[0], theirs[0], rtol=1e-10)
+    assert ours[0].dtype == theirs[0].dtype
+
+
+@pytest.mark.parametrize("name", ["categorical", "multinomial", "poisson", "gaussian-tied"])
+def test_criteria_and_the_stationary_distribution(name):
+    ours, theirs, given = build(OURS, name), build(THEIRS, name), data(name)
+    theirs.score(*given)
+    assert ours.aic(*given) == pytest.approx(theirs.aic(*given))
+    assert ours.bic(*given) == pytest.approx(theirs.bic(*given))
+    assert_allclose(ours.get_stationary_distribution(), theirs.get_stationary_distribution())
+
+
+@pytest.mark.parametrize("module", ["base", "hmm", "stats", "utils", "vhmm"])
+def test_the_public_interface_is_the_same(module):
+    ours, theirs = (import_module(f"{package}.{module}") for package in (OURS, THEIRS))
+
+    def parameters(function):
+        return [
+            (p.name, p.kind, p.default) for p in inspect.signature(function).parameters.values()
+        ]
+
+    own = {
+        name: value
+        for name, value in vars(theirs).items()
+        if not name.startswith("_") and getattr(value, "__module__", None) == theirs.__name__
+    }
+    assert own
+    for name, expected in own.items():
+        found = getattr(ours, name)
+        assert parameters(found) == parameters(expected), name
+        for method, function in inspect.getmembers(expected, inspect.isfunction):
+            if not method.startswith(("_", "set_")):
+                assert parameters(getattr(found, method)) == parameters(function), (name, method)

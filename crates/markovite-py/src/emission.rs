@@ -3,9 +3,9 @@
 use markovite::{Categorical, Covariance, CovarianceKind, Gaussian, Poisson};
 use pyo3::prelude::*;
 
+use crate::Object;
 use crate::arrays::{Floats, copied, owning};
 use crate::error::{OrRaise, invalid};
-use crate::Object;
 
 /// An emission family's arrays: a matrix with a row for each state, and for a Gaussian its spread.
 pub struct Parameters<'a, 'py> {
@@ -56,7 +56,10 @@ pub fn covariance_kind(name: &str) -> PyResult<CovarianceKind> {
         "spherical" => Ok(CovarianceKind::Spherical),
         "full" => Ok(CovarianceKind::Full),
         "tied" => Ok(CovarianceKind::Tied),
-        _ => Err(invalid("covariance_type", format!("{name:?} is not diag, spherical, full or tied"))),
+        _ => Err(invalid(
+            "covariance_type",
+            format!("{name:?} is not diag, spherical, full or tied"),
+        )),
     }
 }
 

@@ -4,13 +4,13 @@ use markovite::{CovarianceKind, Error, FitOptions, Gaussian, Hmm, Priors, Transi
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
+use crate::Object;
 use crate::arrays::{Array, Floats, owning};
 use crate::emission::Parameters;
 use crate::error::{OrRaise, exception};
-use crate::query::released;
 use crate::model::Model;
+use crate::query::released;
 use crate::{emission, fit, observations};
-use crate::Object;
 
 /// The number of states, the start, the transitions, and the emission's kind and arrays.
 type Given<'py> =
@@ -160,7 +160,15 @@ pub fn train<'py>(
     let fitted = fit::run(py, &observations::data("X", &array, lengths)?, &options, None)?;
     let (warnings, model) = (fitted.warnings(), Model(fitted.model));
     let (table, spread) = emission::arrays(py, model.0.emission())?;
-    Ok((model.start(py)?, model.transitions(py)?, table, spread, fitted.history, warnings, fitted.parameters))
+    Ok((
+        model.start(py)?,
+        model.transitions(py)?,
+        table,
+        spread,
+        fitted.history,
+        warnings,
+        fitted.parameters,
+    ))
 }
 
 /// One E-step: the log-likelihood, and the expected starts, visits, moves and emission sums.

@@ -67,7 +67,8 @@ pub fn choose_columns(csv: String, emission: Option<&str>) -> PyResult<Vec<Strin
         header: Some(true),
         ..ReadOptions::default()
     };
-    let table = Table::read(Source::new("data", csv.into_bytes()).or_raise()?, &options).or_raise()?;
+    let table =
+        Table::read(Source::new("data", csv.into_bytes()).or_raise()?, &options).or_raise()?;
     let chosen = Observations::for_fit(vec![table], &Selection::default(), family).or_raise()?;
     Ok(chosen.column_names())
 }

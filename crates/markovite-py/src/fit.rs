@@ -14,7 +14,12 @@ use crate::error::{OrRaise, invalid};
 const PATIENCE: Duration = Duration::from_millis(50);
 
 /// Fits with the interpreter released. `listener` hears of the progress now and then.
-pub fn run(py: Python<'_>, data: &Data<'_>, options: &FitOptions, listener: Option<&Py<PyAny>>) -> PyResult<Fitted> {
+pub fn run(
+    py: Python<'_>,
+    data: &Data<'_>,
+    options: &FitOptions,
+    listener: Option<&Py<PyAny>>,
+) -> PyResult<Fitted> {
     let (mut signal, mut looked) = (Ok(()), Instant::now());
     let watch = |&Progress { states, searching, round, log_likelihood, .. }: &Progress| {
         if signal.is_ok() && looked.elapsed() > PATIENCE {

@@ -28,10 +28,13 @@ mod _native {
     use crate::{
         emission::Emission,
         estimator::{Snapshot, check_covariances, expect, snapshot, train},
-        files::{choose_columns, choose_family, find_name, from_json, load, run_command, unknown_name},
+        files::{
+            choose_columns, choose_family, find_name, from_json, load, run_command, unknown_name,
+        },
         model::Model,
         plan::{PlanExecutor, PlanningTask},
- observations::join, options::fit_model,
+        observations::join,
+        options::fit_model,
         query::ask_tables,
     };
 }

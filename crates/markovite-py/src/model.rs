@@ -7,11 +7,11 @@ use markovite::{Hmm, Transitions};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 
+use crate::Object;
 use crate::arrays::{Array, Floats, copied, owning};
 use crate::emission::Emission;
 use crate::error::OrRaise;
 use crate::{observations, query};
-use crate::Object;
 
 /// A checked model.
 #[pyclass(frozen, eq, subclass, module = "markovite._native")]
@@ -67,6 +67,22 @@ impl Model {
 
     fn metadata(&self) -> Option<&str> {
         self.0.metadata()
+    }
+
+    fn reordered(&self, order: &Object<'_>) -> PyResult<Self> {
+        self.0.reordered(&observations::counts("order", order)?).map(Self).or_raise()
+    }
+
+    fn sorted_by(&self, keys: Option<&Object<'_>>) -> PyResult<Self> {
+        let sorted = match keys {
+            Some(keys) => self.0.sorted_by(Floats::new("keys", keys)?.as_slice()),
+            None => self.0.reordered(&self.0.canonical_order()),
+        };
+        sorted.map(Self).or_raise()
+    }
+
+    fn aligned_with(&self, earlier: &Self) -> PyResult<Self> {
+        self.0.aligned_with(&earlier.0).map(Self).or_raise()
     }
 
     fn width(&self) -> usize {

@@ -17,19 +17,29 @@ pub struct Request<'py> {
     states: (usize, usize),
     kind: String,
     alphabet: Option<usize>,
+    #[pyo3(default)]
     symbols: Option<Vec<String>>,
+    #[pyo3(default)]
     columns: Option<Vec<String>>,
+    #[pyo3(default)]
     model: Option<Bound<'py, Model>>,
     parts: Bound<'py, PyDict>,
+    #[pyo3(default)]
     start: Option<String>,
     plain: bool,
     iterations: Option<usize>,
+    #[pyo3(default)]
     tolerance: Option<f64>,
+    #[pyo3(default)]
     restarts: Option<usize>,
     seed: u64,
+    #[pyo3(default)]
     threads: Option<i64>,
+    #[pyo3(default)]
     freeze: Vec<String>,
+    #[pyo3(default)]
     priors: Option<Bound<'py, PyDict>>,
+    #[pyo3(default)]
     progress: Option<Py<PyAny>>,
 }
 
@@ -44,7 +54,10 @@ impl Request<'_> {
             Some("free") => Some(Start::Free),
             Some("stationary") => Some(Start::Stationary),
             Some(other) => {
-                return Err(invalid("start", format!("{other:?} is not \"free\" or \"stationary\"")));
+                return Err(invalid(
+                    "start",
+                    format!("{other:?} is not \"free\" or \"stationary\""),
+                ));
             }
         };
         options.plain = self.plain;
@@ -90,7 +103,9 @@ impl Request<'_> {
         let (mut parts, states) = (Parts::default(), self.states.0);
         for (key, value) in &self.parts {
             match &*key.str()?.to_cow()? {
-                "start" => parts.start = Some(Floats::new("start", &value)?.shaped(&[states])?.into()),
+                "start" => {
+                    parts.start = Some(Floats::new("start", &value)?.shaped(&[states])?.into())
+                }
                 "transitions" => {
                     let matrix = Floats::new("transitions", &value)?;
                     let matrix = matrix.shaped(&[states, states])?;

@@ -1,30 +1,37 @@
-"""The base class of the estimators."""
+"""The classes to derive an estimator from."""
 
-import logging
 import string
-from collections import deque
 from typing import Any
 
-from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
+import numpy as np
 
-from markovite import _native
-from markovite._arrays import Floats, Indices
+from markovite._arrays import Floats, numbers
+from markovite.hmmlearn import _random
+from markovite.hmmlearn._estimator import DECODER_ALGORITHMS, Estimator, Stats
 from markovite.hmmlearn._monitor import ConvergenceMonitor
+from markovite.hmmlearn._variational import VariationalBaseHMM
 
-__all__ = ["DECODER_ALGORITHMS", "BaseHMM", "ConvergenceMonitor"]
-
-_log = logging.getLogger("hmmlearn.base")
-
-DECODER_ALGORITHMS = frozenset({"viterbi", "map"})
+__all__ = ["DECODER_ALGORITHMS", "BaseHMM", "ConvergenceMonitor", "VariationalBaseHMM"]
 
 
-class BaseHMM(BaseEstimator):  # type: ignore[misc]
-    """A hidden Markov model whose parameters are attributes."""
+class BaseHMM(Estimator):
+    """A hidden Markov model that EM fits. A subclass supplies the emissions.
 
-    startprob_: Any
-    transmat_: Any
-    _snapshot: _native.Snapshot | None = None
+    Args:
+        n_components: The number of states.
+        startprob_prior: The concentrations of a Dirichlet prior on `startprob_`.
+        transmat_prior: Likewise, on each row of `transmat_`.
+        algorithm: How `decode` works: `viterbi` or `map`.
+        random_state: Seeds starting values and samples.
+        n_iter: The most rounds.
+        tol: A round that gains less log-likelihood than this ends the fit.
+        verbose: Prints each round to standard error.
+        params: A letter for each parameter to fit: `s` (start), `t` (transitions), and those of
+            the emissions.
+        init_params: A letter for each parameter that `fit` starts afresh, even if it is set.
+        implementation: `log` or `scaling`. Both give the same exact results; it only says in
+            which form `_accumulate_sufficient_statistics` gets its tables.
+    """
 
     def __init__(
         self,
@@ -52,56 +59,80 @@ class BaseHMM(BaseEstimator):  # type: ignore[misc]
         self.init_params = init_params
         self.implementation = implementation
         self.monitor_ = ConvergenceMonitor(tol, n_iter, verbose)
+        self._monitored = tol, n_iter, verbose
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_snapshot"}
-
-    def score(self, X: Any, lengths: Any = None) -> float:
-        """The log-likelihood of `X`."""
-        return self._ask("score", X, lengths)  # type: ignore[no-any-return]
-
-    def decode(
-        self, X: Any, lengths: Any = None, algorithm: str | None = None
-    ) -> tuple[float, Indices]:
-        """The log-probability of the likeliest path, and the path."""
-        algorithm = algorithm or self.algorithm
-        if algorithm not in DECODER_ALGORITHMS:
-            raise ValueError(f"algorithm: {algorithm!r} is not 'viterbi' or 'map'")
-        return self._ask(algorithm, X, lengths)  # type: ignore[no-any-return]
-
-    def predict_proba(self, X: Any, lengths: Any = None) -> Floats:
-        """P(state | the whole sequence) at each step."""
-        return self._ask("smooth", X, lengths)[1]  # type: ignore[no-any-return]
-
-    def fit(self, X: Any, lengths: Any = None) -> Any:
-        """Runs Baum-Welch rounds from the parameters that are set."""
-        monitor = self.monitor_
-        priors = self._priors()
-        priors["start"] = self.startprob_prior - 1
-        priors["transitions"] = self.transmat_prior - 1
-        self.startprob_, self.transmat_, table, spread, history, warnings = _native.train(
-            self._given(), X, lengths, self.params, priors, self.n_iter, monitor.tol
-        )
-        self._adopt(table, spread)
-        monitor.history = deque(history)
-        monitor.iter = len(history)
-        for warning in warnings:
-            _log.warning("%s", warning)
-        return self
-
-    def _priors(self) -> dict[str, Any]:
-        raise NotImplementedError
-
-    def _adopt(self, table: Floats, spread: Any) -> None:
-        raise NotImplementedError
-
-    def _ask(self, question: str, X: Any, lengths: Any) -> Any:
+    def get_stationary_distribution(self) -> Floats:
+        """A distribution over the states that `transmat_` leaves as it is."""
         try:
-            given = self._given()
-        except AttributeError as error:
-            raise NotFittedError(f"call fit, or set {error.name}") from None
-        self._snapshot = model = _native.snapshot(self._snapshot, given)
-        return model.ask(question, X, lengths)
+            moves = numbers("transmat_", self.transmat_, "float64")
+        except AttributeError as missing:
+            raise self._not_fitted(missing) from None
+        # Where there are several, the least-squares solution mixes them with positive weights.
+        balance = (moves - np.eye(len(moves))).T
+        balance /= abs(balance).max() or 1
+        system = np.vstack([balance, np.ones(len(moves))])
+        shares = np.linalg.lstsq(system, np.eye(len(system))[-1], rcond=None)[0].clip(0)
+        return np.asarray(shares / shares.sum(), float)
 
-    def _given(self) -> tuple[int, Any, Any, str, Any, Any]:
-        raise NotImplementedError
+    def aic(self, X: Any, lengths: Any = None) -> float:
+        """Akaike's information criterion, counting the parameters that `params` names."""
+        return -2 * self.score(X, lengths) + 2 * self._counted_parameters()
+
+    def bic(self, X: Any, lengths: Any = None) -> float:
+        """The Bayesian information criterion, counting the parameters that `params` names."""
+        return -2 * self.score(X, lengths) + float(np.log(len(X))) * self._counted_parameters()
+
+    def _counted_parameters(self) -> int:
+        if (count := self._free_parameters()) is None:
+            raise NotImplementedError("override _get_n_fit_scalars_per_param")
+        return count
+
+    def _init(self, X: Any, lengths: Any = None) -> None:
+        super()._init(X, lengths)
+        kept = {
+            part: getattr(self, name)
+            for code, part, name in [
+                ("s", "start", "startprob_"),
+                ("t", "transitions", "transmat_"),
+            ]
+            if not self._needs_init(code, name)
+        }
+        start, transitions = self._start_emissions(X, lengths, kept) or _random.sticky_chain(
+            self.n_components, self.random_state
+        )
+        self.startprob_ = kept.get("start", start)
+        self.transmat_ = kept.get("transitions", transitions)
+
+    def _start_emissions(
+        self, X: Any, lengths: Any, chain: dict[str, Any]
+    ) -> tuple[Floats, Floats] | None:
+        """Starts the emissions, given these parts of the chain. It may suggest the others."""
+        return None
+
+    def _check(self) -> None:
+        states = self.n_components
+        self._check_shape("startprob_", states)
+        self._check_shape("transmat_", states, states)
+        self._check_sum_1("startprob_")
+        self._check_sum_1("transmat_")
+
+    def _do_mstep(self, stats: Stats) -> None:
+        if "s" in self.params:
+            counts = stats["start"] + self.startprob_prior - 1
+            self.startprob_ = distribution(counts * (self.startprob_ > 0), self.startprob_)
+        if "t" in self.params:
+            counts = stats["trans"] + self.transmat_prior - 1
+            self.transmat_ = distribution(counts * (self.transmat_ > 0), self.transmat_)
+
+
+def distribution(counts: Floats, old: Floats) -> Floats:
+    """Rows of counts as probabilities. A row without any keeps its `old` ones."""
+    counts = np.maximum(counts, 0)
+    totals = counts.sum(-1, keepdims=True)
+    with np.errstate(under="ignore"):
+        return np.asarray(
+            np.divide(counts, totals, out=np.array(old, float), where=totals > 1e-300)
+        )
+
+
+_BaseHMM = BaseHMM
