@@ -118,7 +118,9 @@ class HMM(Immutable):
         """The model with these states, given by index or by name, in this order."""
 
         def index(state: int | str) -> int:
-            return _native.find_name("order", state, self.states) if isinstance(state, str) else state
+            return (
+                _native.find_name("order", state, self.states) if isinstance(state, str) else state
+            )
 
         return self._wrap(self._core.reordered([index(state) for state in order]))
 

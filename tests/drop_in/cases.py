@@ -1,6 +1,6 @@
 """Each estimator with fixed parameters, built from hmmlearn or from the drop-in."""
 
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 
 import numpy as np
@@ -106,5 +106,6 @@ def build(package, name, derive=lambda cls: cls, **options):
     return model
 
 
+@cache
 def data(name):
     return build(OURS, name).sample(sum(LENGTHS), random_state=0)[0], LENGTHS

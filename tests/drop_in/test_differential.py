@@ -32,9 +32,8 @@ every_route = pytest.mark.parametrize("route", ROUTES)
 
 
 def assert_same_fit(name, route, **options):
-    ours, theirs = build(OURS, name, ROUTES[route], **options), build(THEIRS, name, **options)
-    ours.fit(*data(name))
-    theirs.fit(*data(name))
+    ours = build(OURS, name, ROUTES[route], **options).fit(*data(name))
+    theirs = build(THEIRS, name, **options).fit(*data(name))
     assert_allclose(ours.monitor_.history, theirs.monitor_.history, rtol=1e-10)
     for attribute, expected in vars(theirs).items():
         if attribute.endswith("_") and attribute != "monitor_":

@@ -206,7 +206,7 @@ pub fn check_covariances(kind: &str, states: usize, values: &Object<'_>) -> PyRe
     let form = emission::covariance_kind(kind)?;
     let width = match (form, spread.shape()) {
         (CovarianceKind::Spherical, _) => 1,
-        (_, &[.., width @ 1..]) if states > 0 => width,
+        (_, &[.., width]) if states * width > 0 => width,
         _ => return Err(spread.misshapen("with n_features last")),
     };
     let covariance = emission::checked_covariance(form, &spread, states, width)?;

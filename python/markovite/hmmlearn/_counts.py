@@ -230,6 +230,7 @@ class MultinomialHMM(_CountsHMM):
         return _log_poisson(X, self.emissionprob_) + gammaln(_totals(X) + 1)[:, None] + 1
 
     def _fused_ask(self, question: str, X: Any, lengths: Any) -> Any:
+        self._check_fitted()
         answer = super()._fused_ask(question, X, lengths)
         factor = _log_factor(X)
         return answer + factor if question == "score" else (answer[0] + factor, answer[1])

@@ -15,6 +15,7 @@ from markovite.hmmlearn._moments import (
     floored,
     unit_shares,
 )
+from markovite.hmmlearn._random import widened
 from markovite.hmmlearn.base import BaseHMM
 
 
@@ -99,7 +100,12 @@ class GaussianHMM(BaseGaussianHMM, CoreHMM):
             kept["means"] = self._check_shape("means_", self.n_components, self.n_features)
         if not self._needs_init("c", "covars_"):
             kept["covariances"] = self._spread()
-        return None if len(kept) == 2 else self._start_from_core(X, lengths, **chain, **kept)
+        if len(kept) == 2:
+            return None
+        suggested = self._start_from_core(X, lengths, **chain, **kept)
+        if "covariances" not in kept:
+            self._covars_ = widened(self.means_, self._covars_, self.covariance_type)
+        return suggested
 
     def _settle_emissions(self) -> None:
         self.means_ = np.asarray(self.means_)

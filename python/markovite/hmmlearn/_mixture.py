@@ -139,7 +139,8 @@ class GMMHMM(BaseHMM):
         model = _random.starting_model(X, None, states if new_means else 1, kind, seed)
         centres, spread = model.emission().arrays()
         if new_spread:
-            spread = np.asarray(spread) if form == "tied" else np.asarray(spread)[:, None]
+            spread = _random.widened(centres, spread, kind)
+            spread = spread if form == "tied" else spread[:, None]
             self.covars_ = np.broadcast_to(spread, self._covars_shape()).copy()
         if not new_means:
             return None

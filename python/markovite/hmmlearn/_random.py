@@ -11,7 +11,6 @@ from markovite import _native
 from markovite._arrays import Floats, Indices, whole
 
 
-
 def generator(random_state: Any) -> Any:
     """A NumPy generator of either kind."""
     is_modern = isinstance(random_state, np.random.Generator)
@@ -70,6 +69,15 @@ def starting_model(
         "seed": seed,
     }
     return _native.fit_model(X, None if lengths is None else np.atleast_1d(lengths), request)[0]
+
+
+def widened(means: Floats, spread: Floats, form: str) -> Floats:
+    """Starting covariances that reach towards the other states, so that EM can still move them."""
+    between = 0.1 * means.var(0)
+    extra = (
+        between if form == "diag" else between.mean() if form == "spherical" else np.diag(between)
+    )
+    return np.asarray(spread + extra)
 
 
 def sticky_chain(states: int, random_state: Any) -> tuple[Floats, Floats]:

@@ -112,8 +112,8 @@ class BaseHMM(Estimator):
     def _check(self) -> None:
         states = self.n_components
         self._check_shape("startprob_", states)
-        self._check_shape("transmat_", states, states)
         self._check_sum_1("startprob_")
+        self._check_shape("transmat_", states, states)
         self._check_sum_1("transmat_")
 
     def _do_mstep(self, stats: Stats) -> None:

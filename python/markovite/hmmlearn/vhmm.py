@@ -223,6 +223,7 @@ class VariationalGaussianHMM(BaseGaussianHMM, VariationalBaseHMM):
             self.beta_prior_ = prior_or(self.beta_prior, 1, states)
             self.means_posterior_, self.beta_posterior_ = means, self.beta_prior_ + visits
         if new_spread:
+            spread = _random.widened(means, spread, form)
             dof_shape, scale_shape = self._shapes()
             scales = 1e-3 * unit_shares(column_variances(X))
             default = (
