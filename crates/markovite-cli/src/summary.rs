@@ -99,11 +99,6 @@ pub fn sections(model: &Hmm) -> Vec<Section> {
         Section::new("States", ["start", "mean steps a visit"], states.iter().zip(chain)),
         distributions("Transitions, from the row to the column", &states, &states, &transitions),
     ];
-    let matrix = |title: &str, values: &[f64]| {
-        let rows =
-            values.chunks(columns.len()).map(|row| row.iter().copied().map(rounded).collect());
-        Section::new(title, &columns, states.iter().zip(rows))
-    };
     match model.emission() {
         Emission::Categorical(family) => {
             let symbols = symbols_of(model).unwrap_or_default();
@@ -114,19 +109,49 @@ pub fn sections(model: &Hmm) -> Vec<Section> {
                 &family.probs(),
             ));
         }
-        Emission::Poisson(family) => sections.push(matrix("Rates", family.rates())),
-        Emission::Gaussian(family) => {
-            let deviations: Vec<_> =
-                variances(family, states.len()).into_iter().map(f64::sqrt).collect();
-            let means =
-                family.means().iter().zip(&deviations).map(|(&mean, &by)| resolved(mean, by));
-            let means: Vec<_> = means.collect();
-            let rows = states.iter().zip(means.chunks(columns.len()).map(<[_]>::to_vec));
-            sections.push(Section::new("Means", &columns, rows));
-            sections.push(matrix("Standard deviations", &deviations));
-            sections.extend(correlations(family, &states, &columns));
+        Emission::Poisson(family) => {
+            sections.push(matrix("Rates", &states, &columns, family.rates()))
+        }
+        Emission::Gaussian(family) => sections.extend(gaussian(family, &states, &columns)),
+        Emission::Mixture(family) => {
+            let numbers: Vec<_> = (0..family.components()).map(|k| k.to_string()).collect();
+            let of_state = |state| numbers.iter().map(move |number| format!("{state}/{number}"));
+            let components: Vec<_> = states.iter().flat_map(of_state).collect();
+            sections.push(distributions(
+                "Weights of components",
+                &states,
+                &numbers,
+                family.weights(),
+            ));
+            sections.extend(gaussian(family.gaussian(), &components, &columns));
+        }
+        Emission::Multinomial(family) => {
+            sections.push(distributions(
+                "Probabilities of outcomes",
+                &states,
+                &columns,
+                family.probs(),
+            ));
         }
     }
+    sections
+}
+
+fn matrix(title: &str, states: &[String], columns: &[String], values: &[f64]) -> Section {
+    let rows = values.chunks(columns.len()).map(|row| row.iter().copied().map(rounded).collect());
+    Section::new(title, columns, states.iter().zip(rows))
+}
+
+fn gaussian(family: &Gaussian, states: &[String], columns: &[String]) -> Vec<Section> {
+    let deviations: Vec<_> = variances(family, states.len()).into_iter().map(f64::sqrt).collect();
+    let means = family.means().iter().zip(&deviations).map(|(&mean, &by)| resolved(mean, by));
+    let means: Vec<_> = means.collect();
+    let rows = states.iter().zip(means.chunks(columns.len()).map(<[_]>::to_vec));
+    let mut sections = vec![
+        Section::new("Means", columns, rows),
+        matrix("Standard deviations", states, columns, &deviations),
+    ];
+    sections.extend(correlations(family, states, columns));
     sections
 }
 

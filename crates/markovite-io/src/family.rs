@@ -11,6 +11,10 @@ pub enum Family {
     Gaussian,
     /// Counts.
     Poisson,
+    /// Real numbers, from several Gaussians in each state.
+    Mixture,
+    /// Counts of several outcomes.
+    Multinomial,
 }
 
 impl Family {
@@ -20,6 +24,8 @@ impl Family {
             Emission::Categorical(_) => Self::Categorical,
             Emission::Gaussian(_) => Self::Gaussian,
             Emission::Poisson(_) => Self::Poisson,
+            Emission::Mixture(_) => Self::Mixture,
+            Emission::Multinomial(_) => Self::Multinomial,
         }
     }
 
@@ -29,6 +35,8 @@ impl Family {
             Self::Categorical => "categorical",
             Self::Gaussian => "gaussian",
             Self::Poisson => "poisson",
+            Self::Mixture => "mixture",
+            Self::Multinomial => "multinomial",
         }
     }
 

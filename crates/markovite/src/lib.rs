@@ -36,7 +36,8 @@ mod weights;
 
 pub use data::{Data, MISSING_CODE, Values};
 pub use emission::{
-    Categorical, Covariance, CovarianceKind, Emission, FamilyKind, Gaussian, Poisson,
+    Categorical, Covariance, CovarianceKind, Emission, FamilyKind, Gaussian, Mixture, Multinomial,
+    Poisson,
 };
 pub use engine::{Engine, SimdLevel};
 pub use error::{Error, Result};

@@ -32,6 +32,9 @@ pub struct Args {
     /// The form of a Gaussian's spread [default: diagonal]
     #[arg(long, value_name = "FORM")]
     covariance: Option<CovarianceName>,
+    /// How many Gaussians each state of a mixture has [default: 2]
+    #[arg(long, value_name = "M", conflicts_with = "init")]
+    components: Option<NonZero<usize>>,
     /// Start from this model, keeping its zeros, names and order of states
     #[arg(long, value_name = "MODEL")]
     init: Option<PathBuf>,
@@ -78,6 +81,8 @@ enum FamilyName {
     #[value(alias = "normal")]
     Gaussian,
     Poisson,
+    Mixture,
+    Multinomial,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -148,6 +153,12 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
 impl Args {
     fn family(&self) -> Result<Option<Family>> {
         match (self.emission, self.covariance) {
+            (Some(FamilyName::Mixture), _) => Ok(Some(Family::Mixture)),
+            (None, _) if self.components.is_some() => Ok(Some(Family::Mixture)),
+            _ if self.components.is_some() => {
+                Err(Failure::new(USAGE, "--components is for a mixture"))
+            }
+            (Some(FamilyName::Multinomial), None) => Ok(Some(Family::Multinomial)),
             (None, None) => Ok(None),
             (Some(FamilyName::Gaussian), _) | (None, Some(_)) => Ok(Some(Family::Gaussian)),
             (Some(FamilyName::Categorical), None) => Ok(Some(Family::Categorical)),
@@ -169,10 +180,15 @@ impl Args {
         let (states, emission) = (model.states(), model.emission());
         let disagreements = [
             ("--states", self.states.as_ref().is_some_and(|range| *range != (states..=states))),
-            ("--emission", self.family()?.is_some_and(|family| family != Family::of(emission))),
+            (
+                "--emission",
+                self.family()?.is_some_and(|family| {
+                    self.emission.is_some() && family != Family::of(emission)
+                }),
+            ),
             (
                 "--covariance",
-                self.covariance().is_some_and(|c| FamilyKind::Gaussian(c) != emission.kind()),
+                self.covariance().is_some_and(|c| Some(c) != emission.kind().covariance()),
             ),
         ];
         if let Some((option, _)) = disagreements.into_iter().find(|&(_, disagrees)| disagrees) {
@@ -209,6 +225,11 @@ impl Args {
                 FamilyKind::Gaussian(self.covariance().unwrap_or(CovarianceKind::Diagonal))
             }
             Family::Poisson => FamilyKind::Poisson,
+            Family::Mixture => FamilyKind::Mixture {
+                components: self.components.map_or(2, NonZero::get),
+                covariance: self.covariance().unwrap_or_default(),
+            },
+            Family::Multinomial => FamilyKind::Multinomial,
         };
         let mut options = FitOptions::new(1, kind);
         options.states = self.states.clone().unwrap_or(options.states);

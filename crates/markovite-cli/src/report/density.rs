@@ -1,6 +1,8 @@
 //! What each state emits, over the data's histogram.
 
-use markovite::{Covariance, Data, Emission, Gaussian, Hmm, Poisson, Transitions};
+use markovite::{
+    Covariance, Data, Emission, Gaussian, Hmm, Mixture, Multinomial, Poisson, Transitions,
+};
 
 use super::Figure;
 use super::analysis::Analysis;
@@ -31,6 +33,25 @@ pub(super) fn figure(analysis: &Analysis, column: usize, name: &str) -> Result<F
             };
             (curves(analysis, &title, name, column, false, alone)?, CURVES)
         }
+        Emission::Mixture(family) => {
+            let (each, gaussian) = (family.components(), family.gaussian());
+            let variances = variances(gaussian, states * each);
+            let alone = |state: usize| {
+                let components = state * each..(state + 1) * each;
+                let own = |table: &[f64]| components.clone().map(|k| table[at(k)]).collect();
+                let spread = Covariance::Diagonal(own(&variances));
+                let parts = Gaussian::new(each, own(gaussian.means()), spread)?;
+                Mixture::new(1, family.weights()[components].to_vec(), parts).map(Emission::from)
+            };
+            (curves(analysis, &title, name, column, false, alone)?, CURVES)
+        }
+        Emission::Multinomial(family) => {
+            let alone = |state| {
+                let p = family.probs()[at(state)].min(1.0);
+                Multinomial::new(1, vec![p, 1.0 - p], family.trials()).map(Emission::from)
+            };
+            (curves(analysis, &title, name, column, true, alone)?, CURVES)
+        }
         Emission::Poisson(family) => {
             let alone =
                 |state| Poisson::new(1, vec![family.rates()[at(state)]]).map(Emission::from);
@@ -45,8 +66,17 @@ const CURVES: &str = "Grey: the data's histogram. Colours: each state's density,
 
 /// The density at each of `points`, which is its likelihood as a sequence by itself.
 fn densities(emission: Emission, points: &[f64]) -> markovite::Result<Vec<f64>> {
+    let rows = match &emission {
+        // One outcome against the rest, out of the model's own number of trials.
+        Emission::Multinomial(family) => {
+            let trials = family.trials() as f64;
+            let row = |&count: &f64| [count, (trials - count).max(0.0)];
+            points.iter().flat_map(row).collect()
+        }
+        _ => points.to_vec(),
+    };
     let model = Hmm::new(vec![1.0], Transitions::new(1, &[1.0])?, emission)?;
-    let data = Data::new(points, 1)?.with_lengths(&vec![1; points.len()])?;
+    let data = Data::new(&rows, model.emission().width())?.with_lengths(&vec![1; points.len()])?;
     Ok(model.on(&data)?.score_each()?.into_iter().map(f64::exp).collect())
 }
 

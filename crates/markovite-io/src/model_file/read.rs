@@ -1,6 +1,8 @@
 //! From the text of a model file to a model.
 
-use markovite::{Categorical, Covariance, Emission, Gaussian, Hmm, Poisson, Transitions};
+use markovite::{
+    Categorical, Covariance, Emission, Gaussian, Hmm, Mixture, Multinomial, Poisson, Transitions,
+};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -39,6 +41,8 @@ struct EmissionFile {
     covariances: Option<Array>,
     covariance: Option<Array>,
     rates: Option<Array>,
+    weights: Option<Array>,
+    trials: Option<u64>,
 }
 
 #[derive(Deserialize, Clone, Copy)]
@@ -47,6 +51,8 @@ enum FamilyName {
     Categorical,
     Gaussian,
     Poisson,
+    Mixture,
+    Multinomial,
 }
 
 pub(super) fn model(file: &str, text: &str) -> Result<Hmm> {
@@ -135,10 +141,15 @@ impl EmissionFile {
                 let family = Categorical::new(states, &probs)?;
                 symbols.into_iter().try_fold(family, Categorical::with_symbol_names)?.into()
             }
-            FamilyName::Gaussian => {
-                let means = matrix("means", self.means.take(), states, self.columns.as_deref())?;
-                let covariance = self.covariance(states, means.len() / states)?;
-                Gaussian::new(states, means, covariance)?.into()
+            FamilyName::Gaussian => self.gaussian(states)?.into(),
+            FamilyName::Mixture => {
+                let weights = matrix("weights", self.weights.take(), states, None)?;
+                let components = self.gaussian(weights.len())?;
+                Mixture::new(states, weights, components)?.into()
+            }
+            FamilyName::Multinomial => {
+                let probs = matrix("probs", self.probs.take(), states, self.columns.as_deref())?;
+                Multinomial::new(states, probs, self.trials.take().unwrap_or(1))?.into()
             }
             FamilyName::Poisson => {
                 let rates = matrix("rates", self.rates.take(), states, self.columns.as_deref())?;
@@ -153,11 +164,19 @@ impl EmissionFile {
             ("covariances", self.covariances.is_some()),
             ("covariance", self.covariance.is_some()),
             ("rates", self.rates.is_some()),
+            ("weights", self.weights.is_some()),
+            ("trials", self.trials.is_some()),
         ];
         match left.into_iter().find(|&(_, present)| present) {
             Some((key, _)) => Err(format!("{key}: this family has no such key").into()),
             None => Ok(emission),
         }
+    }
+
+    fn gaussian(&mut self, count: usize) -> std::result::Result<Gaussian, Fault> {
+        let means = matrix("means", self.means.take(), count, self.columns.as_deref())?;
+        let covariance = self.covariance(count, means.len() / count.max(1))?;
+        Ok(Gaussian::new(count, means, covariance)?)
     }
 
     fn covariance(

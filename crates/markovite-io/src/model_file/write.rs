@@ -1,6 +1,6 @@
 //! From a model to text, with a line for each row of a matrix.
 
-use markovite::{Covariance, Emission, Hmm};
+use markovite::{Covariance, Emission, Gaussian, Hmm};
 
 use super::{FORMAT, check_metadata};
 use crate::{Place, Result};
@@ -32,18 +32,29 @@ fn emission(model: &Hmm) -> Vec<(&'static str, String)> {
             entries.extend(family.symbol_names().map(|symbols| ("symbols", names(symbols))));
             entries.push(("probs", rows(&family.probs())));
         }
-        Emission::Gaussian(family) => {
-            entries.push(("means", rows(family.means())));
-            entries.push(match family.covariance() {
-                Covariance::Diagonal(values) => ("variances", rows(values)),
-                Covariance::Spherical(values) => ("variances", array(values, &[], 2)),
-                Covariance::Full(values) => ("covariances", array(values, &[states, width], 2)),
-                Covariance::Tied(values) => ("covariance", array(values, &[width], 2)),
-            });
-        }
+        Emission::Gaussian(family) => entries.extend(gaussian(family, width)),
         Emission::Poisson(family) => entries.push(("rates", rows(family.rates()))),
+        Emission::Mixture(family) => {
+            entries.push(("weights", rows(family.weights())));
+            entries.extend(gaussian(family.gaussian(), width));
+        }
+        Emission::Multinomial(family) => {
+            entries
+                .extend([("trials", family.trials().to_string()), ("probs", rows(family.probs()))]);
+        }
     }
     entries
+}
+
+fn gaussian(family: &Gaussian, width: usize) -> [(&'static str, String); 2] {
+    let count = family.means().len() / width;
+    let spread = match family.covariance() {
+        Covariance::Diagonal(values) => ("variances", array(values, &[count], 2)),
+        Covariance::Spherical(values) => ("variances", array(values, &[], 2)),
+        Covariance::Full(values) => ("covariances", array(values, &[count, width], 2)),
+        Covariance::Tied(values) => ("covariance", array(values, &[width], 2)),
+    };
+    [("means", array(family.means(), &[count], 2)), spread]
 }
 
 fn names(names: &[String]) -> String {

@@ -2,11 +2,14 @@
 
 mod categorical;
 mod cholesky;
+mod distributions;
 mod gaussian;
+mod multinomial;
 mod poisson;
 
 pub use categorical::Categorical;
-pub use gaussian::{Covariance, CovarianceKind, Gaussian};
+pub use gaussian::{Covariance, CovarianceKind, Gaussian, Mixture};
+pub use multinomial::Multinomial;
 pub use poisson::Poisson;
 
 use std::fmt;
@@ -111,14 +114,34 @@ pub enum FamilyKind {
     Gaussian(CovarianceKind),
     /// Counts.
     Poisson,
+    /// Real numbers, from several Gaussians in each state.
+    Mixture {
+        /// How many in each state.
+        components: usize,
+        /// The form of their spread.
+        covariance: CovarianceKind,
+    },
+    /// Counts of several outcomes.
+    Multinomial,
 }
 
 impl FamilyKind {
+    /// The form of the spread, for a Gaussian or a mixture.
+    pub fn covariance(self) -> Option<CovarianceKind> {
+        match self {
+            Self::Gaussian(covariance) | Self::Mixture { covariance, .. } => Some(covariance),
+            _ => None,
+        }
+    }
+
     /// One state that can emit any valid observation, to grow a model of `states` from.
     pub(crate) fn blank(self, states: usize, rules: &Rules) -> Result<Emission> {
         Ok(match self {
             Self::Categorical { symbols } => Categorical::blank(symbols, states, rules)?.into(),
-            Self::Gaussian(kind) => Gaussian::blank(kind, states, rules.data)?.into(),
+            Self::Gaussian(kind) | Self::Mixture { covariance: kind, .. } => {
+                Gaussian::blank(kind, states, rules.data)?.into()
+            }
+            Self::Multinomial => Multinomial::blank(rules.data)?.into(),
             Self::Poisson => Poisson::new(1, vec![1.0; rules.data.width()])?.into(),
         })
     }
@@ -134,6 +157,10 @@ impl fmt::Display for FamilyKind {
             Self::Gaussian(kind) => {
                 write!(formatter, "Gaussian ({})", format!("{kind:?}").to_lowercase())
             }
+            Self::Mixture { components, covariance } => {
+                write!(formatter, "mixture of {components} x {}", Self::Gaussian(*covariance))
+            }
+            Self::Multinomial => write!(formatter, "multinomial"),
             Self::Poisson => write!(formatter, "Poisson"),
         }
     }
@@ -173,6 +200,10 @@ families! {
     Gaussian,
     /// Counts.
     Poisson,
+    /// Real numbers, from several Gaussians in each state.
+    Mixture,
+    /// Counts of several outcomes.
+    Multinomial,
 }
 
 impl Emission {

@@ -19,6 +19,12 @@ const LARGEST_RATE: f64 = 1e15;
 static LOG_FACTORIALS: LazyLock<[f64; SMALL]> =
     LazyLock::new(|| std::array::from_fn(|count| libm::lgamma(count as f64 + 1.0)));
 
+/// ln `count`!
+#[inline(always)]
+pub(super) fn log_factorial(count: f64) -> f64 {
+    LOG_FACTORIALS.get(count as usize).copied().unwrap_or_else(|| libm::lgamma(count + 1.0))
+}
+
 /// Each state has a rate for each column. The columns are independent within a state.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Poisson {

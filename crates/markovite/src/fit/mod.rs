@@ -20,7 +20,7 @@ pub use options::{FitOptions, Frozen, Init, Parts, Start};
 pub use priors::Priors;
 pub use report::{Candidate, Fitted, Progress, Repair, Stop};
 pub(crate) use search::Points;
-pub(crate) use step::{Rules, weighted_logs};
+pub(crate) use step::{Rules, normalise, weighted_logs};
 
 use crate::{Data, Emission, Error, Hmm, Result};
 use climb::Climber;

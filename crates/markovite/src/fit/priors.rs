@@ -5,7 +5,8 @@ use crate::{Error, Result};
 /// Conjugate priors for a maximum a posteriori fit. The default is none at all.
 ///
 /// An empty list is all zeros. A list shorter than its parameter is repeated: one value serves
-/// every entry, and one row serves every state.
+/// every entry, and one row serves every state. A mixture takes the Gaussian's priors, with a
+/// component for each state.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Priors {
     /// A count that the nonzero entries of each distribution share equally: the start, each row
@@ -17,7 +18,8 @@ pub struct Priors {
     pub transitions: Vec<f64>,
     /// A count added to each state's transition to itself.
     pub sticky: f64,
-    /// Counts added to the states x symbols table, its zeros included.
+    /// Counts added to the states x symbols table, its zeros included; or likewise to a
+    /// multinomial's probabilities, or to a mixture's weights.
     pub symbols: Vec<f64>,
     /// Where a Gaussian's means are drawn to: states x columns.
     pub means: Vec<f64>,

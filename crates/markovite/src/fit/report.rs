@@ -4,6 +4,9 @@ use std::fmt;
 
 use crate::Hmm;
 
+/// A state with fewer expected visits than this is reported as idle.
+pub(crate) const IDLE_VISITS: f64 = 1e-3;
+
 /// A fitted model, and how it came about.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
@@ -93,6 +96,8 @@ pub struct Progress {
 pub enum Repair {
     /// No step is in this state, so it kept its parameters.
     IdleState { state: usize },
+    /// No step is in this component of a mixture, so it kept its mean and its spread.
+    IdleComponent { state: usize, component: usize },
     /// No move out of this state was seen, so it kept its row of transitions.
     NeverLeft { state: usize },
     /// A variance would have fallen below the floor.
@@ -106,9 +111,15 @@ pub enum Repair {
 }
 
 impl Repair {
+    pub(crate) fn idle_states(visits: &[f64]) -> impl Iterator<Item = Self> {
+        let idle = (0..visits.len()).filter(|&state| visits[state] < IDLE_VISITS);
+        idle.map(|state| Self::IdleState { state })
+    }
+
     /// Follows its state to where [`Hmm::reordered`] puts it.
     pub(crate) fn renumber(&mut self, order: &[usize]) {
         if let Self::IdleState { state }
+        | Self::IdleComponent { state, .. }
         | Self::NeverLeft { state }
         | Self::FlooredVariance { state, .. } = self
         {
@@ -126,6 +137,10 @@ impl Repair {
         match *self {
             Self::IdleState { state } => format!(
                 "{} is idle: no step is in it, so the data does not set its parameters",
+                state_name(state)
+            ),
+            Self::IdleComponent { state, component } => format!(
+                "component {component} of {} is idle: the data does not set its parameters",
                 state_name(state)
             ),
             Self::NeverLeft { state } => format!(

@@ -1,12 +1,11 @@
 //! One round of Baum-Welch: the expected counts, and the model that they make likeliest.
 
 use super::priors::entry;
+use super::report::IDLE_VISITS;
 use super::survey::Survey;
 use super::{Frozen, Priors, Repair, stationary};
 use crate::{Data, Engine, Hmm, Result, Statistics, Transitions, kernel};
 
-/// A state with fewer expected visits than this is reported as idle.
-const IDLE_VISITS: f64 = 1e-3;
 /// Each recentring gains some fifteen digits, and no mean is beyond 1e150.
 const MOST_RECENTRINGS: usize = 20;
 
@@ -44,8 +43,7 @@ impl Rules<'_> {
             recentred = Some(same);
         }
         let Statistics { log_likelihood, start, visits, transitions, emission } = statistics;
-        let idle = (0..visits.len()).filter(|&state| visits[state] < IDLE_VISITS);
-        let mut repairs = idle.map(|state| Repair::IdleState { state }).collect();
+        let mut repairs = Repair::idle_states(&visits).collect();
         let emission = if self.frozen.emission {
             model.emission().clone()
         } else {

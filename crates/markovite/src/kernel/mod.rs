@@ -31,7 +31,7 @@ pub(crate) use sink::{Job, Output};
 pub(crate) use source::{Block, EXP_COST, Scores, Source, Support};
 pub(crate) use vector::lookup::{look_up_rows, tally_rows};
 pub(crate) use vector::math::logarithms;
-pub(crate) use vector::moments::{add_products, diagonal_moments, full_moments};
+pub(crate) use vector::moments::{add_columns, add_products, diagonal_moments, full_moments};
 pub(crate) use vector::quadratic::{Whitening, diagonal_quadratics, full_quadratics};
 pub(crate) use vector::transpose::{transpose, transpose_distributions};
 pub(crate) use vector::{Lanes, Row, with_simd};

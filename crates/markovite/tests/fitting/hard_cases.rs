@@ -237,8 +237,12 @@ fn any_small_data_gives_a_usable_model() {
     let mut generator = rand_pcg::Pcg64Mcg::seed_from_u64(7);
     for (round, kind) in (0..60).flat_map(|round| families().map(move |kind| (round, kind))) {
         let pool: &[f64] = match kind {
-            FamilyKind::Gaussian(_) => &[0.0, 1.0, 1.0 + 1e-15, -3.0, 1e-200, 1e9, 2.5, -1e140],
-            FamilyKind::Poisson => &[0.0, 1.0, 2.0, 50.0, 1e6, 3.0, 1e12, 1e15],
+            FamilyKind::Gaussian(_) | MIXTURE => {
+                &[0.0, 1.0, 1.0 + 1e-15, -3.0, 1e-200, 1e9, 2.5, -1e140]
+            }
+            FamilyKind::Poisson | FamilyKind::Multinomial => {
+                &[0.0, 1.0, 2.0, 50.0, 1e6, 3.0, 1e12, 1e15]
+            }
             _ => &[0.0, f64::NAN, 1.0, 2.0, 7.0, 3.0, 40.0, 900.0],
         };
         let width = if kind == SYMBOLS { 1 } else { generator.random_range(1..4) };

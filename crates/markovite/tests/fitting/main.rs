@@ -1,5 +1,6 @@
 //! Fitting, as a user of the library meets it.
 
+mod families;
 mod hard_cases;
 mod known;
 mod options;
@@ -10,7 +11,7 @@ use std::ops::ControlFlow;
 
 use markovite::{
     Categorical, Covariance, CovarianceKind, Data, Emission, FamilyKind, FitOptions, Fitted,
-    Gaussian, Hmm, Poisson, Transitions, fit,
+    Gaussian, Hmm, Mixture, Multinomial, Poisson, Transitions, fit,
 };
 use rand::{Rng, SeedableRng};
 
@@ -21,10 +22,12 @@ const GAUSSIANS: [FamilyKind; 4] = [
     FamilyKind::Gaussian(CovarianceKind::Full),
     FamilyKind::Gaussian(CovarianceKind::Tied),
 ];
+const MIXTURE: FamilyKind =
+    FamilyKind::Mixture { components: 2, covariance: CovarianceKind::Diagonal };
 const SYMBOLS: FamilyKind = FamilyKind::Categorical { symbols: None };
 
 fn families() -> impl Iterator<Item = FamilyKind> {
-    GAUSSIANS.into_iter().chain([SYMBOLS, FamilyKind::Poisson])
+    GAUSSIANS.into_iter().chain([SYMBOLS, FamilyKind::Poisson, FamilyKind::Multinomial, MIXTURE])
 }
 
 fn run(data: &Data, options: &FitOptions) -> Fitted {
@@ -88,6 +91,21 @@ fn random_model(kind: FamilyKind, states: usize, seed: u64) -> Hmm {
             sticky(Gaussian::new(states, draw(2 * states, 0.0, 6.0), covariance).unwrap())
         }
         FamilyKind::Poisson => sticky(Poisson::new(states, draw(2 * states, 1.0, 20.0)).unwrap()),
+        FamilyKind::Mixture { components, covariance } => {
+            let plain = random_model(FamilyKind::Gaussian(covariance), states * components, seed);
+            let Emission::Gaussian(gaussian) = plain.emission().clone() else { unreachable!() };
+            let weight = |at: usize| {
+                (at % components + 1) as f64 * 2.0 / (components * (components + 1)) as f64
+            };
+            sticky(
+                Mixture::new(states, (0..states * components).map(weight).collect(), gaussian)
+                    .unwrap(),
+            )
+        }
+        FamilyKind::Multinomial => {
+            let probs = draw(states, 0.05, 0.95).iter().flat_map(|p| [*p, 1.0 - p]).collect();
+            sticky(Multinomial::new(states, probs, 12).unwrap())
+        }
         _ => {
             let mut probs: Vec<_> = draw(6 * states, 0.1, 1.0).iter().map(|p| p.powi(3)).collect();
             for row in probs.chunks_exact_mut(6) {
@@ -104,6 +122,8 @@ fn locations(model: &Hmm) -> Vec<f64> {
     match model.emission() {
         Emission::Categorical(family) => family.probs(),
         Emission::Gaussian(family) => family.means().to_vec(),
+        Emission::Mixture(family) => family.gaussian().means().to_vec(),
+        Emission::Multinomial(family) => family.probs().to_vec(),
         Emission::Poisson(family) => family.rates().to_vec(),
     }
 }

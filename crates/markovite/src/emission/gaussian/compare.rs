@@ -9,7 +9,7 @@ use crate::kernel::Source;
 
 impl Gaussian {
     /// Entry (`i`, `j`) of a state's covariance matrix.
-    pub(super) fn covariance_entry(&self, state: usize, i: usize, j: usize) -> f64 {
+    pub(crate) fn covariance_entry(&self, state: usize, i: usize, j: usize) -> f64 {
         let width = self.width;
         match &self.covariance {
             Covariance::Diagonal(_) | Covariance::Spherical(_) if i != j => 0.0,

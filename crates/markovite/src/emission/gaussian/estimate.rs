@@ -3,12 +3,12 @@
 use std::f64::consts::TAU;
 
 use super::{Covariance, Gaussian, Root};
+use crate::Result;
 use crate::emission::cholesky;
 use crate::fit::priors::entry;
 use crate::fit::survey::{CONSTANT_SHARE, FLOOR_SHARE};
 use crate::fit::{Priors, Repair, Rules};
 use crate::kernel::Source;
-use crate::{Result, Statistics};
 
 /// A variance about one point, taken from sums about another, has lost six digits if the square
 /// of their distance is this many times larger.
@@ -50,10 +50,15 @@ impl Gaussian {
     }
 
     /// The same densities with better centres, if these sums cannot give accurate variances.
-    pub(super) fn with_better_centres(&self, sums: &Statistics, rules: &Rules) -> Option<Self> {
+    pub(super) fn with_better_centres(
+        &self,
+        sums: &[f64],
+        visits: &[f64],
+        rules: &Rules,
+    ) -> Option<Self> {
         let mut centres = None;
-        for state in (0..self.states()).filter(|&state| sums.visits[state] > 0.0) {
-            let moments = self.moments(&sums.emission, &sums.visits, state);
+        for state in (0..self.states()).filter(|&state| visits[state] > 0.0) {
+            let moments = self.moments(sums, visits, state);
             for (i, centre) in moments.centre.iter().enumerate() {
                 let shift = moments.first[i] / moments.visits;
                 let variance = moments.product(i, i) / moments.visits - shift * shift;

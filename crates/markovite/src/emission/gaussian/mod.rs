@@ -2,10 +2,13 @@
 
 mod compare;
 mod estimate;
+mod mixture;
 
 use std::f64::consts::{FRAC_1_SQRT_2, TAU};
 
 use rand_distr::{Distribution, StandardNormal};
+
+pub use mixture::Mixture;
 
 use super::{Emission, Family, FamilyKind, MOST_PARAMETERS, Recipe, cholesky};
 use crate::check::LARGEST_VALUE;
@@ -293,7 +296,8 @@ impl Family for Gaussian {
     }
 
     fn recentred(&self, statistics: &Statistics, rules: &Rules) -> Option<Emission> {
-        self.with_better_centres(statistics, rules).map(Emission::from)
+        self.with_better_centres(&statistics.emission, &statistics.visits, rules)
+            .map(Emission::from)
     }
 
     fn maximise(

@@ -8,6 +8,7 @@
 mod contest;
 mod excerpt;
 mod guess;
+mod mixture;
 mod points;
 mod race;
 mod reshape;
@@ -55,6 +56,15 @@ pub(crate) fn starting_model(
     let priors = &Priors::weak();
     let rules =
         &Rules { frozen, priors, stationary: rules.stationary && parts.are_empty(), ..*rules };
+    if let FamilyKind::Mixture { components, covariance } = options.family {
+        return mixture::starting_mixture(
+            (states, components, covariance),
+            parts,
+            options,
+            rules,
+            watcher,
+        );
+    }
     let (data, race) = (rules.data, &mut Race::new(states, watcher));
     let blank = blank(states, options, rules)?;
     let has_zeros = parts.start.as_ref().is_some_and(|start| start.contains(&0.0))
