@@ -10,8 +10,8 @@ mod files;
 mod fit;
 mod model;
 mod observations;
-mod plan;
 mod options;
+mod plan;
 mod query;
 
 use pyo3::prelude::*;
@@ -32,9 +32,9 @@ mod _native {
             choose_columns, choose_family, find_name, from_json, load, run_command, unknown_name,
         },
         model::Model,
-        plan::{PlanExecutor, PlanningTask},
         observations::join,
         options::fit_model,
+        plan::{PlanExecutor, PlanningTask},
         query::ask_tables,
     };
 }
