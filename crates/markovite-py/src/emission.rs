@@ -94,6 +94,7 @@ pub fn arrays<'py>(
             };
             (copied(py, &[states, width], family.means())?, Some(spread?))
         }
+        _ => return Err(invalid("emission", "Python has no class for this family")),
     })
 }
 
@@ -139,6 +140,8 @@ impl Emission {
                 Covariance::Full(_) => "full",
                 Covariance::Tied(_) => "tied",
             },
+            markovite::Emission::Mixture(_) => "mixture",
+            markovite::Emission::Multinomial(_) => "multinomial",
         }
     }
 

@@ -16,37 +16,30 @@
 //!
 //! Matrices are slices in row-major order. States, sequences and positions count from 0.
 
-mod check;
-mod data;
 mod emission;
-mod engine;
-mod error;
 mod fit;
 mod inference;
-mod kernel;
 mod model;
 mod order;
 pub mod reference;
 mod sample;
-mod statistics;
-mod sum;
 mod tables;
-mod transitions;
-mod weights;
 
-pub use data::{Data, MISSING_CODE, Values};
+use markovite_kernel::{self as kernel, check, sum, transitions, weights};
+
 pub use emission::{
     Categorical, Covariance, CovarianceKind, Emission, FamilyKind, Gaussian, Mixture, Multinomial,
     Poisson,
 };
-pub use engine::{Engine, SimdLevel};
-pub use error::{Error, Result};
 pub use fit::{
     Candidate, FitOptions, Fitted, Frozen, Init, Parts, Priors, Progress, Repair, Start, Stop, fit,
+    stationary_distribution,
 };
 pub use inference::{Decoded, Inference};
+pub use kernel::{
+    Data, Engine, Error, MAX_STATES, MISSING_CODE, Result, SimdLevel, Statistics, Transitions,
+    Values,
+};
 pub use model::Hmm;
 pub use sample::Sample;
-pub use statistics::Statistics;
 pub use tables::Tables;
-pub use transitions::{MAX_STATES, Transitions};

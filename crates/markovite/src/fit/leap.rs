@@ -86,7 +86,7 @@ fn model_at(coordinates: &[f64], near: &Hmm, rules: &Rules) -> Option<Hmm> {
         false => near.transitions().with_probabilities(moves),
     };
     if rules.stationary {
-        start = transitions.stationary()?;
+        start = super::stationary_distribution(&transitions)?;
     } else if rules.frozen.start {
         start.copy_from_slice(near.start());
     }

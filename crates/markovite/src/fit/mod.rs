@@ -20,6 +20,7 @@ pub use options::{FitOptions, Frozen, Init, Parts, Start};
 pub use priors::Priors;
 pub use report::{Candidate, Fitted, Progress, Repair, Stop};
 pub(crate) use search::Points;
+pub use stationary::stationary_distribution;
 pub(crate) use step::{Rules, normalise, weighted_logs};
 
 use crate::{Data, Emission, Error, Hmm, Result};
@@ -168,7 +169,8 @@ fn climb(
 
 fn started_stationary(model: &Hmm) -> Result<Hmm> {
     let cause = "a stationary start needs transitions by which every state can reach every other";
-    let start = model.transitions().stationary().ok_or_else(|| Error::invalid("start", cause))?;
+    let start = stationary_distribution(model.transitions())
+        .ok_or_else(|| Error::invalid("start", cause))?;
     Ok(model.successor(start, model.transitions().clone(), model.emission().clone()))
 }
 

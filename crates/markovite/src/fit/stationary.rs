@@ -58,11 +58,9 @@ impl Reduced {
     }
 }
 
-impl Transitions {
-    /// The stationary distribution, if every state can reach every other.
-    pub fn stationary(&self) -> Option<Vec<f64>> {
-        Some(Reduced::new(self.to_dense(), self.states())?.stationary)
-    }
+/// The stationary distribution, if every state can reach every other.
+pub fn stationary_distribution(transitions: &Transitions) -> Option<Vec<f64>> {
+    Some(Reduced::new(transitions.to_dense(), transitions.states())?.stationary)
 }
 
 /// Transitions that raise Σ `moves` ln A + Σ `starts` ln δ(A), and their δ. There is no closed

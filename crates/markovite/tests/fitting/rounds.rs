@@ -147,8 +147,11 @@ fn a_stationary_start_is_stationary_and_beats_its_neighbours() {
         let total: f64 = moved[at / 3 * 3..][..3].iter().sum();
         moved[at / 3 * 3..][..3].iter_mut().for_each(|p| *p /= total);
         let moved = Transitions::new(3, &moved).unwrap();
-        let neighbour =
-            Hmm::new(moved.stationary().unwrap(), moved, fitted.model.emission().clone());
+        let neighbour = Hmm::new(
+            markovite::stationary_distribution(&moved).unwrap(),
+            moved,
+            fitted.model.emission().clone(),
+        );
         assert!(neighbour.unwrap().score(&data).unwrap() < fitted.log_likelihood + 1e-7);
     }
 }

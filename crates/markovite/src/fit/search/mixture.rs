@@ -99,7 +99,8 @@ fn grouped(model: &Hmm, each: usize) -> Result<Hmm> {
         left.retain(|state| !order.contains(state));
     }
     let model = model.reordered(&order)?;
-    let shares = model.transitions().stationary().unwrap_or_else(|| vec![1.0; all]);
+    let shares =
+        crate::stationary_distribution(model.transitions()).unwrap_or_else(|| vec![1.0; all]);
     let mut moves = vec![0.0; states * states];
     for (from, to, p) in model.transitions().entries() {
         moves[from / each * states + to / each] += shares[from] * p;

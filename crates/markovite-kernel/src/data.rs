@@ -1,0 +1,166 @@
+//! Borrowed observations, divided into sequences.
+
+use std::ops::Range;
+
+use crate::{Error, Result};
+
+/// The value in [`Values::Codes`] that stands for a missing symbol.
+pub const MISSING_CODE: u8 = u8::MAX;
+
+/// Observations as the caller holds them. They are converted a block at a time, never whole.
+#[derive(Debug, Clone, Copy)]
+pub enum Values<'a> {
+    /// 64-bit floats.
+    F64(&'a [f64]),
+    /// 32-bit floats.
+    F32(&'a [f32]),
+    /// 64-bit integers.
+    I64(&'a [i64]),
+    /// 32-bit integers.
+    I32(&'a [i32]),
+    /// Bytes.
+    U8(&'a [u8]),
+    /// Symbol indices, of which [`MISSING_CODE`] is a missing symbol, as NaN is among floats.
+    Codes(&'a [u8]),
+}
+
+macro_rules! values_from {
+    ($($variant:ident $element:ty),*) => {$(
+        impl<'a> From<&'a [$element]> for Values<'a> {
+            fn from(values: &'a [$element]) -> Self {
+                Self::$variant(values)
+            }
+        }
+        impl<'a> From<&'a Vec<$element>> for Values<'a> {
+            fn from(values: &'a Vec<$element>) -> Self {
+                Self::$variant(values)
+            }
+        }
+    )*};
+}
+values_from!(F64 f64, F32 f32, I64 i64, I32 i32, U8 u8);
+
+impl Values<'_> {
+    fn len(&self) -> usize {
+        match self {
+            Self::F64(values) => values.len(),
+            Self::F32(values) => values.len(),
+            Self::I64(values) => values.len(),
+            Self::I32(values) => values.len(),
+            Self::U8(values) | Self::Codes(values) => values.len(),
+        }
+    }
+
+    /// Fills `out` with the values from index `from` on.
+    #[inline(always)]
+    #[doc(hidden)]
+    pub fn read(&self, from: usize, out: &mut [f64]) {
+        #[inline(always)]
+        fn convert<T: Copy>(values: &[T], out: &mut [f64], to_float: impl Fn(T) -> f64) {
+            for (&value, out) in values[..out.len()].iter().zip(out) {
+                *out = to_float(value);
+            }
+        }
+        match self {
+            Self::F64(values) => out.copy_from_slice(&values[from..][..out.len()]),
+            Self::F32(values) => convert(&values[from..], out, f64::from),
+            Self::I64(values) => convert(&values[from..], out, |value| value as f64),
+            Self::I32(values) => convert(&values[from..], out, f64::from),
+            Self::U8(values) => convert(&values[from..], out, f64::from),
+            Self::Codes(values) => convert(&values[from..], out, |code| {
+                if code == MISSING_CODE { f64::NAN } else { f64::from(code) }
+            }),
+        }
+    }
+}
+
+/// One or more sequences of observations, end to end, with a row for each step.
+#[derive(Debug, Clone)]
+pub struct Data<'a> {
+    values: Values<'a>,
+    width: usize,
+    /// The first row of each sequence, then the number of rows.
+    bounds: Vec<usize>,
+    longest: usize,
+}
+
+impl<'a> Data<'a> {
+    /// One sequence whose rows have `width` columns.
+    pub fn new(values: impl Into<Values<'a>>, width: usize) -> Result<Self> {
+        let values = values.into();
+        let count = values.len();
+        if count == 0 {
+            return Err(Error::invalid("data", "there are no observations"));
+        }
+        if !count.is_multiple_of(width) {
+            let cause = format!("{count} values do not make rows of {width} columns");
+            return Err(Error::invalid("data", cause));
+        }
+        Ok(Self { values, width, bounds: vec![0, count / width], longest: count / width })
+    }
+
+    /// The same rows, divided into sequences of these lengths.
+    pub fn with_lengths(mut self, lengths: &[usize]) -> Result<Self> {
+        let rows = self.rows();
+        let (mut end, mut shortest, mut longest) = (0usize, usize::MAX, 0);
+        self.bounds.truncate(1);
+        self.bounds.extend(lengths.iter().map(|&length| {
+            (shortest, longest) = (shortest.min(length), longest.max(length));
+            end = end.saturating_add(length);
+            end
+        }));
+        self.longest = longest;
+        if shortest == 0 {
+            let at = lengths.iter().take_while(|&&length| length > 0).count();
+            let cause = "a sequence needs at least one step";
+            return Err(Error::invalid(format!("lengths[{at}]"), cause));
+        }
+        if end != rows {
+            let cause = format!("they add up to {end}, but the data has {rows} rows");
+            return Err(Error::invalid("lengths", cause));
+        }
+        Ok(self)
+    }
+
+    /// The observations.
+    pub fn values(&self) -> Values<'a> {
+        self.values
+    }
+
+    /// The number of columns.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// The number of steps in all sequences together.
+    pub fn rows(&self) -> usize {
+        self.bounds[self.sequences()]
+    }
+
+    /// The number of sequences.
+    pub fn sequences(&self) -> usize {
+        self.bounds.len() - 1
+    }
+
+    /// The number of steps in the longest sequence.
+    pub fn longest(&self) -> usize {
+        self.longest
+    }
+
+    /// The rows of one sequence.
+    #[inline]
+    pub fn sequence(&self, index: usize) -> Range<usize> {
+        self.bounds[index]..self.bounds[index + 1]
+    }
+
+    /// Fills `out` with whole rows, from row `first` on.
+    pub fn read_rows(&self, first: usize, out: &mut [f64]) {
+        self.values.read(first * self.width, out);
+    }
+
+    /// The sequence that holds `row`, and the position within it.
+    pub fn locate(&self, row: usize) -> (usize, usize) {
+        let sequence = self.bounds.partition_point(|&first| first <= row) - 1;
+        (sequence, row - self.bounds[sequence])
+    }
+}

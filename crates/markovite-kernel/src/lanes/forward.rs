@@ -1,0 +1,145 @@
+//! The forward recursion: alpha = predicted x likelihood; predicted = alpha x transitions.
+//!
+//! Each step's rescaling is applied one step late, so that finding it overlaps with the
+//! transition. It is a power of two, so it is exact and needs no logarithm.
+
+use fearless_simd::Simd;
+
+use super::panels::SumProduct;
+use super::{Batch, Part, Runner, Shape, keep_lanes};
+
+use crate::problem::Direction;
+use crate::range::{FULL, TOP, lowest_nonzero, raise, raise_weight, share};
+use crate::reader::{BadValue, Form};
+use crate::vector::{Lanes, Row, with_simd};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Keep {
+    Nothing,
+    /// Each block's messages, normalised, go to the sink.
+    Filtered,
+    /// Every step's messages, and costly likelihoods, stay for the backward pass.
+    Tables(Part),
+}
+
+/// Writes predicted x likelihood x factor, raised. Returns its largest entry, or 1 if all are zero,
+/// and lowers `lowest` to the nonzero predictions.
+#[inline(always)]
+pub fn weigh<S: Simd>(
+    predicted: &[Row],
+    likelihoods: &[Row],
+    factor: Lanes<S>,
+    lowest: &mut Lanes<S>,
+    message: &mut [Row],
+) -> Lanes<S> {
+    let (simd, mut top) = (factor.simd(), factor.same(1.0));
+    for ((out, predicted), likelihood) in message.iter_mut().zip(predicted).zip(likelihoods) {
+        let predicted = predicted.load(simd);
+        *lowest = lowest_nonzero(*lowest, predicted);
+        let product = predicted * (likelihood.load(simd) * factor);
+        top = top.max(product);
+        out.store(raise(product, 1.0));
+    }
+    top
+}
+
+#[inline(always)]
+fn total<S: Simd>(simd: S, rows: &[Row]) -> Lanes<S> {
+    let mut sum = Lanes::splat(simd, 0.0);
+    for row in rows {
+        sum = sum + row.load(simd);
+    }
+    sum
+}
+
+impl Runner<'_> {
+    pub(super) fn forward(
+        &mut self,
+        batch: &Batch,
+        shape: &Shape,
+        keep: Keep,
+    ) -> Result<(), BadValue> {
+        self.mover.face::<SumProduct>(Direction::Forward);
+        with_simd!(self.reader.level, simd => self.forward_with(simd, batch, shape, keep))
+    }
+
+    #[inline(always)]
+    fn forward_with<S: Simd>(
+        &mut self,
+        simd: S,
+        batch: &Batch,
+        shape: &Shape,
+        keep: Keep,
+    ) -> Result<(), BadValue> {
+        let (n, block) = (self.states, self.block);
+        let part = if let Keep::Tables(part) = keep { Some(part) } else { None };
+        let (tabled, stored) = (part.is_some(), part.is_some() && self.stores_likelihoods);
+        let likelihoods = Part::rows(part.filter(|_| stored), &mut self.likelihoods, block, n);
+        let messages = Part::rows(part, &mut self.messages, block, n);
+        let (predicted, before) = self.scratch.take_rows(2 * n).split_at_mut(n);
+        let start = self.problem.start.plain().iter().map(|&p| raise_weight(p) * FULL);
+        let (continued, mut offset) =
+            self.mover.enter::<S, SumProduct>(simd, (batch, shape), start, before, predicted)?;
+
+        let (zero, full) = (offset.same(0.0), offset.same(FULL));
+        let (mut factor, mut exponent, mut lowest) = (zero.same(1.0), zero - f64::from(TOP), full);
+        // The exponent, the offset, the top and the lowest, as each lane's last step left them.
+        let mut ended = [zero, zero, full, full];
+        for first in (0..shape.steps).step_by(block) {
+            let steps = block.min(shape.steps - first);
+            let likelihoods = &mut likelihoods[if stored { first * n } else { 0 }..][..steps * n];
+            let messages = &mut messages[if tabled { first * n } else { 0 }..][..steps * n];
+            let spans = shape.spans.block(first, steps);
+            self.reader.likelihoods(Form::Scaled, &spans.starts, likelihoods)?;
+            let (offsets, mut recent) = (self.reader.offsets(), zero);
+            for (index, step) in (first..first + steps).enumerate() {
+                let message = &mut messages[index * n..][..n];
+                let top =
+                    weigh(predicted, &likelihoods[index * n..][..n], factor, &mut lowest, message);
+                if step == 0 {
+                    // The start is not a prediction: raising it is like raising a product.
+                    lowest = continued.select(lowest, full);
+                }
+                recent = recent + offsets[index].load(simd);
+                if let Some(ending) = shape.ending(simd, step) {
+                    keep_lanes(simd, ending, message, self.outcome.last.rows_mut());
+                    let now = [exponent, offset + recent, top, lowest];
+                    for (kept, &now) in ended.iter_mut().zip(&now) {
+                        *kept = ending.select(now, *kept);
+                    }
+                }
+                if step + 1 < shape.steps {
+                    factor = top.factor_to(TOP);
+                    self.mover.upcoming =
+                        if tabled { message.as_ptr().wrapping_add(2 * n).addr() } else { 0 };
+                    exponent = exponent + (top.exponent() - f64::from(TOP));
+                    recent = recent
+                        + self.mover.apply::<S, SumProduct>(
+                            simd,
+                            (&shape.moves, step),
+                            message,
+                            predicted,
+                        )?;
+                }
+            }
+            offset = offset + recent;
+            if keep == Keep::Filtered {
+                for message in messages.chunks_exact_mut(n) {
+                    let sum = total(simd, message).max(zero.same(1.0));
+                    let inverse = zero.same(1.0) / sum;
+                    for row in message {
+                        row.store(share(row.load(simd), sum, inverse));
+                    }
+                }
+                self.sink.posteriors(self.problem, &mut self.reader, &spans, messages)?;
+            }
+        }
+        let [exponent, offset, top, lowest] = ended;
+        let sum = total(simd, self.outcome.last.rows()).max(top);
+        self.outcome.ending.store(sum.ln_scaled(exponent) + offset);
+        self.outcome.continuing.store(top.ln_scaled(exponent) + offset);
+        self.outcome.top.store(top);
+        self.outcome.lowest.store(lowest.min(top));
+        Ok(())
+    }
+}

@@ -1,0 +1,143 @@
+//! Viterbi's recursion, in logarithms. Each step subtracts its largest score, so that two runs
+//! that have forgotten their starts agree in every bit.
+
+use fearless_simd::Simd;
+
+use super::panels::MaxPlus;
+use super::{Batch, Part, Runner, Shape, keep_lanes, place};
+use crate::problem::Direction;
+use crate::reader::{BadValue, Form};
+use crate::sink::first_largest;
+use crate::vector::{Lanes, Row, with_simd};
+
+impl Runner<'_> {
+    /// With `tables`, every step's scores stay for the traceback.
+    pub(super) fn best_scores(
+        &mut self,
+        batch: &Batch,
+        shape: &Shape,
+        tables: Option<Part>,
+    ) -> Result<(), BadValue> {
+        self.mover.face::<MaxPlus>(Direction::Forward);
+        with_simd!(self.reader.level, simd => self.best_scores_with(simd, batch, shape, tables))
+    }
+
+    #[inline(always)]
+    fn best_scores_with<S: Simd>(
+        &mut self,
+        simd: S,
+        batch: &Batch,
+        shape: &Shape,
+        tables: Option<Part>,
+    ) -> Result<(), BadValue> {
+        let (n, block) = (self.states, self.block);
+        let logs = self.likelihoods.take_rows(block * n);
+        let (table, tables) = (Part::rows(tables, &mut self.messages, 1, n), tables.is_some());
+        let (predicted, before) = self.scratch.take_rows(2 * n).split_at_mut(n);
+        let start = self.problem.start.logs().iter().copied();
+        let mut total =
+            self.mover.enter::<S, MaxPlus>(simd, (batch, shape), start, before, predicted)?.1;
+        let (zero, nowhere) = (total.same(0.0), total.same(f64::NEG_INFINITY));
+        let mut ended = zero;
+        for first in (0..shape.steps).step_by(block) {
+            let steps = block.min(shape.steps - first);
+            self.reader.likelihoods(
+                Form::Logs,
+                &shape.spans.block(first, steps).starts,
+                &mut logs[..steps * n],
+            )?;
+            let (offsets, mut recent) = (self.reader.offsets(), zero);
+            for (index, step) in (first..first + steps).enumerate() {
+                let scores = &mut table[if tables { step * n } else { 0 }..][..n];
+                let mut top = nowhere;
+                for ((out, predicted), log) in
+                    scores.iter_mut().zip(&*predicted).zip(&logs[index * n..])
+                {
+                    let score = predicted.load(simd) + log.load(simd);
+                    top = top.max(score);
+                    out.store(score);
+                }
+                let finite = top.max(zero.same(f64::MIN));
+                for row in scores.iter_mut() {
+                    row.store(row.load(simd) - finite);
+                }
+                recent = recent + (top + offsets[index].load(simd));
+                if let Some(ending) = shape.ending(simd, step) {
+                    keep_lanes(simd, ending, scores, self.outcome.last.rows_mut());
+                    ended = ending.select(total + recent, ended);
+                }
+                if step + 1 < shape.steps {
+                    self.mover.upcoming =
+                        if tables { scores.as_ptr().wrapping_add(2 * n).addr() } else { 0 };
+                    recent = recent
+                        + self.mover.apply::<S, MaxPlus>(
+                            simd,
+                            (&shape.moves, step),
+                            scores,
+                            predicted,
+                        )?;
+                }
+            }
+            total = total + recent;
+        }
+        self.outcome.ending.store(ended);
+        self.outcome.continuing.store(ended);
+        Ok(())
+    }
+
+    /// Follows the best path back, and gives it to the sink if `written`.
+    pub(super) fn trace_back(
+        &mut self,
+        batch: &Batch,
+        shape: &Shape,
+        written: bool,
+    ) -> Result<(), BadValue> {
+        with_simd!(self.reader.level, simd => self.trace_back_with(simd, batch, shape, written));
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn trace_back_with<S: Simd>(&mut self, simd: S, batch: &Batch, shape: &Shape, written: bool) {
+        let (n, block) = (self.states, 64);
+        let (vectors, path) = self.scratch.take_rows(2 * n + block).split_at_mut(2 * n);
+        let ((before, scratch), table) = (vectors.split_at_mut(n), self.messages.rows());
+        let zero = Lanes::splat(simd, 0.0);
+        let mut given = [Row::ZERO];
+        let continued = place(batch, |lane| lane.after, 0.0, &mut given)
+            .unwrap_or(Row::ZERO)
+            .load(simd)
+            .gt(zero);
+        let last = continued
+            .select(given[0].load(simd), first_largest(simd, self.outcome.last.rows(), None));
+        let mut states = zero;
+        for first in (0..shape.steps.div_ceil(block)).rev().map(|index| index * block) {
+            let steps = block.min(shape.steps - first);
+            for (row, step) in path.iter_mut().zip(first..first + steps).rev() {
+                if step + 1 < shape.steps {
+                    states = self.mover.best_source(
+                        states,
+                        (&shape.moves, step),
+                        &table[step * n..][..n],
+                        scratch,
+                    );
+                }
+                if let Some(ending) = shape.ending(simd, step) {
+                    states = ending.select(last, states);
+                }
+                row.store(states.to_integer_bits());
+            }
+            if written {
+                self.sink.states_of_lanes(&shape.spans.block(first, steps), &path[..steps]);
+            }
+        }
+        if place(batch, |lane| lane.before, 0.0, before).is_some() {
+            let matrices = shape.moves.map(|index| index.saturating_sub(1));
+            self.outcome.first.rows_mut()[0].store(self.mover.best_source(
+                states,
+                (&matrices, 0),
+                before,
+                scratch,
+            ));
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! The tuned forward, backward and Viterbi recursions. They know no emission family.
+//!
+//! The textbook recursion is one short chain of dependent operations, which leaves a processor
+//! idle. So `lanes` advances sixteen pieces of the data at once, one in each vector lane: `whole`
+//! sequences, or pieces of a long one, which `seams` joins exactly. What cannot go that way (too
+//! few pieces, a chain that never forgets, numbers out of `range`) goes to `solo`, which puts the
+//! states in the lanes.
+//!
+//! This crate serves `markovite`, and promises no stable interface. It stands apart so that the
+//! kernels, which are slow to compile, are not rebuilt with each change to a model.
+
+#![allow(missing_docs)]
+
+mod buffer;
+pub mod check;
+mod data;
+mod drive;
+mod engine;
+mod error;
+mod lanes;
+mod path;
+mod plan;
+mod problem;
+mod range;
+mod reader;
+mod seams;
+mod sink;
+mod solo;
+mod source;
+mod statistics;
+pub mod sum;
+pub mod transitions;
+mod vector;
+pub mod weights;
+mod whole;
+
+pub use data::{Data, MISSING_CODE, Values};
+pub use drive::run;
+pub use engine::{Engine, SimdLevel};
+pub use error::{Error, Result};
+pub use fearless_simd::Level;
+pub use path::score_path;
+pub use problem::{Moves, Operators, Problem};
+pub use range::raise_likelihoods;
+pub use sink::{Job, Output};
+pub use source::{Block, EXP_COST, Scores, Source, Support};
+pub use statistics::Statistics;
+pub use transitions::{MAX_STATES, Transitions};
+pub use vector::lookup::{look_up_rows, tally_rows};
+pub use vector::math::logarithms;
+pub use vector::moments::{add_columns, add_products, diagonal_moments, full_moments};
+pub use vector::quadratic::{Whitening, diagonal_quadratics, full_quadratics};
+pub use vector::transpose::{transpose, transpose_distributions};
+pub use vector::{LANES, Lanes, Mask, Row};
