@@ -32,8 +32,8 @@ pub use emission::{
     Poisson,
 };
 pub use fit::{
-    Candidate, FitOptions, Fitted, Frozen, Init, Parts, Priors, Progress, Repair, Start, Stop, fit,
-    stationary_distribution,
+    Backend, Candidate, FitOptions, Fitted, Frozen, Init, Parts, Priors, Progress, Repair, Start,
+    Stop, fit, fit_on, stationary_distribution,
 };
 pub use inference::{Decoded, Inference};
 pub use kernel::{

@@ -2,6 +2,7 @@
 //!
 //! [`search`] finds starting values, [`climb`] runs rounds from them, and [`step`] is one round.
 
+mod backend;
 mod climb;
 mod leap;
 mod options;
@@ -16,6 +17,7 @@ mod validate;
 use std::borrow::Cow;
 use std::ops::ControlFlow;
 
+pub use backend::Backend;
 pub use options::{FitOptions, Frozen, Init, Parts, Start};
 pub use priors::Priors;
 pub use report::{Candidate, Fitted, Progress, Repair, Stop};
@@ -51,14 +53,30 @@ pub fn fit(
     options: &FitOptions,
     mut progress: impl FnMut(&Progress) -> ControlFlow<()>,
 ) -> Result<Fitted> {
-    fit_each_count(data, options, &mut progress)
+    fit_each_count(data, None, options, &mut progress)
 }
 
-fn fit_each_count(data: &Data, options: &FitOptions, watcher: Watcher) -> Result<Fitted> {
+/// Like [`fit`], but `backend` runs every pass over all of `data`.
+pub fn fit_on(
+    backend: &dyn Backend,
+    data: &Data,
+    options: &FitOptions,
+    mut progress: impl FnMut(&Progress) -> ControlFlow<()>,
+) -> Result<Fitted> {
+    fit_each_count(data, Some(backend), options, &mut progress)
+}
+
+fn fit_each_count(
+    data: &Data,
+    backend: Option<&dyn Backend>,
+    options: &FitOptions,
+    watcher: Watcher,
+) -> Result<Fitted> {
     validate::options(options, data)?;
     let default = if options.is_textbook() { Priors::default() } else { Priors::weak() };
     let rules = Rules {
         data,
+        backend,
         engine: options.engine,
         frozen: options.frozen,
         priors: options.priors.as_ref().unwrap_or(&default),
@@ -121,7 +139,7 @@ fn fit_one_count(
     repairs.sort_unstable();
     let log_likelihood = match history.last() {
         Some(&before_last) if options.plain && !options.score_result => before_last,
-        _ => model.on(rules.data)?.using(rules.engine).score()?,
+        _ => rules.score(&model)?,
     };
     if !log_likelihood.is_finite() {
         return Err(Error::invalid("init", "the data is impossible under these starting values"));

@@ -3,7 +3,7 @@
 use super::priors::entry;
 use super::report::IDLE_VISITS;
 use super::survey::Survey;
-use super::{Frozen, Priors, Repair, stationary};
+use super::{Backend, Frozen, Priors, Repair, stationary};
 use crate::{Data, Engine, Hmm, Result, Statistics, Transitions, kernel};
 
 /// Each recentring gains some fifteen digits, and no mean is beyond 1e150.
@@ -13,6 +13,8 @@ const MOST_RECENTRINGS: usize = 20;
 #[derive(Clone, Copy)]
 pub(crate) struct Rules<'a> {
     pub data: &'a Data<'a>,
+    /// Who runs the passes over `data`, if not this process's kernels.
+    pub backend: Option<&'a dyn Backend>,
     pub engine: Engine,
     pub frozen: Frozen,
     pub priors: &'a Priors,
@@ -31,7 +33,7 @@ pub(crate) struct Round {
 impl Rules<'_> {
     /// The E-step and the M-step.
     pub fn round(&self, model: &Hmm) -> Result<Round> {
-        let mut statistics = model.on(self.data)?.using(self.engine).statistics()?;
+        let mut statistics = self.statistics(model)?;
         let mut recentred = None;
         for _ in 0..MOST_RECENTRINGS {
             let current: &Hmm = recentred.as_ref().unwrap_or(model);
@@ -39,7 +41,7 @@ impl Rules<'_> {
                 break;
             };
             let same = model.successor(model.start().into(), model.transitions().clone(), emission);
-            statistics = same.on(self.data)?.using(self.engine).statistics()?;
+            statistics = self.statistics(&same)?;
             recentred = Some(same);
         }
         let Statistics { log_likelihood, start, visits, transitions, emission } = statistics;

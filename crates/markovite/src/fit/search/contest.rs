@@ -101,7 +101,7 @@ impl<'a> Contest<'a> {
     fn likeliest_guess(&self) -> Result<Hmm> {
         let scored = |index: usize| {
             let model = self.guess(index, 0, &self.rules)?;
-            Ok((model.on(self.rules.data)?.using(self.rules.engine).score()?, model))
+            Ok((self.rules.score(&model)?, model))
         };
         let better = |best: (f64, Hmm), index| {
             scored(index).map(|next| if next.0 > best.0 { next } else { best })

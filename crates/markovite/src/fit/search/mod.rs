@@ -78,6 +78,7 @@ pub(crate) fn starting_model(
         let rows = excerpt.data()?;
         let on_excerpt = Rules {
             data: &rows,
+            backend: None,
             priors,
             stationary: rules.stationary && excerpt.is_all_of(data),
             ..*rules
@@ -145,7 +146,7 @@ fn blank(states: usize, options: &FitOptions, rules: &Rules) -> Result<Emission>
         (kind, _) => kind,
     };
     let model = guess::with_even_start(vec![1.0], kind.blank(states, rules)?)?;
-    model.on(rules.data)?.using(rules.engine).score()?;
+    rules.score(&model)?;
     Ok(model.emission().clone())
 }
 

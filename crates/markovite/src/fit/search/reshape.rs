@@ -62,11 +62,7 @@ pub(crate) fn scored_merges(
 ) -> Vec<Hmm> {
     let scored = |&pair: &(usize, usize)| {
         let model = merged(model, visits, pair).ok()?;
-        let score = if pairs.len() > 1 {
-            model.on(rules.data).ok()?.using(rules.engine).score().ok()?
-        } else {
-            0.0
-        };
+        let score = if pairs.len() > 1 { rules.score(&model).ok()? } else { 0.0 };
         Some((score, model))
     };
     let mut models: Vec<_> = pairs.iter().filter_map(scored).collect();
