@@ -2,10 +2,16 @@
 
 use std::ops::Range;
 
+use crate::sum::Sum;
 use crate::{Error, Result};
 
 /// The value in [`Values::Codes`] that stands for a missing symbol.
 pub const MISSING_CODE: u8 = u8::MAX;
+
+/// The label of a step whose state is not known.
+pub const UNLABELLED: u32 = u32::MAX;
+
+const HEAVIEST: f64 = 1e15;
 
 /// Observations as the caller holds them. They are converted a block at a time, never whole.
 #[derive(Debug, Clone, Copy)]
@@ -82,6 +88,10 @@ pub struct Data<'a> {
     /// The first row of each sequence, then the number of rows.
     bounds: Vec<usize>,
     longest: usize,
+    labels: Option<&'a [u32]>,
+    /// The greatest label, and a row that has it.
+    greatest_label: Option<(usize, usize)>,
+    weights: Option<&'a [f64]>,
 }
 
 impl<'a> Data<'a> {
@@ -96,7 +106,8 @@ impl<'a> Data<'a> {
             let cause = format!("{count} values do not make rows of {width} columns");
             return Err(Error::invalid("data", cause));
         }
-        Ok(Self { values, width, bounds: vec![0, count / width], longest: count / width })
+        let (bounds, longest) = (vec![0, count / width], count / width);
+        Ok(Self { values, width, bounds, longest, labels: None, greatest_label: None, weights: None })
     }
 
     /// The same rows, divided into sequences of these lengths.
@@ -119,7 +130,75 @@ impl<'a> Data<'a> {
             let cause = format!("they add up to {end}, but the data has {rows} rows");
             return Err(Error::invalid("lengths", cause));
         }
-        Ok(self)
+        match self.weights {
+            Some(weights) => self.with_weights(weights),
+            None => Ok(self),
+        }
+    }
+
+    /// The same data with the state of each row, or [`UNLABELLED`]. Every query and fit is then of
+    /// the observations and these labels together.
+    pub fn with_labels(mut self, labels: &'a [u32]) -> Result<Self> {
+        crate::check::length("labels", labels.len(), self.rows())?;
+        let given = labels.iter().zip(0..).filter(|(label, _)| **label != UNLABELLED);
+        self.greatest_label = given.map(|(&label, row)| (label as usize, row)).max();
+        Ok(Self { labels: Some(labels), ..self })
+    }
+
+    /// The same data without its labels.
+    pub fn without_labels(self) -> Self {
+        Self { labels: None, greatest_label: None, ..self }
+    }
+
+    /// The same data with a weight for each sequence: it counts as if seen that many times, in
+    /// totals and in fits.
+    pub fn with_weights(self, weights: &'a [f64]) -> Result<Self> {
+        crate::check::length("weights", weights.len(), self.sequences())?;
+        if let Some(at) = weights.iter().position(|weight| !(0.0..=HEAVIEST).contains(weight)) {
+            let cause = format!("{:?} is not a number from 0 to {HEAVIEST:e}", weights[at]);
+            return Err(Error::invalid(format!("weights[{at}]"), cause));
+        }
+        if weights.iter().all(|&weight| weight == 0.0) {
+            return Err(Error::invalid("weights", "they are all 0"));
+        }
+        Ok(Self { weights: Some(weights), ..self })
+    }
+
+    /// Each row's label, if any were given.
+    pub fn labels(&self) -> Option<&'a [u32]> {
+        self.labels
+    }
+
+    /// Checks that each label is one of `states`.
+    pub fn check_labels(&self, states: usize) -> Result<()> {
+        let Some((label, row)) = self.greatest_label.filter(|&(label, _)| label >= states) else {
+            return Ok(());
+        };
+        let cause = format!("there is no state {label} among {states}");
+        Err(Error::invalid(format!("labels[{row}]"), cause))
+    }
+
+    /// Each sequence's weight, if any were given.
+    pub fn weights(&self) -> Option<&'a [f64]> {
+        self.weights
+    }
+
+    /// How many times a sequence counts.
+    pub fn weight(&self, sequence: usize) -> f64 {
+        self.weights.map_or(1.0, |weights| weights[sequence])
+    }
+
+    /// The weighted sum of a logarithm for each sequence.
+    pub fn total(&self, logs: Vec<f64>) -> f64 {
+        let Some(weights) = self.weights else { return Sum::of(logs) };
+        let counted = logs.iter().zip(weights).filter(|(_, weight)| **weight > 0.0);
+        Sum::of(counted.map(|(log, weight)| log * weight))
+    }
+
+    /// The number of steps, each counted by its sequence's weight.
+    pub fn weighted_rows(&self) -> f64 {
+        let Some(weights) = self.weights else { return self.rows() as f64 };
+        weights.iter().enumerate().map(|(at, weight)| weight * self.sequence(at).len() as f64).sum()
     }
 
     /// The observations.

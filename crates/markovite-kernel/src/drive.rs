@@ -36,7 +36,8 @@ pub fn run(problem: &Problem, job: Job) -> Result<Answer> {
     for &sequence in &answer.impossible {
         // The sweep stopped early, and a bad value further on is still an error.
         problem.validate(sequence..sequence + 1)?;
-        if !matches!(job, Job::Score) {
+        let ignored = job.counts() && problem.data.weight(sequence) == 0.0;
+        if !matches!(job, Job::Score) && !ignored {
             let row = solo::first_impossible_row(problem, sequence);
             return Err(Error::Impossible { sequence, position: problem.data.locate(row).1, row });
         }

@@ -31,10 +31,12 @@ mod statistics;
 pub mod sum;
 pub mod transitions;
 mod vector;
+mod visible;
 pub mod weights;
 mod whole;
 
-pub use data::{Data, MISSING_CODE, Values};
+pub use buffer::Buffer;
+pub use data::{Data, MISSING_CODE, UNLABELLED, Values};
 pub use drive::run;
 pub use engine::{Engine, SimdLevel};
 pub use error::{Error, Result};
@@ -52,3 +54,4 @@ pub use vector::moments::{add_columns, add_products, diagonal_moments, full_mome
 pub use vector::quadratic::{Whitening, diagonal_quadratics, full_quadratics};
 pub use vector::transpose::{transpose, transpose_distributions};
 pub use vector::{LANES, Lanes, Mask, Row};
+pub use visible::Visible;

@@ -41,6 +41,9 @@ fn score_rows(problem: &Problem, path: &[usize], first: usize, end: usize) -> Op
                 } else {
                     problem.log_move(sequence, row, path[row - 1], path[row])
                 };
+                if row + 1 == problem.data.sequence(sequence).end {
+                    part += problem.log_end(path[row]);
+                }
                 part += arrival + (logs[step * states + path[row]].0[lane] + offsets[step].0[lane]);
             }
         }

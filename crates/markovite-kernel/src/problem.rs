@@ -7,7 +7,7 @@ use super::lanes::Panels;
 use super::solo::{Layout, Terms};
 use super::source::{Scores, Source};
 use crate::weights::Weights;
-use crate::{Data, Engine, Error, Result, Transitions};
+use crate::{Data, Engine, Error, Result, Transitions, UNLABELLED, Visible};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
@@ -58,6 +58,11 @@ pub struct Problem<'a> {
     pub start: &'a Weights,
     pub moves: Moves<'a>,
     pub source: &'a dyn Source,
+    /// What each sequence's last state is weighed by. A filter must be run without it.
+    pub end: Option<&'a Weights>,
+    /// The user's states, if the chain runs over others. Tables of probabilities, the individually
+    /// likeliest states and labels are of these; the best path and the counts are not.
+    pub visible: Option<&'a Visible>,
     pub data: &'a Data<'a>,
     pub engine: Engine,
 }
@@ -85,10 +90,30 @@ impl Problem<'_> {
         self.start.logs()[state] + self.start.offset
     }
 
+    pub fn log_end(&self, state: usize) -> f64 {
+        self.end.map_or(0.0, |end| end.logs()[state] + end.offset)
+    }
+
+    /// How many states the user has.
+    pub fn visible_states(&self) -> usize {
+        self.visible.map_or(self.states(), |visible| visible.states)
+    }
+
+    /// The user's state that `state` stands for.
+    pub fn visible_state(&self, state: usize) -> usize {
+        self.visible.map_or(state, |visible| visible.of[state])
+    }
+
+    /// Whether the label of `row`, if it has one, allows `state`.
+    pub fn allows(&self, row: usize, state: usize) -> bool {
+        let label = self.data.labels().map_or(UNLABELLED, |labels| labels[row]);
+        label == UNLABELLED || label as usize == self.visible_state(state)
+    }
+
     /// What the kernels leave out of the log-likelihood of a sequence of `steps` steps.
     pub fn offset(&self, steps: usize) -> f64 {
         let each = self.moves.fixed().map_or(0.0, |transitions| transitions.weights.offset);
-        self.start.offset + each * (steps - 1) as f64
+        self.start.offset + self.end.map_or(0.0, |end| end.offset) + each * (steps - 1) as f64
     }
 
     /// Finds the first bad value in these sequences. The kernels only notice that there is one.

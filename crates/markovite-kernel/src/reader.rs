@@ -7,6 +7,7 @@ use super::problem::{Moves, Problem};
 use super::source::{Block, Scores, Source};
 use super::vector::transpose::gather;
 use super::vector::{LANES, Row, prefetch, with_simd};
+use super::visible::Known;
 use crate::Values;
 
 /// Some value is outside the support; [`Problem::validate`] says which.
@@ -43,6 +44,7 @@ pub struct Reader<'a> {
     origin: Origin<'a>,
     values: Values<'a>,
     rows: usize,
+    known: Option<Known<'a>>,
     observations: Buffer,
     offsets: Buffer,
     staging: Buffer,
@@ -71,9 +73,10 @@ impl<'a> Reader<'a> {
         ))
     }
 
-    fn new(problem: &Problem, origin: Origin<'a>, values: Values<'a>, rows: usize) -> Self {
+    fn new(problem: &Problem<'a>, origin: Origin<'a>, values: Values<'a>, rows: usize) -> Self {
         let [observations, offsets, staging] = Default::default();
-        Self { level: problem.engine.level, origin, values, rows, observations, offsets, staging }
+        let known = Known::of(problem).filter(|_| matches!(origin, Origin::Emission(_)));
+        Self { level: problem.engine.level, origin, values, rows, known, observations, offsets, staging }
     }
 
     pub fn states(&self) -> usize {
@@ -149,6 +152,9 @@ impl<'a> Reader<'a> {
         match form {
             Form::Scaled => self.origin.source().scaled(self.level, block),
             Form::Logs | Form::Split => self.origin.source().relative_logs(self.level, block),
+        }
+        if let Some(known) = &self.known {
+            known.apply(self.level, form, starts, block.likelihoods);
         }
         Ok(())
     }

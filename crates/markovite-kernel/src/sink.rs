@@ -104,6 +104,7 @@ pub struct Sink<'a> {
     states: usize,
     staging: Buffer,
     likeliest: Buffer,
+    folded: Buffer,
 }
 
 impl<'a> Sink<'a> {
@@ -117,8 +118,8 @@ impl<'a> Sink<'a> {
             transitions: zeros(problem.nonzeros()),
             emission: zeros(problem.source.sums()),
         };
-        let [staging, likeliest] = Default::default();
-        Self { job, statistics, level: problem.engine.level, states, staging, likeliest }
+        let [staging, likeliest, folded] = Default::default();
+        Self { job, statistics, level: problem.engine.level, states, staging, likeliest, folded }
     }
 
     /// Takes a row for each step and state. For counts, lanes past their end must be zero.
@@ -129,15 +130,21 @@ impl<'a> Sink<'a> {
         spans: &Spans,
         rows: &[Row],
     ) -> Result<(), BadValue> {
-        let steps = rows.len() / self.states;
-        match self.job {
-            Job::Filter(output) | Job::Smooth(output) => {
-                self.write(output, spans, rows, self.states)
+        let (steps, mut folded) = (rows.len() / self.states, None);
+        let (rows, width) = match problem.visible.filter(|_| !self.job.counts()) {
+            Some(visible) => {
+                let sums = folded.insert(std::mem::take(&mut self.folded));
+                visible.fold_rows(self.level, rows, sums.take_rows(steps * visible.states));
+                (sums.rows(), visible.states)
             }
+            None => (rows, self.states),
+        };
+        match self.job {
+            Job::Filter(output) | Job::Smooth(output) => self.write(output, spans, rows, width),
             Job::Likeliest(_) => {
                 let mut states = std::mem::take(&mut self.likeliest);
                 with_simd!(self.level, simd => {
-                    for (state, step) in states.take_rows(steps).iter_mut().zip(rows.chunks_exact(self.states)) {
+                    for (state, step) in states.take_rows(steps).iter_mut().zip(rows.chunks_exact(width)) {
                         state.store(first_largest(simd, step, None).to_integer_bits());
                     }
                 });
@@ -155,6 +162,9 @@ impl<'a> Sink<'a> {
                 add_columns(self.level, rows, &mut self.statistics.visits);
             }
             Job::Score | Job::Decode(_) => {}
+        }
+        if let Some(folded) = folded {
+            self.folded = folded;
         }
         Ok(())
     }

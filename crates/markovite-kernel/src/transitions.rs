@@ -43,6 +43,25 @@ impl Transitions {
         Self::compress(states, matrix, f64::NEG_INFINITY, Weights::from_logs)
     }
 
+    /// From each state's (target, weight) pairs, in the order of the targets. Zeros are dropped,
+    /// and nothing is checked.
+    #[doc(hidden)]
+    pub fn from_rows<R>(rows: impl IntoIterator<Item = R>) -> Self
+    where
+        R: IntoIterator<Item = (usize, f64)>,
+    {
+        let (mut bounds, mut targets, mut values) = (vec![0], Vec::new(), Vec::new());
+        for row in rows {
+            for (target, weight) in row.into_iter().filter(|&(_, weight)| weight > 0.0) {
+                targets.push(target as u32);
+                values.push(weight);
+            }
+            bounds.push(targets.len());
+        }
+        let weights = Weights::from_probabilities(values);
+        Self { bounds, targets, weights, operators: Operators::default() }
+    }
+
     /// The same transitions with other probabilities, one for each entry. Zeros are dropped.
     #[doc(hidden)]
     pub fn with_probabilities(&self, mut values: Vec<f64>) -> Self {

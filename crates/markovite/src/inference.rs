@@ -1,8 +1,7 @@
 //! The questions that can be asked of a model and its data.
 
 use crate::kernel::{self, Job, Output, Problem};
-use crate::sum::Sum;
-use crate::{Engine, Error, Result, Statistics, check};
+use crate::{Engine, Error, Result, Statistics, UNLABELLED, check};
 
 /// A path of states, with a step for each row of the data.
 #[derive(Debug, Clone, PartialEq)]
@@ -34,7 +33,7 @@ impl<'a> Inference<'a> {
 
     /// The number of states.
     pub fn states(&self) -> usize {
-        self.problem.states()
+        self.problem.visible_states()
     }
 
     /// The log-likelihood of all sequences together.
@@ -55,7 +54,11 @@ impl<'a> Inference<'a> {
     /// Writes the likeliest path, and returns its log-probability.
     pub fn decode_into(&self, path: &mut [usize]) -> Result<f64> {
         check::length("path", path.len(), self.problem.data.rows())?;
-        self.total(Job::Decode(&Output::new(path)))
+        let log = self.total(Job::Decode(&Output::new(path)))?;
+        if let Some(visible) = self.problem.visible {
+            path.iter_mut().for_each(|state| *state = visible.of[*state]);
+        }
+        Ok(log)
     }
 
     /// The individually likeliest state at each step. The path that they make may be impossible.
@@ -72,12 +75,26 @@ impl<'a> Inference<'a> {
 
     /// The logarithm of the joint probability of `path` and the data.
     pub fn path_log_probability(&self, path: &[usize]) -> Result<f64> {
+        self.check_path(path)?;
+        let Problem { data, visible, .. } = self.problem;
+        if visible.is_none() && data.weights().is_none() && data.labels().is_none() {
+            return kernel::score_path(&self.problem, path);
+        }
+        // The path as labels leaves only the inner paths that stand for it.
+        let labels: Vec<_> = path.iter().map(|&state| state as u32).collect();
+        let log = Inference::new(Problem { data: &data.clone().with_labels(&labels)?, ..self.problem }).score()?;
+        let mut given = data.labels().unwrap_or_default().iter().zip(&labels);
+        let agree = given.all(|(given, label)| given == label || *given == UNLABELLED);
+        Ok(if agree { log } else { f64::NEG_INFINITY })
+    }
+
+    pub(crate) fn check_path(&self, path: &[usize]) -> Result<()> {
         check::length("path", path.len(), self.problem.data.rows())?;
         if let Some(at) = path.iter().position(|&state| state >= self.states()) {
             let cause = format!("there is no state {} among {}", path[at], self.states());
             return Err(Error::invalid(format!("path[{at}]"), cause));
         }
-        kernel::score_path(&self.problem, path)
+        Ok(())
     }
 
     /// P(state | the whole sequence), as a steps x states matrix.
@@ -96,20 +113,22 @@ impl<'a> Inference<'a> {
         self.table(Self::filter_into)
     }
 
-    /// Writes the filtered probabilities, and returns the log-likelihood.
+    /// Writes the filtered probabilities, and returns the log-likelihood. Neither takes the data's
+    /// last step for the sequence's end, so end probabilities play no part.
     pub fn filter_into(&self, table: &mut [f64]) -> Result<f64> {
         check::length("table", table.len(), self.cells())?;
-        self.total(Job::Filter(&Output::new(table)))
+        Self::new(Problem { end: None, ..self.problem }).total(Job::Filter(&Output::new(table)))
     }
 
-    /// The expected counts: the E-step of Baum-Welch.
+    /// The expected counts: the E-step of Baum-Welch. For a model that is not plain, they are of the
+    /// inner chain that it runs on.
     pub fn statistics(&self) -> Result<Statistics> {
         if self.problem.moves.fixed().is_none() {
             let cause = "expected counts need one transition matrix for all steps";
             return Err(Error::invalid("log_transitions", cause));
         }
         let answer = kernel::run(&self.problem, Job::Count)?;
-        Ok(Statistics { log_likelihood: Sum::of(answer.logs), ..answer.statistics })
+        Ok(Statistics { log_likelihood: self.problem.data.total(answer.logs), ..answer.statistics })
     }
 
     fn cells(&self) -> usize {
@@ -117,7 +136,7 @@ impl<'a> Inference<'a> {
     }
 
     fn total(&self, job: Job) -> Result<f64> {
-        Ok(Sum::of(kernel::run(&self.problem, job)?.logs))
+        Ok(self.problem.data.total(kernel::run(&self.problem, job)?.logs))
     }
 
     fn decoded(&self, write: fn(&Self, &mut [usize]) -> Result<f64>) -> Result<Decoded> {

@@ -18,6 +18,7 @@
 
 mod emission;
 mod fit;
+mod form;
 mod inference;
 mod model;
 mod order;
@@ -35,10 +36,12 @@ pub use fit::{
     Backend, Candidate, FitOptions, Fitted, Frozen, Init, Parts, Priors, Progress, Repair, Start,
     Stop, fit, fit_on, stationary_distribution,
 };
+pub use fit::{Constraints, Structure};
+pub use form::{DurationKind, Durations, Dynamics, Form, FormKind};
 pub use inference::{Decoded, Inference};
 pub use kernel::{
     Data, Engine, Error, MAX_STATES, MISSING_CODE, Result, SimdLevel, Statistics, Transitions,
-    Values,
+    UNLABELLED, Values,
 };
 pub use model::Hmm;
 pub use sample::Sample;

@@ -2,16 +2,17 @@
 
 use std::borrow::Cow;
 
-use crate::kernel::{Moves, Problem};
+use crate::form::Formed;
 use crate::weights::Weights;
-use crate::{Data, Decoded, Emission, Engine, Error, Inference, Result, Transitions, check};
+use crate::{Data, Decoded, Dynamics, Emission, Error, Form, Inference, Result, Transitions, check};
 
 /// A hidden Markov model. It is valid from construction on, and does not change.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Hmm {
-    start: Weights,
+    pub(crate) start: Weights,
     transitions: Transitions,
     emission: Emission,
+    pub(crate) formed: Option<Box<Formed>>,
     state_names: Option<Vec<String>>,
     columns: Option<Vec<String>>,
     metadata: Option<String>,
@@ -24,27 +25,40 @@ impl Hmm {
         transitions: Transitions,
         emission: impl Into<Emission>,
     ) -> Result<Self> {
-        let emission = emission.into();
-        let states = transitions.states();
-        check::length("start", start.len(), states)?;
-        check::distribution(&start, || "start".into())?;
-        if emission.states() != states {
-            let found = emission.states();
-            let cause = format!("it has {found} states, but the transitions have {states}");
-            return Err(Error::invalid("emission", cause));
-        }
-        let start = Weights::from_probabilities(start);
-        Ok(Self { start, transitions, emission, state_names: None, columns: None, metadata: None })
+        Self::assemble(start, transitions, emission.into(), Form::default())
     }
 
-    /// A model with these parameters, and this one's names and metadata.
+    /// Checks all but the transitions and the form, which agree with each other already.
+    pub(crate) fn assemble(
+        start: Vec<f64>,
+        transitions: Transitions,
+        emission: Emission,
+        form: Form,
+    ) -> Result<Self> {
+        let (states, found) = (transitions.states(), emission.states());
+        check::length("start", start.len(), states)?;
+        check::distribution(&start, || "start".into())?;
+        let (wanted, unit) =
+            if form.dynamics == Dynamics::Arcs { (states * states, " arcs") } else { (states, "") };
+        if found != wanted {
+            let cause = format!("it has {found} states, but the transitions have {wanted}{unit}");
+            return Err(Error::invalid("emission", cause));
+        }
+        let (start, formed) = (Weights::from_probabilities(start), Formed::boxed(form));
+        Ok(Self { start, transitions, emission, formed, state_names: None, columns: None, metadata: None })
+    }
+
+    /// A model with these parameters, and this one's form, names and metadata.
     pub fn with_parameters(
         &self,
         start: Vec<f64>,
         transitions: Transitions,
         emission: impl Into<Emission>,
     ) -> Result<Self> {
-        let mut model = Self::new(start, transitions, emission)?;
+        let mut model = match self.is_plain() {
+            true => Self::new(start, transitions, emission),
+            false => Self::formed(start, &transitions.to_dense(), emission, self.form().clone()),
+        }?;
         if let Some(names) = &self.state_names {
             model = model.with_state_names(names.clone())?;
         }
@@ -61,10 +75,22 @@ impl Hmm {
         transitions: Transitions,
         emission: Emission,
     ) -> Self {
+        self.reformed(start, transitions, emission, self.form().clone())
+    }
+
+    /// Like [`Self::successor`], in another form.
+    pub(crate) fn reformed(
+        &self,
+        start: Vec<f64>,
+        transitions: Transitions,
+        emission: Emission,
+        form: Form,
+    ) -> Self {
         Self {
             start: Weights::from_probabilities(start),
             transitions,
             emission,
+            formed: Formed::boxed(form),
             state_names: self.state_names.clone(),
             columns: self.columns.clone(),
             metadata: self.metadata.clone(),
@@ -80,7 +106,7 @@ impl Hmm {
 
     /// Names the columns of the data that the model describes.
     pub fn with_columns(mut self, columns: Vec<String>) -> Result<Self> {
-        check::names("columns", &columns, self.emission.width())?;
+        check::names("columns", &columns, self.width())?;
         self.columns = Some(columns);
         Ok(self)
     }
@@ -94,6 +120,11 @@ impl Hmm {
     /// The number of states.
     pub fn states(&self) -> usize {
         self.transitions.states()
+    }
+
+    /// The number of columns in the data that the model describes.
+    pub fn width(&self) -> usize {
+        self.emission.width()
     }
 
     /// The states' names: `S0`, `S1` and so on, unless others were given.
@@ -115,12 +146,12 @@ impl Hmm {
         self.metadata.as_deref()
     }
 
-    /// P(first state).
+    /// P(first state), unless the [`Form`] puts that before the first observation.
     pub fn start(&self) -> &[f64] {
         self.start.plain()
     }
 
-    /// P(next state | state).
+    /// P(next state | state). The [`Form`] may say more.
     pub fn transitions(&self) -> &Transitions {
         &self.transitions
     }
@@ -132,18 +163,13 @@ impl Hmm {
 
     /// This model applied to `data`, for every query and for a choice of threads.
     pub fn on<'a>(&'a self, data: &'a Data<'a>) -> Result<Inference<'a>> {
-        let (found, expected) = (data.width(), self.emission.width());
+        let (found, expected) = (data.width(), self.width());
         if found != expected {
             let cause = format!("it has {found} columns, but the model describes {expected}");
             return Err(Error::invalid("data", cause));
         }
-        Ok(Inference::new(Problem {
-            start: &self.start,
-            moves: Moves::Fixed(&self.transitions),
-            source: self.emission.family(),
-            data,
-            engine: Engine::default(),
-        }))
+        data.check_labels(self.states())?;
+        Ok(Inference::new(self.lowered().on(data)))
     }
 
     /// The log-likelihood of all of `data`: minus infinity if it is impossible.
@@ -154,6 +180,28 @@ impl Hmm {
     /// The likeliest path of states (Viterbi).
     pub fn decode(&self, data: &Data) -> Result<Decoded> {
         self.on(data)?.decode()
+    }
+
+    /// If the arcs emit: for each sequence, the state before its first step that goes best with
+    /// `path`. With the best path, that makes the best path of one more state than steps.
+    pub fn origins(&self, data: &Data, path: &[usize]) -> Result<Option<Vec<usize>>> {
+        if self.form().dynamics != Dynamics::Arcs {
+            return Ok(None);
+        }
+        let inference = self.on(data)?;
+        inference.check_path(path)?;
+        let (problem, states, mut values) = (inference.problem, self.states(), vec![0.0; data.width()]);
+        problem.validate(0..data.sequences())?;
+        let origin = |sequence| {
+            let row = data.sequence(sequence).start;
+            data.read_rows(row, &mut values);
+            let log = |from: &usize| {
+                let arc = from * states + path[row];
+                problem.log_start(arc) + problem.source.log_density(&values, arc)
+            };
+            (0..states).rev().max_by(|a, b| log(a).total_cmp(&log(b))).unwrap_or(0)
+        };
+        Ok(Some((0..data.sequences()).map(origin).collect()))
     }
 
     /// P(state | the whole sequence), as a steps x states matrix.

@@ -1,6 +1,7 @@
 //! Putting a model's states in another order. The likelihood of any data stays the same.
 
-use crate::{Error, Hmm, Result, check};
+use crate::form::Table;
+use crate::{Dynamics, Error, Hmm, Result, check};
 
 impl Hmm {
     /// The model whose state `i` is this one's state `order[i]`. Names that were given to the
@@ -19,16 +20,43 @@ impl Hmm {
             };
             return Err(Error::invalid(format!("order[{place}]"), cause));
         }
-        let recipes: Vec<_> = order.iter().map(|&state| vec![(state, 1.0)]).collect();
+        let arcs = |from: &usize| order.iter().map(|to| from * order.len() + to).collect::<Vec<_>>();
+        let emitters = match self.form().dynamics {
+            Dynamics::Arcs => order.iter().flat_map(arcs).collect(),
+            _ => order.to_vec(),
+        };
+        let recipes: Vec<_> = emitters.into_iter().map(|state| vec![(state, 1.0)]).collect();
         let start = order.iter().map(|&state| self.start()[state]).collect();
         let emission = self.emission().family().blend(&recipes)?;
-        let model = self.successor(start, self.transitions().reordered(order, &places), emission);
+        let model = if self.is_plain() {
+            self.successor(start, self.transitions().reordered(order, &places), emission)
+        } else {
+            let (table, dynamics) = self.reordered_chain(order);
+            self.with_table(start, &table, emission, (self.form().prior, dynamics))
+        };
         match self.given_state_names() {
             Some(names) => {
                 model.with_state_names(order.iter().map(|&state| names[state].clone()).collect())
             }
             None => Ok(model),
         }
+    }
+
+    fn reordered_chain(&self, order: &[usize]) -> (Table, Dynamics) {
+        let table = &self.table();
+        let columns = || order.iter().copied().chain(table.states..table.width);
+        let rows = self.histories().renumbered(order).into_iter();
+        let cells = rows.flat_map(|history| columns().map(move |at| table.row(history)[at]));
+        let dynamics = match &self.form().dynamics {
+            Dynamics::Durations(stays) => Dynamics::Durations(stays.reordered(order)),
+            other => other.clone(),
+        };
+        (table.with_cells(cells.collect()), dynamics)
+    }
+
+    /// The emission's state that speaks for `state`: if the arcs emit, that of staying in it.
+    fn emitter(&self, state: usize) -> usize {
+        if self.form().dynamics == Dynamics::Arcs { state * (self.states() + 1) } else { state }
     }
 
     /// The model with its states in increasing order of `keys`, one for each state.
@@ -43,7 +71,8 @@ impl Hmm {
     /// The order that a fit gives its states, for [`Self::reordered`]: by mean, rate or mean symbol
     /// index, column by column, and then by spread.
     pub fn canonical_order(&self) -> Vec<usize> {
-        sorting(&self.emission().family().sort_keys())
+        let keys = self.emission().family().sort_keys();
+        sorting(&(0..self.states()).map(|state| &keys[self.emitter(state)]).collect::<Vec<_>>())
     }
 
     /// The order, for [`Self::reordered`], in which the states are most like `earlier`'s: each has
@@ -65,7 +94,8 @@ impl Hmm {
         let stay = |model: &Self, state: usize| model.transitions().log_weight(state, state).exp();
         let cost = |partner: usize, state: usize| {
             // The logarithm keeps one state that has moved far from upsetting the others.
-            let distance = ours.family().distance(state, theirs, partner).min(1e300).ln_1p();
+            let distance = ours.family().distance(self.emitter(state), theirs, earlier.emitter(partner));
+            let distance = distance.min(1e300).ln_1p();
             distance + 1e-3 * (stay(self, state) - stay(earlier, partner)).powi(2)
         };
         let states = self.states();
@@ -89,7 +119,7 @@ fn sorting<K: PartialOrd>(keys: &[K]) -> Vec<usize> {
 
 /// A column for each row of a square matrix, all different, with the least total cost. Rows join
 /// one at a time, each by a shortest augmenting path (the Hungarian method).
-fn cheapest_assignment(costs: &[f64], size: usize) -> Vec<usize> {
+pub(crate) fn cheapest_assignment(costs: &[f64], size: usize) -> Vec<usize> {
     let (mut row_prices, mut column_prices) = (vec![0.0; size], vec![0.0; size + 1]);
     // The extra column holds the row that is joining.
     let mut owners: Vec<Option<usize>> = vec![None; size + 1];

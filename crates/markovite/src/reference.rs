@@ -5,9 +5,11 @@
 //!
 //! ```text
 //! alpha_t(j) = e_t(j) Σ_i alpha_(t-1)(i) a(i, j)        alpha_0(j) = start(j) e_0(j)
-//! beta_(t-1)(i) = Σ_j a(i, j) e_t(j) beta_t(j)          beta_last(i) = 1
+//! beta_(t-1)(i) = Σ_j a(i, j) e_t(j) beta_t(j)          beta_last(i) = end(i), or 1
 //! delta_t(j) = e_t(j) max_i delta_(t-1)(i) a(i, j)
 //! ```
+//!
+//! The states of these formulas are the inner ones that a model of any form is lowered to.
 
 use crate::kernel::Problem;
 use crate::sum::Sum;
@@ -30,9 +32,11 @@ impl<'a> Reference<'a> {
         let mut observation = vec![0.0; problem.data.width()];
         let likelihoods = |row| {
             problem.data.read_rows(row, &mut observation);
-            (0..problem.states())
-                .map(|state| problem.source.log_density(&observation, state))
-                .collect()
+            let log = |state| match problem.allows(row, state) {
+                true => problem.source.log_density(&observation, state),
+                false => f64::NEG_INFINITY,
+            };
+            (0..problem.states()).map(log).collect()
         };
         Ok(Self {
             problem,
@@ -43,23 +47,24 @@ impl<'a> Reference<'a> {
 
     /// The log-likelihood.
     pub fn score(&self) -> f64 {
-        self.forward().1
+        let (alpha, total) = self.forward();
+        total + log_sum(self.states().map(|j| alpha[alpha.len() - 1][j] + self.problem.log_end(j)))
     }
 
     /// P(state at t | observations up to t).
     pub fn filter(&self) -> Vec<Vec<f64>> {
-        self.forward().0.iter().map(|alpha| probabilities(alpha.clone())).collect()
+        self.forward().0.iter().map(|alpha| self.shown(alpha.clone())).collect()
     }
 
     /// P(state at t | all observations).
     pub fn smooth(&self) -> Vec<Vec<f64>> {
         let (alpha, beta) = (self.forward().0, self.backward());
         self.steps()
-            .map(|t| probabilities(self.states().map(|j| alpha[t][j] + beta[t][j]).collect()))
+            .map(|t| self.shown(self.states().map(|j| alpha[t][j] + beta[t][j]).collect()))
             .collect()
     }
 
-    /// The expected number of moves from each state to each, as a states x states matrix.
+    /// The expected number of moves from each inner state to each, as a square matrix.
     pub fn transition_counts(&self) -> Vec<f64> {
         let (alpha, beta, n) = (self.forward().0, self.backward(), self.problem.states());
         let mut counts = vec![0.0; n * n];
@@ -84,20 +89,43 @@ impl<'a> Reference<'a> {
             delta = self.states().map(|j| scores[j] + self.emissions[t][j]).collect();
             pointers.push(sources);
         }
-        let mut path = vec![first_largest(delta.into_iter()).0];
+        let mut path = vec![first_largest(self.states().map(|j| delta[j] + self.problem.log_end(j))).0];
         for sources in pointers.iter().rev() {
             path.push(sources[path[path.len() - 1]]);
         }
         path.reverse();
-        Decoded { log_probability: self.path_log_probability(&path), path }
+        Decoded {
+            log_probability: self.inner_path_log_probability(&path),
+            path: path.iter().map(|&state| self.problem.visible_state(state)).collect(),
+        }
+    }
+
+    fn inner_path_log_probability(&self, path: &[usize]) -> f64 {
+        let arrival = |t: usize| {
+            if t == 0 { self.problem.log_start(path[0]) } else { self.a(t, path[t - 1], path[t]) }
+        };
+        let steps = Sum::of(self.steps().map(|t| arrival(t) + self.emissions[t][path[t]]));
+        steps + self.problem.log_end(path[path.len() - 1])
     }
 
     /// The logarithm of the joint probability of `path` and the observations.
     pub fn path_log_probability(&self, path: &[usize]) -> f64 {
-        let arrival = |t: usize| {
-            if t == 0 { self.problem.log_start(path[0]) } else { self.a(t, path[t - 1], path[t]) }
-        };
-        Sum::of(self.steps().map(|t| arrival(t) + self.emissions[t][path[t]]))
+        if self.problem.visible.is_none() {
+            return self.inner_path_log_probability(path);
+        }
+        let on_path = |t: usize, j| self.problem.visible_state(j) == path[t];
+        let only = |t: usize, j| if on_path(t, j) { self.emissions[t][j] } else { f64::NEG_INFINITY };
+        let emissions = self.steps().map(|t| self.states().map(|j| only(t, j)).collect()).collect();
+        Self { emissions, ..*self }.score()
+    }
+
+    /// The probabilities of the user's states, from the logarithms of the inner ones'.
+    fn shown(&self, logs: Vec<f64>) -> Vec<f64> {
+        let mut shown = vec![0.0; self.problem.visible_states()];
+        for (state, share) in probabilities(logs).into_iter().enumerate() {
+            shown[self.problem.visible_state(state)] += share;
+        }
+        shown
     }
 
     /// ln alpha, normalised at each step so that it keeps its digits, and the log-likelihood.
@@ -106,7 +134,10 @@ impl<'a> Reference<'a> {
         for t in self.steps() {
             let predicted = |j| match alpha.last() {
                 None => self.problem.log_start(j),
-                Some(last) => log_sum(self.states().map(|i| last[i] + self.a(t, i, j))),
+                Some(last) => {
+                    let possible = self.states().filter(|&i| last[i] > f64::NEG_INFINITY);
+                    log_sum(possible.map(|i| last[i] + self.a(t, i, j)))
+                }
             };
             let mut next: Vec<_> =
                 self.states().map(|j| predicted(j) + self.emissions[t][j]).collect();
@@ -118,7 +149,8 @@ impl<'a> Reference<'a> {
 
     /// ln beta, up to a constant for each step.
     fn backward(&self) -> Vec<Vec<f64>> {
-        let mut beta = vec![vec![0.0; self.problem.states()]; self.emissions.len()];
+        let end: Vec<_> = self.states().map(|j| self.problem.log_end(j)).collect();
+        let mut beta = vec![end; self.emissions.len()];
         for t in self.steps().skip(1).rev() {
             let ahead = |i| {
                 log_sum(self.states().map(|j| self.a(t, i, j) + self.emissions[t][j] + beta[t][j]))

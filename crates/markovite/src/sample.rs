@@ -2,6 +2,7 @@
 
 use rand::{Rng, SeedableRng};
 
+use crate::form::Lowered;
 use crate::{Error, Hmm, Result};
 
 /// Named, so that a seed keeps its meaning when the `rand` crate changes its default.
@@ -14,6 +15,10 @@ pub struct Sample {
     pub states: Vec<usize>,
     /// A row for each step. Symbols are given by their indices.
     pub values: Vec<f64>,
+    /// The steps of each sequence.
+    pub lengths: Vec<usize>,
+    /// How many sequences were cut short, because they had not ended by themselves.
+    pub unfinished: usize,
 }
 
 /// A discrete distribution, ready to draw from.
@@ -38,29 +43,42 @@ impl Discrete {
 }
 
 impl Hmm {
-    /// Draws sequences of these lengths. A seed always gives the same sample.
+    /// Draws sequences of these lengths. With end probabilities each ends by itself, and its length
+    /// is only a limit. A seed always gives the same sample.
     pub fn sample(&self, lengths: &[usize], seed: u64) -> Result<Sample> {
         let rows = lengths.iter().fold(0usize, |total, &length| total.saturating_add(length));
-        let width = self.emission().width();
-        let (mut states, mut values) = (Vec::new(), Vec::new());
-        if states.try_reserve(rows).and(values.try_reserve(rows.saturating_mul(width))).is_err() {
-            return Err(Error::invalid("steps", format!("{rows} steps do not fit in memory")));
-        }
+        let too_many = |_| Error::invalid("steps", format!("{rows} steps do not fit in memory"));
+        let (mut states, mut values, end) = (Vec::new(), Vec::new(), self.form().end.as_ref());
+        states.try_reserve(if end.is_some() { 0 } else { rows }).map_err(too_many)?;
         let mut generator = Generator::seed_from_u64(seed);
-        let transitions = self.transitions();
-        let start = Discrete::new(self.start().iter().copied());
-        let row = |from| transitions.weights.plain()[transitions.row(from)].iter().copied();
-        let moves: Vec<_> = (0..self.states()).map(|from| Discrete::new(row(from))).collect();
-        for &length in lengths.iter().filter(|&&length| length > 0) {
-            let mut state = start.draw(&mut generator);
-            states.push(state);
-            for _ in 1..length {
-                let entry = transitions.row(state).start + moves[state].draw(&mut generator);
-                state = transitions.target(entry);
-                states.push(state);
-            }
+        let Lowered { start, transitions, visible, .. } = self.lowered();
+        let start = Discrete::new(start.plain().iter().copied());
+        let row = |from| {
+            let onward = transitions.weights.plain()[transitions.row(from)].iter().copied();
+            Discrete::new(onward.chain(end.map(|end| end[from % end.len()])))
+        };
+        if start.cumulative.last() == Some(&0.0) {
+            return Err(Error::invalid("model", "every sequence ends before its first observation"));
         }
+        let moves: Vec<_> = (0..transitions.states()).map(row).collect();
+        let (mut drawn, mut unfinished) = (Vec::with_capacity(lengths.len()), 0);
+        for &length in lengths.iter().filter(|&&length| length > 0) {
+            let (first, mut next) = (states.len(), Some(start.draw(&mut generator)));
+            while let Some(state) = next.filter(|_| states.len() - first < length) {
+                states.try_reserve(1).map_err(too_many)?;
+                states.push(state);
+                let goes_on = end.is_some() || states.len() - first < length;
+                let entry = goes_on.then(|| transitions.row(state).nth(moves[state].draw(&mut generator)));
+                next = entry.flatten().map(|entry| transitions.target(entry));
+            }
+            drawn.push(states.len() - first);
+            unfinished += usize::from(next.is_some());
+        }
+        values.try_reserve(states.len().saturating_mul(self.width())).map_err(too_many)?;
+        let (emitters, has_inner) = (self.emission().states(), visible.is_some());
+        states.iter_mut().take_while(|_| has_inner).for_each(|state| *state %= emitters);
         self.emission().family().sample(&states, &mut generator, &mut values);
-        Ok(Sample { states, values })
+        states.iter_mut().take_while(|_| has_inner).for_each(|state| *state %= self.states());
+        Ok(Sample { states, values, lengths: drawn, unfinished })
     }
 }

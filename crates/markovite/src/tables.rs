@@ -54,6 +54,7 @@ impl<'a> Tables<'a> {
             let cause = format!("it has {found} columns, but there are {states} states");
             return Err(Error::invalid("log_scores", cause));
         }
+        log_scores.check_labels(states)?;
         let moves = match &self.fixed {
             Some(transitions) => Moves::Fixed(transitions),
             None => {
@@ -73,6 +74,8 @@ impl<'a> Tables<'a> {
             start: &self.start,
             moves,
             source: &self.scores,
+            end: None,
+            visible: None,
             data: log_scores,
             engine: Engine::default(),
         }))

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::context::{Context, OutputArgs, write_json};
 use crate::failure::Result;
-use crate::summary::column_names;
+use crate::summary::{column_names, counted};
 
 /// Draw sequences from a model
 #[derive(clap::Args)]
@@ -16,7 +16,7 @@ use crate::summary::column_names;
 pub struct Args {
     /// The model file
     model: PathBuf,
-    /// The length of each sequence
+    /// The length of each sequence; its limit, if the model has end probabilities
     #[arg(long, value_name = "T")]
     steps: NonZero<usize>,
     /// How many sequences; with more than one, a sequence column tells them apart
@@ -46,7 +46,11 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     let model = markovite_io::load(&args.model)?;
     let mut lengths = Buffer::zeroed(args.sequences.get())?;
     lengths.fill(args.steps.get());
-    let markovite::Sample { states: path, values } = model.sample(&lengths, args.seed)?;
+    let markovite::Sample { states: path, values, lengths, unfinished } = model.sample(&lengths, args.seed)?;
+    if unfinished > 0 {
+        let cut = counted(unfinished, "sequence");
+        context.warn(format_args!("--steps cut short {cut} that had not ended"));
+    }
     let (states, columns, symbols) =
         (model.state_names(), column_names(&model), symbols_of(&model));
     if context.json {
@@ -65,9 +69,11 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     header.texts(several.then(|| free("sequence"))).texts(&columns).text(&free("state")).end_row();
     sink.put(header.as_bytes())?;
     let (states, symbols) = (Csv::prepare(&states), symbols.map(|names| Csv::prepare(&names)));
+    let ends = lengths.iter().scan(0, |end, length| Some(*end + length).inspect(|next| *end = *next));
+    let ends: Vec<_> = ends.collect();
     sink.put_rows(context.engine, path.len(), |step, csv| {
         if several {
-            csv.integer(step / args.steps + 1);
+            csv.integer(ends.partition_point(|&end| end <= step) + 1);
         }
         for &value in &values[step * columns.len()..][..columns.len()] {
             match &symbols {

@@ -10,7 +10,7 @@ use super::panels::SumProduct;
 use super::{Batch, Runner, Shape, keep_lanes, place};
 
 use crate::problem::Direction;
-use crate::range::{FULL, TOP, share};
+use crate::range::{FULL, TOP, raise_weight, share};
 use crate::reader::{BadValue, Form};
 use crate::vector::{Lanes, Row, with_simd};
 
@@ -74,6 +74,8 @@ impl Runner<'_> {
         let continued =
             place(batch, |lane| lane.after, 0.0, after).unwrap_or(Row::ZERO).load(simd).gt(zero);
         let (mut factor, mut lowest) = (zero.same(1.0), zero);
+        let weights = self.problem.data.weights().filter(|_| counting);
+        let weights = weights.map(|all| Row(batch.each_ref().map(|lane| all[lane.sequence])));
 
         for first in (0..shape.steps.div_ceil(block)).rev().map(|index| index * block) {
             let steps = block.min(shape.steps - first);
@@ -95,9 +97,10 @@ impl Runner<'_> {
                     .map_or(0, |row| std::ptr::from_ref(row).addr());
                 self.mover.apply::<S, SumProduct>(simd, (&shape.moves, step), message, beta)?;
                 if let Some(ending) = ending {
-                    for row in beta.iter_mut() {
+                    for (state, row) in beta.iter_mut().enumerate() {
+                        let end = self.problem.end.map_or(1.0, |end| raise_weight(end.plain()[state]));
                         row.store(
-                            (ending & continued.not()).select(zero.same(FULL), row.load(simd)),
+                            (ending & continued.not()).select(zero.same(end * FULL), row.load(simd)),
                         );
                     }
                 }
@@ -120,6 +123,11 @@ impl Runner<'_> {
                     .factor_to(TOP);
             }
             if joined {
+                if let Some(weights) = &weights {
+                    for row in posteriors[..steps * n].iter_mut().chain(&mut ratios[..steps * n]) {
+                        row.store(row.load(simd) * weights.load(simd));
+                    }
+                }
                 if counting {
                     self.mover.count(&forward[first * n..][..steps * n], &ratios[..steps * n]);
                 }

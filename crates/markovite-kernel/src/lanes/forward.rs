@@ -6,7 +6,7 @@
 use fearless_simd::Simd;
 
 use super::panels::SumProduct;
-use super::{Batch, Part, Runner, Shape, keep_lanes};
+use super::{Batch, Part, Runner, Shape, closing, keep_lanes};
 
 use crate::problem::Direction;
 use crate::range::{FULL, TOP, lowest_nonzero, raise, raise_weight, share};
@@ -134,8 +134,16 @@ impl Runner<'_> {
                 self.sink.posteriors(self.problem, &mut self.reader, &spans, messages)?;
             }
         }
-        let [exponent, offset, top, lowest] = ended;
-        let sum = total(simd, self.outcome.last.rows()).max(top);
+        let [exponent, offset, top, mut lowest] = ended;
+        let mut sum = total(simd, self.outcome.last.rows()).max(top);
+        if let Some((end, closes)) = closing(self.problem, batch) {
+            let (closes, mut closed) = (closes.load(simd).gt(zero), zero);
+            for (row, &weight) in self.outcome.last.rows().iter().zip(end.plain()) {
+                closed = row.load(simd).mul_add(zero.same(raise_weight(weight)), closed);
+            }
+            sum = closes.select(closed.max(zero.same(1.0)), sum);
+            lowest = closes.select(lowest.min(closed), lowest);
+        }
         self.outcome.ending.store(sum.ln_scaled(exponent) + offset);
         self.outcome.continuing.store(top.ln_scaled(exponent) + offset);
         self.outcome.top.store(top);

@@ -7,6 +7,7 @@
 mod backward;
 mod forgetting;
 mod forward;
+mod groups;
 mod mover;
 mod panels;
 mod stages;
@@ -23,6 +24,7 @@ use super::range::{FULL, SEAM_FLOOR, TRUSTED};
 use super::reader::{BadValue, Reader};
 use super::sink::{Job, Sink, Spans};
 use super::vector::{LANES, Lanes, Mask, Row};
+use crate::weights::Weights;
 use forward::Keep;
 use mover::Mover;
 
@@ -220,6 +222,12 @@ impl Shape {
         let ending = self.last_steps.load(simd).eq(Lanes::splat(simd, step as f64));
         if ending.any() { Some(ending) } else { None }
     }
+}
+
+/// The end weights, if the chain has any, and 1 in the lanes whose piece ends its sequence.
+fn closing<'a>(problem: &Problem<'a>, batch: &Batch) -> Option<(&'a Weights, Row)> {
+    let closes = |lane: &Lane| lane.start + lane.len == problem.data.sequence(lane.sequence).end;
+    Some((problem.end?, Row(batch.each_ref().map(|lane| f64::from(closes(lane))))))
 }
 
 /// Copies the messages that `pick` finds into the lanes of `rows`, and `absent` into the other

@@ -106,7 +106,7 @@ impl<'a> Mover<'a> {
             (Some(Panels::Dense { by_output, .. }), _) => {
                 look_up(by_output, states, targets, scratch)
             }
-            (Some(Panels::Sparse(outputs)), _) => {
+            (Some(Panels::Sparse { outputs, .. }), _) => {
                 return best_sparse_sources(outputs, &targets.to_indices(), scores).load(simd);
             }
             (None, Moves::PerStep(all)) => {
@@ -133,14 +133,15 @@ impl<'a> Mover<'a> {
         self.products.resize(transitions.nonzeros(), 0.0);
         with_simd!(level, simd => {
             for from in 0..states {
-                for entry in transitions.row(from) {
-                    let mut sum = Lanes::splat(simd, 0.0);
-                    let (mut a, mut b) = (from, transitions.target(entry));
-                    while let (Some(x), Some(y)) = (forward.get(a), backward.get(b)) {
-                        sum = x.load(simd).mul_add(y.load(simd), sum);
-                        (a, b) = (a + states, b + states);
-                    }
-                    self.products[entry] += sum.sum();
+                let mut entries = transitions.row(from);
+                while !entries.is_empty() {
+                    let target = |k| transitions.target(entries.start + k);
+                    let sums = &mut self.products[entries.clone()];
+                    entries.start += match sums.len() {
+                        4.. => add_entries::<_, 4>(simd, (forward, from), (backward, target), states, sums),
+                        2.. => add_entries::<_, 2>(simd, (forward, from), (backward, target), states, sums),
+                        _ => add_entries::<_, 1>(simd, (forward, from), (backward, target), states, sums),
+                    };
                 }
             }
         });
@@ -159,6 +160,28 @@ impl<'a> Mover<'a> {
         }
         self.products.clear();
     }
+}
+
+/// Adds the products of one state's messages with those of `K` targets to `sums`, and returns `K`.
+#[inline(always)]
+fn add_entries<S: Simd, const K: usize>(
+    simd: S,
+    (forward, from): (&[Row], usize),
+    (backward, target): (&[Row], impl Fn(usize) -> usize),
+    states: usize,
+    sums: &mut [f64],
+) -> usize {
+    let (mut totals, targets) = ([Lanes::splat(simd, 0.0); K], std::array::from_fn::<_, K, _>(target));
+    for first in (0..forward.len()).step_by(states) {
+        let x = forward[first + from].load(simd);
+        for (total, target) in totals.iter_mut().zip(&targets) {
+            *total = x.mul_add(backward[first + target].load(simd), *total);
+        }
+    }
+    for (sum, total) in sums.iter_mut().zip(&totals) {
+        *sum += total.sum();
+    }
+    K
 }
 
 fn best_sparse_sources(

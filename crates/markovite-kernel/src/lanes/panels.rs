@@ -2,6 +2,7 @@
 
 use fearless_simd::prelude::*;
 
+use super::groups::{Group, groups};
 use crate::Transitions;
 use crate::problem::Direction;
 use crate::range::raise_weight;
@@ -9,12 +10,13 @@ use crate::reader::Form;
 use crate::vector::{LANES, Lanes, Row, Vector, prefetch};
 
 /// Outputs computed together. With two vectors each, they and the inputs fit in 16 registers.
-const TILE: usize = 6;
+pub const TILE: usize = 6;
 
 /// Sums of products for probabilities, or maxima of sums for Viterbi's logarithms.
 pub trait Semiring {
     const FORM: Form;
     const ZERO: f64;
+    const ONE: f64;
 
     fn times<S: Simd, V: SimdFloat<S>>(a: V, b: V) -> V;
     fn add_product<S: Simd, V: SimdFloat<S>>(total: V, a: V, b: V) -> V;
@@ -31,6 +33,7 @@ pub struct SumProduct;
 impl Semiring for SumProduct {
     const FORM: Form = Form::Scaled;
     const ZERO: f64 = 0.0;
+    const ONE: f64 = 1.0;
 
     #[inline(always)]
     fn times<S: Simd, V: SimdFloat<S>>(a: V, b: V) -> V {
@@ -48,6 +51,7 @@ pub struct MaxPlus;
 impl Semiring for MaxPlus {
     const FORM: Form = Form::Logs;
     const ZERO: f64 = f64::NEG_INFINITY;
+    const ONE: f64 = 0.0;
 
     #[inline(always)]
     fn times<S: Simd, V: SimdFloat<S>>(a: V, b: V) -> V {
@@ -71,8 +75,12 @@ pub enum Panels {
         /// For Viterbi's traceback: for each output, the weight of each input.
         by_output: Vec<f64>,
     },
-    /// For each output, its (input, weight) pairs.
-    Sparse(Vec<Vec<(usize, f64)>>),
+    Sparse {
+        /// For each output, its (input, weight) pairs.
+        outputs: Vec<Vec<(usize, f64)>>,
+        /// The same, if they have this faster form.
+        groups: Option<Vec<Group>>,
+    },
 }
 
 /// Whether visiting only the nonzeros is faster; each costs about 2.5 dense entries.
@@ -96,7 +104,7 @@ impl Panels {
                 let (input, output) = direction.orient(from, to);
                 outputs[output].push((input, prepare(value)));
             }
-            return Self::Sparse(outputs);
+            return Self::Sparse { groups: groups(&outputs), outputs };
         }
         let matrix = transitions.spread(values, R::ZERO);
         let mut transposed = Vec::new();
@@ -138,17 +146,23 @@ impl Panels {
                             upcoming += 64;
                         }
                     }
+                    let (input, place) = (input.iter(), std::convert::identity);
                     match width {
-                        1 => tile::<S, R, 1>(simd, panel, input, rows),
-                        2 => tile::<S, R, 2>(simd, panel, input, rows),
-                        3 => tile::<S, R, 3>(simd, panel, input, rows),
-                        4 => tile::<S, R, 4>(simd, panel, input, rows),
-                        5 => tile::<S, R, 5>(simd, panel, input, rows),
-                        _ => tile::<S, R, TILE>(simd, panel, input, rows),
+                        1 => tile::<S, R, 1>(simd, panel, input, rows, place),
+                        2 => tile::<S, R, 2>(simd, panel, input, rows, place),
+                        3 => tile::<S, R, 3>(simd, panel, input, rows, place),
+                        4 => tile::<S, R, 4>(simd, panel, input, rows, place),
+                        5 => tile::<S, R, 5>(simd, panel, input, rows, place),
+                        _ => tile::<S, R, TILE>(simd, panel, input, rows, place),
                     }
                 }
             }
-            Self::Sparse(outputs) => {
+            Self::Sparse { groups: Some(groups), .. } => {
+                for group in groups {
+                    group.apply::<S, R>(simd, input, output);
+                }
+            }
+            Self::Sparse { outputs, .. } => {
                 for (row, entries) in output.iter_mut().zip(outputs) {
                     let mut total = Lanes::splat(simd, R::ZERO);
                     for &(source, weight) in entries {
@@ -161,14 +175,17 @@ impl Panels {
     }
 }
 
+/// Computes `T` outputs from some inputs, and stores the `k`th at `place(k)`.
 #[inline(always)]
-fn tile<S: Simd, R: Semiring, const T: usize>(
+pub fn tile<'a, S: Simd, R: Semiring, const T: usize>(
     simd: S,
     panel: &[f64],
-    input: &[Row],
+    mut input: impl Iterator<Item = &'a Row> + Clone,
     output: &mut [Row],
+    place: impl Fn(usize) -> usize,
 ) {
-    let (panel, output, vector) = (panel.as_chunks::<T>().0, &mut output[..T], S::f64s::LEN);
+    let (panel, vector) = (panel.as_chunks::<T>().0, S::f64s::LEN);
+    let Some(first) = input.next() else { return };
     for low in (0..LANES).step_by(2 * vector) {
         let (low, high) = (low..low + vector, low + vector..low + 2 * vector);
         macro_rules! pair {
@@ -179,19 +196,20 @@ fn tile<S: Simd, R: Semiring, const T: usize>(
                 ]
             };
         }
-        let mut totals = [pair!(input[0]); T];
+        let mut totals = [pair!(first); T];
         for (total, &weight) in totals.iter_mut().zip(&panel[0]) {
             let weight = S::f64s::splat(simd, weight);
             *total = [R::times(total[0], weight), R::times(total[1], weight)];
         }
-        for (weights, row) in panel[1..].iter().zip(&input[1..]) {
+        for (weights, row) in panel[1..].iter().zip(input.clone()) {
             let [x, y] = pair!(row);
             for (total, &weight) in totals.iter_mut().zip(weights) {
                 let weight = S::f64s::splat(simd, weight);
                 *total = [R::add_product(total[0], x, weight), R::add_product(total[1], y, weight)];
             }
         }
-        for (row, [x, y]) in output.iter_mut().zip(&totals) {
+        for (k, [x, y]) in totals.iter().enumerate() {
+            let row = &mut output[place(k)];
             x.store_slice(&mut row.0[low.clone()]);
             y.store_slice(&mut row.0[high.clone()]);
         }

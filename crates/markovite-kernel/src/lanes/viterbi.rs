@@ -4,7 +4,7 @@
 use fearless_simd::Simd;
 
 use super::panels::MaxPlus;
-use super::{Batch, Part, Runner, Shape, keep_lanes, place};
+use super::{Batch, Part, Runner, Shape, closing, keep_lanes, place};
 use crate::problem::Direction;
 use crate::reader::{BadValue, Form};
 use crate::sink::first_largest;
@@ -80,6 +80,13 @@ impl Runner<'_> {
             }
             total = total + recent;
         }
+        if let Some((end, closes)) = closing(self.problem, batch) {
+            let mut best = nowhere;
+            for (row, &log) in self.outcome.last.rows().iter().zip(end.logs()) {
+                best = best.max(row.load(simd) + log);
+            }
+            ended = ended + closes.load(simd).gt(zero).keep(best);
+        }
         self.outcome.ending.store(ended);
         self.outcome.continuing.store(ended);
         Ok(())
@@ -107,8 +114,14 @@ impl Runner<'_> {
             .unwrap_or(Row::ZERO)
             .load(simd)
             .gt(zero);
-        let last = continued
-            .select(given[0].load(simd), first_largest(simd, self.outcome.last.rows(), None));
+        let closed = closing(self.problem, batch);
+        if let Some((end, closes)) = &closed {
+            for (row, &log) in scratch.iter_mut().zip(end.logs()) {
+                row.store(closes.load(simd).gt(zero).keep(zero.same(log)));
+            }
+        }
+        let best = first_largest(simd, self.outcome.last.rows(), closed.and(Some(scratch)));
+        let last = continued.select(given[0].load(simd), best);
         let mut states = zero;
         for first in (0..shape.steps.div_ceil(block)).rev().map(|index| index * block) {
             let steps = block.min(shape.steps - first);

@@ -128,6 +128,7 @@ fn sweep_outwards<A: Probabilities>(
         layout.map_or_else(Buffer::default, |layout| Buffer::filled(8 * layout.sources.len(), 0.0));
     // Both sweeps cross the middle, and the backward one counts that move.
     let uncounted = (direction == Direction::Forward).then_some(half.innermost());
+    let repeats = problem.data.weight(half.walker.sequence);
     let mut gathered = Gathered::new(problem, sink);
     half.replay(|walker, rows, table| {
         walker.walk(
@@ -139,7 +140,7 @@ fn sweep_outwards<A: Probabilities>(
     if let (Some(transitions), Some(layout)) = (counted, layout) {
         let entries = layout.slots.iter().zip(transitions.weights.plain());
         for (count, (&slot, &weight)) in sink.statistics.transitions.iter_mut().zip(entries) {
-            *count += sums[slot] * if A::FORM == Form::Scaled { weight } else { 1.0 };
+            *count += repeats * sums[slot] * if A::FORM == Form::Scaled { weight } else { 1.0 };
         }
     }
     Ok(())
@@ -177,6 +178,10 @@ impl<'a, 's> Gathered<'a, 's> {
     fn end(&mut self, block: &Range<usize>, reader: &mut Reader) -> Result<(), Stop> {
         let ((spans, steps), states, data) =
             (spans(block), self.problem.states(), self.problem.data);
+        if self.sink.job.counts() && data.weights().is_some() {
+            let repeats = data.weight(data.locate(block.start).0);
+            self.flat.iter_mut().for_each(|share| *share *= repeats);
+        }
         let rows = self.rows.take_rows(steps * states);
         with_simd!(reader.level, simd => {
             for (step, rows) in rows.chunks_exact_mut(states).enumerate() {

@@ -116,7 +116,7 @@ pub trait Visitor<A> {
 #[derive(Clone)]
 pub struct Front {
     pub direction: Direction,
-    /// Whether there has been a step. Until then `predicted` holds the start, or ones.
+    /// Whether there has been a step. Until then `predicted` holds the start, or the end.
     pub moving: bool,
     pub message: Planes,
     pub predicted: Planes,
@@ -128,12 +128,13 @@ pub struct Front {
 impl Front {
     pub fn new<A: Arithmetic>(problem: &Problem, direction: Direction) -> Self {
         let (states, padded) = (problem.states(), problem.states().next_multiple_of(8));
-        let mut predicted = match direction {
-            Direction::Forward => Planes::placed(A::FORM, problem.start, padded, 0..states),
-            Direction::Backward => ones(A::FORM, states),
+        let origin = if direction == Direction::Forward { Some(problem.start) } else { problem.end };
+        let mut predicted = match origin {
+            Some(weights) => Planes::placed(A::FORM, weights, padded, 0..states),
+            None => ones(A::FORM, states),
         };
-        match (A::FORM, direction) {
-            (Form::Scaled, Direction::Forward) => {
+        match (A::FORM, origin) {
+            (Form::Scaled, Some(_)) => {
                 predicted.values.iter_mut().for_each(|value| *value *= FULL)
             }
             // Viterbi keeps its back-pointers in this plane.

@@ -1,7 +1,7 @@
 //! Emission families: P(observation | state).
 
 mod categorical;
-mod cholesky;
+pub(crate) mod cholesky;
 mod distributions;
 mod gaussian;
 mod multinomial;

@@ -26,13 +26,14 @@ impl Default for Leaper {
 impl Leaper {
     /// Takes each model in turn, and now and then proposes one further on.
     pub fn propose(&mut self, model: &Hmm, rules: &Rules) -> Option<Hmm> {
-        let here = coordinates(model);
+        let mut here = chain_coordinates(model, rules);
+        let chain = here.len();
+        model.emission().family().coordinates(&mut here);
         // A transition that reaches zero takes its coordinate with it.
         self.trail.retain(|earlier| earlier.len() == here.len());
         self.trail.push(here);
         let [first, second, third] = &mut self.trail[..] else { return None };
         let mut scales = vec![1.0; first.len()];
-        let chain = model.states() + model.transitions().nonzeros();
         model.emission().family().scale_coordinates(&mut scales[chain..]);
         let (mut pace, mut bend) = (0.0, 0.0);
         for (((a, b), c), scale) in first.iter().zip(&*second).zip(&*third).zip(scales) {
@@ -45,7 +46,7 @@ impl Leaper {
             for ((a, b), c) in first.iter_mut().zip(&*second).zip(&*third) {
                 *a += length * (2.0 * (b - *a) + length * ((c - b) - (b - *a)));
             }
-            model_at(first, model, rules)
+            model_at(first.split_at(chain), model, rules)
         });
         self.trail.drain(..2);
         leap.flatten()
@@ -64,18 +65,24 @@ impl Leaper {
     }
 }
 
-fn coordinates(model: &Hmm) -> Vec<f64> {
-    let chain = model.start().iter().chain(model.transitions().weights.plain());
-    let mut coordinates = chain.map(|p| p.sqrt()).collect();
-    model.emission().family().coordinates(&mut coordinates);
-    coordinates
+fn chain_coordinates(model: &Hmm, rules: &Rules) -> Vec<f64> {
+    if rules.is_formed(model) {
+        return super::formed::coordinates(model);
+    }
+    model.start().iter().chain(model.transitions().weights.plain()).map(|p| p.sqrt()).collect()
 }
 
 /// The model like `near` that has these coordinates, if there is one.
-fn model_at(coordinates: &[f64], near: &Hmm, rules: &Rules) -> Option<Hmm> {
+fn model_at((chain, emission): (&[f64], &[f64]), near: &Hmm, rules: &Rules) -> Option<Hmm> {
+    let emission = match rules.frozen.emission {
+        true => near.emission().clone(),
+        false => near.emission().family().at_coordinates(emission, rules)?,
+    };
+    if rules.is_formed(near) {
+        return rules.formed_at(chain, near, emission);
+    }
     let squares = |roots: &[f64]| roots.iter().map(|root| root * root).collect::<Vec<_>>();
-    let (start, rest) = coordinates.split_at(near.states());
-    let (moves, emission) = rest.split_at(near.transitions().nonzeros());
+    let (start, moves) = chain.split_at(near.states());
     let (mut start, mut moves) = (squares(start), squares(moves));
     let mut rows = (0..near.states()).map(|state| near.transitions().row(state));
     if !(normalise(&mut start) && rows.all(|row| normalise(&mut moves[row]))) {
@@ -90,9 +97,5 @@ fn model_at(coordinates: &[f64], near: &Hmm, rules: &Rules) -> Option<Hmm> {
     } else if rules.frozen.start {
         start.copy_from_slice(near.start());
     }
-    let emission = match rules.frozen.emission {
-        true => near.emission().clone(),
-        false => near.emission().family().at_coordinates(emission, rules)?,
-    };
     Some(near.successor(start, transitions, emission))
 }

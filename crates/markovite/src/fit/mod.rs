@@ -4,11 +4,17 @@
 
 mod backend;
 mod climb;
+mod constraints;
+mod counts;
+mod formed;
+mod labels;
 mod leap;
 mod options;
 pub(crate) mod priors;
 mod report;
 mod search;
+mod shape;
+mod solve;
 mod stationary;
 mod step;
 pub(crate) mod survey;
@@ -18,6 +24,7 @@ use std::borrow::Cow;
 use std::ops::ControlFlow;
 
 pub use backend::Backend;
+pub use constraints::{Constraints, Structure};
 pub use options::{FitOptions, Frozen, Init, Parts, Start};
 pub use priors::Priors;
 pub use report::{Candidate, Fitted, Progress, Repair, Stop};
@@ -79,6 +86,7 @@ fn fit_each_count(
         backend,
         engine: options.engine,
         frozen: options.frozen,
+        constraints: &options.constraints,
         priors: options.priors.as_ref().unwrap_or(&default),
         survey: &Survey::new(data),
         stationary: options.start == Some(Start::Stationary),
@@ -107,9 +115,9 @@ fn fit_one_count(
 ) -> Result<Fitted> {
     rules.priors.check(states)?;
     let (mut model, flow) = match &options.init {
-        Init::Model(model) => (Cow::Borrowed(model), ControlFlow::Continue(())),
+        Init::Model(model) => (shape::given(model, options, rules)?, ControlFlow::Continue(())),
         Init::Parts(parts) => {
-            let (model, flow) = search::starting_model(states, parts, options, rules, watcher)?;
+            let (model, flow) = shape::starting_model(states, parts, options, rules, watcher)?;
             (Cow::Owned(model), flow)
         }
     };
@@ -130,7 +138,8 @@ fn fit_one_count(
     if let Init::Parts(parts) = &options.init {
         let distinct = rules.survey.distinct_rows(states);
         repairs.extend((distinct < states).then_some(Repair::FewDistinctValues { distinct }));
-        if parts.are_empty() && rules.priors.treat_states_alike() {
+        let numbered = rules.data.labels().is_some() || !rules.constraints.is_empty();
+        if parts.are_empty() && rules.priors.treat_states_alike() && !numbered {
             let order = model.canonical_order();
             repairs.iter_mut().for_each(|repair| repair.renumber(&order));
             model = model.reordered(&order)?;
@@ -145,7 +154,7 @@ fn fit_one_count(
         return Err(Error::invalid("init", "the data is impossible under these starting values"));
     }
     let aic = 2.0 * (parameters as f64 - log_likelihood);
-    let bic = parameters as f64 * (rules.data.rows() as f64).ln() - 2.0 * log_likelihood;
+    let bic = parameters as f64 * rules.data.weighted_rows().ln() - 2.0 * log_likelihood;
     let candidates = vec![Candidate { states, log_likelihood, aic, bic }];
     let (model, iterations) = (named(model, options)?, history.len());
     Ok(Fitted {
@@ -197,6 +206,9 @@ fn named(mut model: Hmm, options: &FitOptions) -> Result<Hmm> {
         let emission = family.clone().with_symbol_names(names.clone())?.into();
         model = model.successor(model.start().into(), model.transitions().clone(), emission);
     }
+    if let Some(names) = &options.state_names {
+        model = model.with_state_names(names.clone())?;
+    }
     match &options.columns {
         Some(names) => model.with_columns(names.clone()),
         None => Ok(model),
@@ -209,6 +221,6 @@ fn free_parameters(model: &Hmm, rules: &Rules) -> usize {
     let starts = model.start().iter().filter(|&&p| p > 0.0).count();
     let unless = |fixed: bool, count: usize| if fixed { 0 } else { count };
     unless(start || rules.stationary, starts - 1)
-        + unless(transitions, model.transitions().nonzeros() - model.states())
+        + unless(transitions, rules.moves_parameters(model))
         + unless(emission, model.emission().family().free_parameters(rules.frozen))
 }

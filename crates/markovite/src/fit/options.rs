@@ -2,8 +2,8 @@
 
 use std::ops::RangeInclusive;
 
-use super::Priors;
-use crate::{Covariance, Emission, Engine, FamilyKind, Hmm, Transitions};
+use super::{Constraints, Priors};
+use crate::{Covariance, Emission, Engine, FamilyKind, FormKind, Hmm, Transitions};
 
 /// The settings of a [`fit`](super::fit). Begin with [`Self::new`] or [`Self::from_model`], then
 /// set fields.
@@ -14,6 +14,10 @@ pub struct FitOptions {
     pub states: RangeInclusive<usize>,
     /// The emission family.
     pub family: FamilyKind,
+    /// The form of the chain. A plain starting model is lifted to it.
+    pub form: FormKind,
+    /// Conditions on the transitions. They number the states as a plain fit would order them.
+    pub constraints: Constraints,
     /// Starting values, which are used as given and in their own state order.
     pub init: Init,
     /// Textbook Baum-Welch rounds: no default prior, no acceleration, one start.
@@ -40,6 +44,8 @@ pub struct FitOptions {
     pub score_result: bool,
     /// Names for the data's columns, which the model and its warnings then use.
     pub columns: Option<Vec<String>>,
+    /// Names for the states, such as those of the data's labels.
+    pub state_names: Option<Vec<String>>,
     /// Names for a categorical family's symbols.
     pub symbols: Option<Vec<String>>,
 }
@@ -50,6 +56,8 @@ impl FitOptions {
         Self {
             states: states..=states,
             family,
+            form: FormKind::default(),
+            constraints: Constraints::default(),
             init: Init::Parts(Parts::default()),
             plain: false,
             start: None,
@@ -62,6 +70,7 @@ impl FitOptions {
             priors: None,
             score_result: true,
             columns: None,
+            state_names: None,
             symbols: None,
         }
     }
@@ -69,7 +78,7 @@ impl FitOptions {
     /// The default fit from `model`, whose zeros, state order, names and metadata are kept.
     pub fn from_model(model: Hmm) -> Self {
         let options = Self::new(model.states(), model.emission().kind());
-        Self { init: Init::Model(model), ..options }
+        Self { form: model.form().kind(), init: Init::Model(model), ..options }
     }
 
     /// How many starts the caller wants, if any number.

@@ -118,12 +118,17 @@ impl Repair {
 
     /// Follows its state to where [`Hmm::reordered`] puts it.
     pub(crate) fn renumber(&mut self, order: &[usize]) {
+        self.redirect(|state| order.iter().position(|&old| old == state).unwrap_or(state));
+    }
+
+    /// Replaces its state, if it has one.
+    pub(crate) fn redirect(&mut self, to: impl Fn(usize) -> usize) {
         if let Self::IdleState { state }
         | Self::IdleComponent { state, .. }
         | Self::NeverLeft { state }
         | Self::FlooredVariance { state, .. } = self
         {
-            *state = order.iter().position(|old| old == state).unwrap_or(*state);
+            *state = to(*state);
         }
     }
 

@@ -3,8 +3,8 @@
 use super::priors::entry;
 use super::report::IDLE_VISITS;
 use super::survey::Survey;
-use super::{Backend, Frozen, Priors, Repair, stationary};
-use crate::{Data, Engine, Hmm, Result, Statistics, Transitions, kernel};
+use super::{Backend, Constraints, Frozen, Priors, Repair, stationary};
+use crate::{Data, Emission, Engine, Hmm, Result, Statistics, Transitions, kernel};
 
 /// Each recentring gains some fifteen digits, and no mean is beyond 1e150.
 const MOST_RECENTRINGS: usize = 20;
@@ -17,6 +17,7 @@ pub(crate) struct Rules<'a> {
     pub backend: Option<&'a dyn Backend>,
     pub engine: Engine,
     pub frozen: Frozen,
+    pub constraints: &'a Constraints,
     pub priors: &'a Priors,
     pub survey: &'a Survey<'a>,
     pub stationary: bool,
@@ -33,28 +34,51 @@ pub(crate) struct Round {
 impl Rules<'_> {
     /// The E-step and the M-step.
     pub fn round(&self, model: &Hmm) -> Result<Round> {
-        let mut statistics = self.statistics(model)?;
-        let mut recentred = None;
-        for _ in 0..MOST_RECENTRINGS {
-            let current: &Hmm = recentred.as_ref().unwrap_or(model);
-            let Some(emission) = current.emission().family().recentred(&statistics, self) else {
-                break;
-            };
-            let same = model.successor(model.start().into(), model.transitions().clone(), emission);
-            statistics = self.statistics(&same)?;
-            recentred = Some(same);
+        if self.is_formed(model) {
+            return self.formed_round(model);
         }
+        let gather = |model: &Hmm| Ok(((), self.statistics(model)?));
+        let ((), statistics, recentred) = self.accurate(model, gather)?;
         let Statistics { log_likelihood, start, visits, transitions, emission } = statistics;
         let mut repairs = Repair::idle_states(&visits).collect();
-        let emission = if self.frozen.emission {
-            model.emission().clone()
-        } else {
-            let family = recentred.as_ref().unwrap_or(model).emission().family();
-            family.maximise(emission, &visits, self, &mut repairs)?
-        };
+        let emission = self.emission(model, recentred, emission, &visits, &mut repairs)?;
         let (start, transitions) = self.chain(model, start, transitions, &visits, &mut repairs);
         let next = model.successor(start, transitions, emission);
         Ok(Round { log_likelihood, visits, next, repairs })
+    }
+
+    /// Gathers statistics until the emission's sums are accurate. If that took the same densities
+    /// in another form, it returns that model too.
+    pub(super) fn accurate<T>(
+        &self,
+        model: &Hmm,
+        gather: impl Fn(&Hmm) -> Result<(T, Statistics)>,
+    ) -> Result<(T, Statistics, Option<Hmm>)> {
+        let (mut found, mut recentred) = (gather(model)?, None);
+        for _ in 0..MOST_RECENTRINGS {
+            let current: &Hmm = recentred.as_ref().unwrap_or(model);
+            let Some(emission) = current.emission().family().recentred(&found.1, self) else {
+                break;
+            };
+            let same = model.successor(model.start().into(), model.transitions().clone(), emission);
+            (found, recentred) = (gather(&same)?, Some(same));
+        }
+        Ok((found.0, found.1, recentred))
+    }
+
+    /// The emission's M-step.
+    pub(super) fn emission(
+        &self,
+        model: &Hmm,
+        recentred: Option<Hmm>,
+        sums: Vec<f64>,
+        visits: &[f64],
+        repairs: &mut Vec<Repair>,
+    ) -> Result<Emission> {
+        if self.frozen.emission {
+            return Ok(model.emission().clone());
+        }
+        recentred.as_ref().unwrap_or(model).emission().family().maximise(sums, visits, self, repairs)
     }
 
     /// The logarithm of the priors' density at `model`, but for a constant.
@@ -62,10 +86,15 @@ impl Rules<'_> {
         let old = model.transitions();
         let (mut start, mut moves) = (vec![0.0; model.states()], vec![0.0; old.nonzeros()]);
         self.add_to_start(model.start(), &mut start);
-        (0..model.states())
-            .for_each(|state| self.add_to_row(old, state, &mut moves[old.row(state)]));
+        let moves = if self.is_formed(model) {
+            self.formed_log_prior(model)
+        } else {
+            (0..model.states())
+                .for_each(|state| self.add_to_row(old, state, &mut moves[old.row(state)]));
+            weighted_logs(&moves, old.weights.plain())
+        };
         weighted_logs(&start, model.start())
-            + weighted_logs(&moves, old.weights.plain())
+            + moves
             + model.emission().family().log_prior(self)
     }
 
@@ -106,7 +135,7 @@ impl Rules<'_> {
     }
 
     /// Adds the priors to the counts of first states.
-    fn add_to_start(&self, old: &[f64], counts: &mut [f64]) {
+    pub(super) fn add_to_start(&self, old: &[f64], counts: &mut [f64]) {
         let share = self.priors.smoothing / old.iter().filter(|&&p| p > 0.0).count() as f64;
         for (state, count) in counts.iter_mut().enumerate() {
             let prior = share + entry(&self.priors.start, state);

@@ -16,6 +16,10 @@ pub(crate) fn options(options: &FitOptions, data: &Data) -> Result<()> {
     if fewest > most {
         return refuse("states", format!("the range from {fewest} to {most} is empty"));
     }
+    super::shape::check(options)?;
+    if let Some(names) = &options.state_names {
+        check::names("states", names, fewest).and(check::length("states", names.len(), most))?;
+    }
     if options.tolerance.is_some_and(f64::is_nan) {
         return refuse("tolerance", "NaN is not a number".into());
     }
