@@ -107,7 +107,15 @@ impl<'a> Data<'a> {
             return Err(Error::invalid("data", cause));
         }
         let (bounds, longest) = (vec![0, count / width], count / width);
-        Ok(Self { values, width, bounds, longest, labels: None, greatest_label: None, weights: None })
+        Ok(Self {
+            values,
+            width,
+            bounds,
+            longest,
+            labels: None,
+            greatest_label: None,
+            weights: None,
+        })
     }
 
     /// The same rows, divided into sequences of these lengths.

@@ -76,7 +76,16 @@ impl<'a> Reader<'a> {
     fn new(problem: &Problem<'a>, origin: Origin<'a>, values: Values<'a>, rows: usize) -> Self {
         let [observations, offsets, staging] = Default::default();
         let known = Known::of(problem).filter(|_| matches!(origin, Origin::Emission(_)));
-        Self { level: problem.engine.level, origin, values, rows, known, observations, offsets, staging }
+        Self {
+            level: problem.engine.level,
+            origin,
+            values,
+            rows,
+            known,
+            observations,
+            offsets,
+            staging,
+        }
     }
 
     pub fn states(&self) -> usize {

@@ -82,7 +82,9 @@ impl<'a> Inference<'a> {
         }
         // The path as labels leaves only the inner paths that stand for it.
         let labels: Vec<_> = path.iter().map(|&state| state as u32).collect();
-        let log = Inference::new(Problem { data: &data.clone().with_labels(&labels)?, ..self.problem }).score()?;
+        let log =
+            Inference::new(Problem { data: &data.clone().with_labels(&labels)?, ..self.problem })
+                .score()?;
         let mut given = data.labels().unwrap_or_default().iter().zip(&labels);
         let agree = given.all(|(given, label)| given == label || *given == UNLABELLED);
         Ok(if agree { log } else { f64::NEG_INFINITY })

@@ -4,7 +4,9 @@ use std::borrow::Cow;
 
 use crate::form::Formed;
 use crate::weights::Weights;
-use crate::{Data, Decoded, Dynamics, Emission, Error, Form, Inference, Result, Transitions, check};
+use crate::{
+    Data, Decoded, Dynamics, Emission, Error, Form, Inference, Result, Transitions, check,
+};
 
 /// A hidden Markov model. It is valid from construction on, and does not change.
 #[derive(Debug, Clone, PartialEq)]
@@ -45,7 +47,15 @@ impl Hmm {
             return Err(Error::invalid("emission", cause));
         }
         let (start, formed) = (Weights::from_probabilities(start), Formed::boxed(form));
-        Ok(Self { start, transitions, emission, formed, state_names: None, columns: None, metadata: None })
+        Ok(Self {
+            start,
+            transitions,
+            emission,
+            formed,
+            state_names: None,
+            columns: None,
+            metadata: None,
+        })
     }
 
     /// A model with these parameters, and this one's form, names and metadata.
@@ -190,7 +200,8 @@ impl Hmm {
         }
         let inference = self.on(data)?;
         inference.check_path(path)?;
-        let (problem, states, mut values) = (inference.problem, self.states(), vec![0.0; data.width()]);
+        let (problem, states, mut values) =
+            (inference.problem, self.states(), vec![0.0; data.width()]);
         problem.validate(0..data.sequences())?;
         let origin = |sequence| {
             let row = data.sequence(sequence).start;

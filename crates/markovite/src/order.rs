@@ -20,7 +20,8 @@ impl Hmm {
             };
             return Err(Error::invalid(format!("order[{place}]"), cause));
         }
-        let arcs = |from: &usize| order.iter().map(|to| from * order.len() + to).collect::<Vec<_>>();
+        let arcs =
+            |from: &usize| order.iter().map(|to| from * order.len() + to).collect::<Vec<_>>();
         let emitters = match self.form().dynamics {
             Dynamics::Arcs => order.iter().flat_map(arcs).collect(),
             _ => order.to_vec(),
@@ -94,7 +95,8 @@ impl Hmm {
         let stay = |model: &Self, state: usize| model.transitions().log_weight(state, state).exp();
         let cost = |partner: usize, state: usize| {
             // The logarithm keeps one state that has moved far from upsetting the others.
-            let distance = ours.family().distance(self.emitter(state), theirs, earlier.emitter(partner));
+            let distance =
+                ours.family().distance(self.emitter(state), theirs, earlier.emitter(partner));
             let distance = distance.min(1e300).ln_1p();
             distance + 1e-3 * (stay(self, state) - stay(earlier, partner)).powi(2)
         };

@@ -51,6 +51,11 @@ impl<'a> Reference<'a> {
         total + log_sum(self.states().map(|j| alpha[alpha.len() - 1][j] + self.problem.log_end(j)))
     }
 
+    /// The log-likelihood of the observations, whether or not the sequence ends with them.
+    pub fn unended_score(&self) -> f64 {
+        self.forward().1
+    }
+
     /// P(state at t | observations up to t).
     pub fn filter(&self) -> Vec<Vec<f64>> {
         self.forward().0.iter().map(|alpha| self.shown(alpha.clone())).collect()
@@ -89,7 +94,8 @@ impl<'a> Reference<'a> {
             delta = self.states().map(|j| scores[j] + self.emissions[t][j]).collect();
             pointers.push(sources);
         }
-        let mut path = vec![first_largest(self.states().map(|j| delta[j] + self.problem.log_end(j))).0];
+        let mut path =
+            vec![first_largest(self.states().map(|j| delta[j] + self.problem.log_end(j))).0];
         for sources in pointers.iter().rev() {
             path.push(sources[path[path.len() - 1]]);
         }
@@ -114,7 +120,8 @@ impl<'a> Reference<'a> {
             return self.inner_path_log_probability(path);
         }
         let on_path = |t: usize, j| self.problem.visible_state(j) == path[t];
-        let only = |t: usize, j| if on_path(t, j) { self.emissions[t][j] } else { f64::NEG_INFINITY };
+        let only =
+            |t: usize, j| if on_path(t, j) { self.emissions[t][j] } else { f64::NEG_INFINITY };
         let emissions = self.steps().map(|t| self.states().map(|j| only(t, j)).collect()).collect();
         Self { emissions, ..*self }.score()
     }

@@ -58,7 +58,10 @@ impl Hmm {
             Discrete::new(onward.chain(end.map(|end| end[from % end.len()])))
         };
         if start.cumulative.last() == Some(&0.0) {
-            return Err(Error::invalid("model", "every sequence ends before its first observation"));
+            return Err(Error::invalid(
+                "model",
+                "every sequence ends before its first observation",
+            ));
         }
         let moves: Vec<_> = (0..transitions.states()).map(row).collect();
         let (mut drawn, mut unfinished) = (Vec::with_capacity(lengths.len()), 0);
@@ -68,7 +71,8 @@ impl Hmm {
                 states.try_reserve(1).map_err(too_many)?;
                 states.push(state);
                 let goes_on = end.is_some() || states.len() - first < length;
-                let entry = goes_on.then(|| transitions.row(state).nth(moves[state].draw(&mut generator)));
+                let entry =
+                    goes_on.then(|| transitions.row(state).nth(moves[state].draw(&mut generator)));
                 next = entry.flatten().map(|entry| transitions.target(entry));
             }
             drawn.push(states.len() - first);

@@ -46,7 +46,8 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     let model = markovite_io::load(&args.model)?;
     let mut lengths = Buffer::zeroed(args.sequences.get())?;
     lengths.fill(args.steps.get());
-    let markovite::Sample { states: path, values, lengths, unfinished } = model.sample(&lengths, args.seed)?;
+    let markovite::Sample { states: path, values, lengths, unfinished } =
+        model.sample(&lengths, args.seed)?;
     if unfinished > 0 {
         let cut = counted(unfinished, "sequence");
         context.warn(format_args!("--steps cut short {cut} that had not ended"));
@@ -69,7 +70,8 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     header.texts(several.then(|| free("sequence"))).texts(&columns).text(&free("state")).end_row();
     sink.put(header.as_bytes())?;
     let (states, symbols) = (Csv::prepare(&states), symbols.map(|names| Csv::prepare(&names)));
-    let ends = lengths.iter().scan(0, |end, length| Some(*end + length).inspect(|next| *end = *next));
+    let ends =
+        lengths.iter().scan(0, |end, length| Some(*end + length).inspect(|next| *end = *next));
     let ends: Vec<_> = ends.collect();
     sink.put_rows(context.engine, path.len(), |step, csv| {
         if several {

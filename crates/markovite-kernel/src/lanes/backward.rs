@@ -98,9 +98,11 @@ impl Runner<'_> {
                 self.mover.apply::<S, SumProduct>(simd, (&shape.moves, step), message, beta)?;
                 if let Some(ending) = ending {
                     for (state, row) in beta.iter_mut().enumerate() {
-                        let end = self.problem.end.map_or(1.0, |end| raise_weight(end.plain()[state]));
+                        let end =
+                            self.problem.end.map_or(1.0, |end| raise_weight(end.plain()[state]));
                         row.store(
-                            (ending & continued.not()).select(zero.same(end * FULL), row.load(simd)),
+                            (ending & continued.not())
+                                .select(zero.same(end * FULL), row.load(simd)),
                         );
                     }
                 }

@@ -52,7 +52,8 @@ impl Group {
     fn new(entries: &Entries, mut outputs: Vec<usize>) -> Self {
         let first = &entries[outputs[0]];
         let (inputs, shared): (Vec<_>, Vec<_>) = first.iter().copied().unzip();
-        let is_level = |&output: &usize| entries[output].iter().all(|e| e.1 == entries[output][0].1);
+        let is_level =
+            |&output: &usize| entries[output].iter().all(|e| e.1 == entries[output][0].1);
         let (kind, weights) = if outputs.iter().all(|&output| entries[output] == *first) {
             (Kind::ByInput, shared)
         } else if outputs.iter().all(is_level) {

@@ -171,7 +171,8 @@ fn add_entries<S: Simd, const K: usize>(
     states: usize,
     sums: &mut [f64],
 ) -> usize {
-    let (mut totals, targets) = ([Lanes::splat(simd, 0.0); K], std::array::from_fn::<_, K, _>(target));
+    let (mut totals, targets) =
+        ([Lanes::splat(simd, 0.0); K], std::array::from_fn::<_, K, _>(target));
     for first in (0..forward.len()).step_by(states) {
         let x = forward[first + from].load(simd);
         for (total, target) in totals.iter_mut().zip(&targets) {

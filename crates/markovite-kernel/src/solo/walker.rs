@@ -128,15 +128,14 @@ pub struct Front {
 impl Front {
     pub fn new<A: Arithmetic>(problem: &Problem, direction: Direction) -> Self {
         let (states, padded) = (problem.states(), problem.states().next_multiple_of(8));
-        let origin = if direction == Direction::Forward { Some(problem.start) } else { problem.end };
+        let origin =
+            if direction == Direction::Forward { Some(problem.start) } else { problem.end };
         let mut predicted = match origin {
             Some(weights) => Planes::placed(A::FORM, weights, padded, 0..states),
             None => ones(A::FORM, states),
         };
         match (A::FORM, origin) {
-            (Form::Scaled, Some(_)) => {
-                predicted.values.iter_mut().for_each(|value| *value *= FULL)
-            }
+            (Form::Scaled, Some(_)) => predicted.values.iter_mut().for_each(|value| *value *= FULL),
             // Viterbi keeps its back-pointers in this plane.
             (Form::Logs, _) => predicted.exponents.resize(padded).fill(0.0),
             _ => {}

@@ -172,7 +172,9 @@ impl Constraints {
         for (index, group) in groups.iter().enumerate() {
             group.iter().for_each(|at| conditions[at / table.width].push(index));
         }
-        groups.len().saturating_sub(conditions.iter().filter(|row| !row.is_empty()).collect::<HashSet<_>>().len())
+        groups.len().saturating_sub(
+            conditions.iter().filter(|row| !row.is_empty()).collect::<HashSet<_>>().len(),
+        )
     }
 }
 
@@ -186,9 +188,13 @@ struct Shared {
 /// group's count over the sum of its rows' Lagrange multipliers, which Newton's method finds.
 fn share_out(groups: &[Shared], room: &[f64]) -> Option<Vec<f64>> {
     let (size, mut prices) = (room.len(), vec![0.0; room.len()]);
-    let sum = |group: &Shared, by_row: &[f64]| group.rows.iter().map(|&row| by_row[row]).sum::<f64>();
+    let sum =
+        |group: &Shared, by_row: &[f64]| group.rows.iter().map(|&row| by_row[row]).sum::<f64>();
     for group in groups {
-        group.rows.iter().for_each(|&row| prices[row] += group.count / group.rows.len() as f64 / room[row]);
+        group
+            .rows
+            .iter()
+            .for_each(|&row| prices[row] += group.count / group.rows.len() as f64 / room[row]);
     }
     for _ in 0..MOST_STEPS {
         let values: Vec<_> = groups.iter().map(|group| group.count / sum(group, &prices)).collect();
@@ -197,16 +203,23 @@ fn share_out(groups: &[Shared], room: &[f64]) -> Option<Vec<f64>> {
         for (group, value) in groups.iter().zip(&values) {
             for &row in &group.rows {
                 overflow[row] += value;
-                group.rows.iter().for_each(|other| curvature[row * size + other] += value * value / group.count);
+                group
+                    .rows
+                    .iter()
+                    .for_each(|other| curvature[row * size + other] += value * value / group.count);
             }
         }
         if overflow.iter().all(|overflow| overflow.abs() < 1e-12) {
             return Some(values);
         }
         let step = solve(curvature, overflow)?;
-        let fall = groups.iter().map(|group| -sum(group, &step) / sum(group, &prices)).fold(0.0, f64::max);
+        let fall =
+            groups.iter().map(|group| -sum(group, &step) / sum(group, &prices)).fold(0.0, f64::max);
         // No group's sum may reach zero.
-        prices.iter_mut().zip(step).for_each(|(price, step)| *price += step * (0.8 / fall).min(1.0));
+        prices
+            .iter_mut()
+            .zip(step)
+            .for_each(|(price, step)| *price += step * (0.8 / fall).min(1.0));
     }
     None
 }

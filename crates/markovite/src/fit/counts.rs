@@ -46,7 +46,8 @@ impl Counts {
         if form.prior {
             let first = model.lowered().start.plain();
             let arrivals = std::mem::replace(&mut start, vec![0.0; states]);
-            for (from, to, p) in model.transitions().entries().filter(|entry| first[entry.1] > 0.0) {
+            for (from, to, p) in model.transitions().entries().filter(|entry| first[entry.1] > 0.0)
+            {
                 let count = arrivals[to] * (model.start()[from] * p / first[to]);
                 start[from] += count;
                 table.cells[from * width + to] += count;

@@ -56,7 +56,8 @@ impl Rules<'_> {
         if self.stationary {
             let entries = model.transitions().entries();
             let moves: Vec<_> = entries.map(|(from, to, _)| counts.row(from)[to]).collect();
-            let found = (!self.frozen.transitions).then(|| stationary::maximise(model.transitions(), &start, &moves));
+            let found = (!self.frozen.transitions)
+                .then(|| stationary::maximise(model.transitions(), &start, &moves));
             (start, table.cells) = match found.flatten() {
                 Some((start, transitions)) => (start, transitions.to_dense()),
                 None => (model.start().into(), old.cells),
@@ -85,7 +86,11 @@ impl Rules<'_> {
             let share = self.priors.smoothing / old.iter().filter(|&&p| p > 0.0).count() as f64;
             let from = history % states;
             for to in (0..row.len()).filter(|&to| old[to] > 0.0) {
-                let given = if to < states { entry(&self.priors.transitions, from * states + to) } else { 0.0 };
+                let given = if to < states {
+                    entry(&self.priors.transitions, from * states + to)
+                } else {
+                    0.0
+                };
                 row[to] = share + given + if to == from { self.priors.sticky } else { 0.0 };
             }
         }

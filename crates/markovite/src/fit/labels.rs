@@ -47,10 +47,15 @@ fn from_labels(states: usize, labels: &[u32], blank: Emission, rules: &Rules) ->
     let alike = Hmm::new(even(all), Transitions::new(all, &even(all).repeat(all))?, alike)?;
     let counted = rules.round(&alike)?.next;
     let table = counted.table();
-    let mut moves: Vec<_> = table.rows().take(states).flat_map(|row| &row[..states]).copied().collect();
+    let mut moves: Vec<_> =
+        table.rows().take(states).flat_map(|row| &row[..states]).copied().collect();
     moves.chunks_exact_mut(states).for_each(|row| _ = normalise(row));
     let kept: Vec<_> = (0..states).map(|state| vec![(state, 1.0)]).collect();
-    Hmm::new(even(states), Transitions::new(states, &moves)?, counted.emission().family().blend(&kept)?)
+    Hmm::new(
+        even(states),
+        Transitions::new(states, &moves)?,
+        counted.emission().family().blend(&kept)?,
+    )
 }
 
 /// `model` with its states in the order in which its best path agrees most with the labels.
@@ -58,7 +63,8 @@ fn aligned(model: &Hmm, labels: &[u32], rules: &Rules) -> Result<Hmm> {
     let model = model.reordered(&model.canonical_order())?;
     let (states, path) = (model.states(), model.on(rules.data)?.using(rules.engine).decode()?.path);
     // Where the labels do not decide, the order stays.
-    let apart = |at: usize| (at / states).abs_diff(at % states).pow(2) as f64 / states.pow(3) as f64;
+    let apart =
+        |at: usize| (at / states).abs_diff(at % states).pow(2) as f64 / states.pow(3) as f64;
     let mut costs: Vec<_> = (0..states * states).map(apart).collect();
     for (&label, state) in labels.iter().zip(path).filter(|pair| *pair.0 != UNLABELLED) {
         costs[label as usize * states + state] -= 1.0;

@@ -8,8 +8,8 @@ use rand::{Rng, SeedableRng};
 
 use super::climb::Climber;
 use super::{
-    Constraints, FitOptions, Init, Parts, Priors, Rules, Start, Structure, Watcher, labels, normalise, search,
-    started_stationary,
+    Constraints, FitOptions, Init, Parts, Priors, Rules, Start, Structure, Watcher, labels,
+    normalise, search, started_stationary,
 };
 use crate::form::{Histories, Table};
 use crate::sample::Generator;
@@ -38,7 +38,9 @@ pub(super) fn check(options: &FitOptions) -> Result<()> {
         return Err(Error::invalid("constraints", cause));
     }
     let cause = match options.start {
-        Some(Start::Stationary) if constraints.bind_entries() => "fixed and tied transitions".into(),
+        Some(Start::Stationary) if constraints.bind_entries() => {
+            "fixed and tied transitions".into()
+        }
         Some(Start::Stationary) if form.end || !has_one_matrix => form.to_string(),
         _ => return Ok(()),
     };
@@ -46,7 +48,11 @@ pub(super) fn check(options: &FitOptions) -> Result<()> {
 }
 
 /// The caller's own model, shaped if it is not yet.
-pub(super) fn given<'a>(model: &'a Hmm, options: &FitOptions, rules: &Rules) -> Result<Cow<'a, Hmm>> {
+pub(super) fn given<'a>(
+    model: &'a Hmm,
+    options: &FitOptions,
+    rules: &Rules,
+) -> Result<Cow<'a, Hmm>> {
     if rules.constraints.is_empty() && (!model.is_plain() || options.form.is_plain()) {
         return Ok(Cow::Borrowed(model));
     }
@@ -70,16 +76,27 @@ pub(super) fn starting_model(
         labels::starting_models(states, parts, options, free, watcher)?
     } else {
         let (model, flow) = search::starting_model(states, parts, options, free, watcher)?;
-        (vec![if parts.are_empty() { model.reordered(&model.canonical_order())? } else { model }], flow)
+        (
+            vec![if parts.are_empty() {
+                model.reordered(&model.canonical_order())?
+            } else {
+                model
+            }],
+            flow,
+        )
     };
-    if let (Structure::LeftToRight(_), true) = (rules.constraints.structure, parts.are_empty() && !labelled) {
+    if let (Structure::LeftToRight(_), true) =
+        (rules.constraints.structure, parts.are_empty() && !labelled)
+    {
         let parts = structured_parts(states, rules)?;
         plain = vec![search::starting_model(states, &parts, options, free, watcher)?.0];
     }
-    let mut field = plain.iter().map(|model| shaped(model, form, rules)).collect::<Result<Vec<_>>>()?;
+    let mut field =
+        plain.iter().map(|model| shaped(model, form, rules)).collect::<Result<Vec<_>>>()?;
     if (form.order > 1 || form.arcs) && !labelled && parts.are_empty() {
         // The plain chain's best need not be near the best of a richer one.
-        let work = TRIAL_ROUNDS * rules.data.rows() * (field[0].lowered().transitions.nonzeros() + 100);
+        let work =
+            TRIAL_ROUNDS * rules.data.rows() * (field[0].lowered().transitions.nonzeros() + 100);
         let count = options.starts().unwrap_or((TRIAL_WORK / work).min(MOST_TRIALS));
         let generator = &mut Generator::seed_from_u64(options.seed);
         for _ in 1..count {
@@ -102,7 +119,8 @@ fn structured_parts(states: usize, rules: &Rules) -> Result<Parts> {
         }
         normalise(row);
     }
-    let (start, transitions) = (Some(in_the_first(states)), Some(Transitions::new(states, &moves)?));
+    let (start, transitions) =
+        (Some(in_the_first(states)), Some(Transitions::new(states, &moves)?));
     Ok(Parts { start, transitions, ..Parts::default() })
 }
 
@@ -141,7 +159,8 @@ fn lifted(model: &Hmm, form: &FormKind, rules: &Rules) -> Result<Hmm> {
         let longest = form.longest.map_or_else(|| ample_stay(model, rules), Ok)?;
         dynamics = Dynamics::Durations(Durations::like_geometric(kind, longest, &means));
     }
-    let ends = form.end.then(|| (rules.data.sequences() as f64 / rules.data.rows() as f64).min(0.5));
+    let ends =
+        form.end.then(|| (rules.data.sequences() as f64 / rules.data.rows() as f64).min(0.5));
     let row = |history: usize| {
         plain.row(history % states).iter().map(|p| p * (1.0 - ends.unwrap_or(0.0))).chain(ends)
     };
@@ -153,7 +172,8 @@ fn lifted(model: &Hmm, form: &FormKind, rules: &Rules) -> Result<Hmm> {
 /// Well beyond the longest stay on the plain `model`'s best path.
 fn ample_stay(model: &Hmm, rules: &Rules) -> Result<usize> {
     let (data, path) = (rules.data, model.on(rules.data)?.using(rules.engine).decode()?.path);
-    let stays = (0..data.sequences()).flat_map(|at| path[data.sequence(at)].chunk_by(|a, b| a == b));
+    let stays =
+        (0..data.sequences()).flat_map(|at| path[data.sequence(at)].chunk_by(|a, b| a == b));
     let seen = stays.map(<[_]>::len).max().unwrap_or(1);
     if model.states() * (seen + 1) > MAX_STATES {
         let cause = format!("the data has a stay of {seen} steps, which is too long for them");
@@ -168,7 +188,12 @@ fn shaken(model: &Hmm, rules: &Rules, generator: &mut Generator) -> Result<Hmm> 
     table.cells.iter_mut().for_each(|p| *p = p.sqrt() * generator.random_range(-2.0..2.0f64).exp());
     let (table, form) = (rules.constraints.imposed_on(table)?, model.form());
     let emission = model.emission().clone();
-    Ok(model.with_table(model.start().into(), &table, emission, (form.prior, form.dynamics.clone())))
+    Ok(model.with_table(
+        model.start().into(),
+        &table,
+        emission,
+        (form.prior, form.dynamics.clone()),
+    ))
 }
 
 /// The best of `field` after some rounds each. The smoothing keeps those from ruling anything out.

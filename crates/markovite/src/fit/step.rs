@@ -78,7 +78,12 @@ impl Rules<'_> {
         if self.frozen.emission {
             return Ok(model.emission().clone());
         }
-        recentred.as_ref().unwrap_or(model).emission().family().maximise(sums, visits, self, repairs)
+        recentred
+            .as_ref()
+            .unwrap_or(model)
+            .emission()
+            .family()
+            .maximise(sums, visits, self, repairs)
     }
 
     /// The logarithm of the priors' density at `model`, but for a constant.
@@ -93,9 +98,7 @@ impl Rules<'_> {
                 .for_each(|state| self.add_to_row(old, state, &mut moves[old.row(state)]));
             weighted_logs(&moves, old.weights.plain())
         };
-        weighted_logs(&start, model.start())
-            + moves
-            + model.emission().family().log_prior(self)
+        weighted_logs(&start, model.start()) + moves + model.emission().family().log_prior(self)
     }
 
     /// The start and the transitions, from their counts.

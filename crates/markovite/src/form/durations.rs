@@ -118,7 +118,10 @@ impl Stay {
             let step = (SPACING * (above.0 - below.0) / (2.0 * bend)).clamp(-1.5, 1.5);
             tried.extend([below, above, shifted(step)]);
         }
-        tried.into_iter().reduce(|best, next| if next.0 > best.0 { next } else { best }).map_or(self, |best| best.1)
+        tried
+            .into_iter()
+            .reduce(|best, next| if next.0 > best.0 { next } else { best })
+            .map_or(self, |best| best.1)
     }
 }
 
@@ -208,7 +211,9 @@ impl Durations {
             Self::Free { probs, longest } => {
                 check::length("durations.probs", probs.len(), states * longest)?;
                 let mut rows = probs.chunks_exact(*longest).enumerate();
-                rows.try_for_each(|(at, row)| check::distribution(row, || format!("durations.probs[{at}]")))
+                rows.try_for_each(|(at, row)| {
+                    check::distribution(row, || format!("durations.probs[{at}]"))
+                })
             }
         }
     }

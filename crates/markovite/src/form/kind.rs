@@ -48,7 +48,10 @@ impl FormKind {
             self.durations.map(|kind| format!("{} durations", kind.name())),
             named(self.prior, "a prior before the first step"),
         ];
-        [exclusive.into_iter().flatten().collect(), Vec::from_iter(named(self.end, "end probabilities"))]
+        [
+            exclusive.into_iter().flatten().collect(),
+            Vec::from_iter(named(self.end, "end probabilities")),
+        ]
     }
 
     /// Checks that the features go together, and that a model of `states` would fit in memory.
@@ -60,7 +63,10 @@ impl FormKind {
             _ => None,
         };
         if let Some((first, second)) = clash {
-            return Err(Error::invalid("model", format!("it cannot have both {first} and {second}")));
+            return Err(Error::invalid(
+                "model",
+                format!("it cannot have both {first} and {second}"),
+            ));
         }
         if self.order == 0 {
             return Err(Error::invalid("order", "it must be at least 1"));

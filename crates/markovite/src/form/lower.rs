@@ -54,7 +54,13 @@ impl Inner {
         start.resize(inner, 0.0);
         let of = (0..inner).map(|inner| inner % states).collect();
         let visible = (inner > states).then_some(Visible { states, of });
-        Self { start: Weights::from_probabilities(start), transitions, source: None, end: None, visible }
+        Self {
+            start: Weights::from_probabilities(start),
+            transitions,
+            source: None,
+            end: None,
+            visible,
+        }
     }
 
     /// Gives each inner state the likelihoods of the state that it stands for.
@@ -119,7 +125,10 @@ impl Hmm {
     /// `inner`, with the end probabilities repeated to cover its states.
     fn ending(&self, inner: Inner) -> Inner {
         let repeats = |end: &Vec<f64>| end.repeat(inner.transitions.states() / end.len());
-        Inner { end: self.form().end.as_ref().map(repeats).map(Weights::from_probabilities), ..inner }
+        Inner {
+            end: self.form().end.as_ref().map(repeats).map(Weights::from_probabilities),
+            ..inner
+        }
     }
 
     fn first_order(&self) -> Inner {
@@ -145,9 +154,8 @@ impl Hmm {
     fn over_arcs(&self) -> Inner {
         let (states, moves) = (self.states(), &self.transitions().to_dense());
         let first = |(arc, &p): (usize, &f64)| never_underflowing(self.start()[arc / states], p);
-        let rows = (0..moves.len()).map(|arc| {
-            (arc % states * states..).take(states).map(move |next| (next, moves[next]))
-        });
+        let rows = (0..moves.len())
+            .map(|arc| (arc % states * states..).take(states).map(move |next| (next, moves[next])));
         let start = moves.iter().enumerate().map(first).collect();
         self.ending(Inner::new(self, start, Transitions::from_rows(rows)))
     }

@@ -106,7 +106,8 @@ impl Form {
         }
         let tables = [first_move].into_iter().chain(self.later().iter().map(Vec::as_slice));
         for (index, table) in tables.enumerate() {
-            let name = if index == 0 { "transitions".into() } else { format!("later[{}]", index - 1) };
+            let name =
+                if index == 0 { "transitions".into() } else { format!("later[{}]", index - 1) };
             let rows = histories.of_length(index + 1);
             check::length(&name, table.len(), rows.len() * states)?;
             for (at, row) in table.chunks_exact(states).enumerate() {

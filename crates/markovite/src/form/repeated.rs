@@ -15,7 +15,8 @@ impl Repeated {
 
     fn fill(&self, level: Level, block: &mut Block, fill: impl Fn(&dyn Source, &mut Block)) {
         let likelihoods = &mut block.likelihoods[..block.offsets.len() * self.visible.states];
-        let own = &mut Block { observations: block.observations, likelihoods, offsets: block.offsets };
+        let own =
+            &mut Block { observations: block.observations, likelihoods, offsets: block.offsets };
         fill(self.emission.family(), own);
         self.visible.repeat_rows(level, block.likelihoods);
     }

@@ -59,7 +59,8 @@ pub(super) fn lower(model: &Hmm, durations: &Durations) -> Inner {
     });
     let transitions = Transitions::from_rows(rows);
     let start = enter(model.start()).into_iter().map(|(_, weight)| weight).collect();
-    Inner { end: Some(Weights::from_logs(end)), ..Inner::new(model, start, transitions) }.repeating(model)
+    Inner { end: Some(Weights::from_logs(end)), ..Inner::new(model, start, transitions) }
+        .repeating(model)
 }
 
 /// From the inner chain's statistics: adds the moves between states to `moves`, and returns the

@@ -1,6 +1,7 @@
 //! Fitting, as a user of the library meets it.
 
 mod families;
+mod forms;
 mod hard_cases;
 mod known;
 mod options;

@@ -36,7 +36,7 @@ fn answers(inference: Inference, rows: usize) -> Answers {
 }
 
 /// Checks every query. With a `model`, also its expected counts.
-fn check(inference: Inference, data: &Data, model: Option<&Hmm>, case: &str) {
+pub fn check(inference: Inference, data: &Data, model: Option<&Hmm>, case: &str) {
     let n = inference.states();
     let references: Vec<_> =
         (0..data.sequences()).map(|s| Reference::new(inference, s).unwrap()).collect();
@@ -60,9 +60,12 @@ fn check(inference: Inference, data: &Data, model: Option<&Hmm>, case: &str) {
         return;
     }
     let total = scores.iter().sum();
+    let unended = references.iter().map(Reference::unended_score).sum();
     let smoothed: Vec<_> = references.iter().flat_map(Reference::smooth).flatten().collect();
     let filtered: Vec<_> = references.iter().flat_map(Reference::filter).flatten().collect();
     let best: f64 = references.iter().map(|reference| reference.decode().log_probability).sum();
+    // An arc's best path has one more state than a path of steps has.
+    let best_of_steps = references.iter().map(|r| r.path_log_probability(&r.decode().path)).sum();
     let counts = model.map(|model| expected_counts(model, data, &references, &smoothed));
     let score_path = |path: &[usize]| -> f64 {
         references
@@ -76,12 +79,12 @@ fn check(inference: Inference, data: &Data, model: Option<&Hmm>, case: &str) {
         let found = answers(inference.using(engine.with_threads(1)), data.rows());
         let label = |what| format!("{case}, {level:?}: {what}");
         assert_near(&found.scores, &scores, 1e-10, &label("scores"));
-        assert_near(&found.totals, &[total; 2], 1e-10, &label("totals"));
+        assert_near(&found.totals, &[total, unended], 1e-10, &label("totals"));
         assert_near(&found.smoothed, &smoothed, 1e-9, &label("smoothed"));
         assert_near(&found.filtered, &filtered, 1e-9, &label("filtered"));
         assert_near(
             &[found.best.log_probability, score_path(&found.best.path)],
-            &[best; 2],
+            &[best, best_of_steps],
             1e-10,
             &label("best"),
         );

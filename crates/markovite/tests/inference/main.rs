@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod enumeration;
+mod forms;
 mod hard_cases;
 mod kernels;
 mod random;
