@@ -114,7 +114,7 @@ fn fixed_and_tied_transitions_have_their_closed_forms() {
     let values = runs(&[(0, 10), (1, 20), (0, 10), (2, 30_000), (1, 10), (2, 10), (0, 10)]);
     let data = Data::new(&values, 1).unwrap();
     let fitted = |constraints: Constraints| {
-        let mut options = FitOptions::new(3, DIAGONAL);
+        let mut options = FitOptions::from_model(with_means(&[0.0, 100.0, 200.0]));
         (options.constraints, options.start) = (constraints, Some(Start::Free));
         let fitted = run(&data, &options);
         (fitted.model.transitions().to_dense(), fitted.parameters - 8)
