@@ -9,6 +9,7 @@ is looser; `unsound` is Storm without a proof of it.
 """
 
 import argparse
+import ctypes
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -150,6 +151,8 @@ def main() -> None:
             mk.mdp.solve, problem.P, problem.R, discount=problem.discount, goals=problem.goals
         )
         if args.alone:
+            # Memory that was freed, but kept, would hide what the solver takes.
+            ctypes.CDLL(None).malloc_trim(0)
             Path("/proc/self/clear_refs").write_text("5")
         before = resident_bytes("VmRSS") if args.alone else 0
         ours, solution = timed(job, args.repeats)

@@ -1,6 +1,8 @@
 """Time `markovite plan` beside Fast Downward, whole process, on folders of PDDL tasks.
 
-Each folder holds `domain.pddl` and its problems. Needs `up-fast-downward`, and
+Each planner uses one thread, so the times are CPU times, which other work disturbs less.
+
+Each folder holds `domain.pddl` and its problems. Needs Linux, `up-fast-downward`, and
 `unified-planning` for `--validate`. Prints a line a task, then a summary.
 """
 
@@ -9,14 +11,12 @@ from __future__ import annotations
 import argparse
 import importlib.util
 import json
-import os
 import re
-import signal
+import resource
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,27 +36,25 @@ class Result:
     search_seconds: float
 
 
-def timed(command: Sequence[str | Path], folder: Path, limit: float) -> tuple[str, float]:
-    """Return the output, which is empty after a timeout, and the wall time."""
-    started = time.perf_counter()
+def timed(command: Sequence[str | Path], folder: Path, limit: int) -> tuple[str, float]:
+    """Return the output, which is empty past the limit, and the CPU time, children included."""
+
+    def used() -> float:
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    before = used()
     with subprocess.Popen(
-        command,
-        cwd=folder,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        start_new_session=True,
+        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     ) as process:
-        try:
-            output = process.communicate(timeout=limit)[0]
-        except subprocess.TimeoutExpired:
-            # Fast Downward's driver has children of its own.
-            os.killpg(process.pid, signal.SIGKILL)
-            output = ""
-    return output, time.perf_counter() - started
+        # Set from outside: a hook in the child would make it copy this whole process first.
+        resource.prlimit(process.pid, resource.RLIMIT_CPU, (limit, limit))
+        output = process.communicate()[0]
+    seconds = used() - before
+    return output if seconds < limit else "", seconds
 
 
-def best_of(command: Sequence[str | Path], folder: Path, limit: float) -> tuple[str, float]:
+def best_of(command: Sequence[str | Path], folder: Path, limit: int) -> tuple[str, float]:
     """Run a command, twice if it is quick."""
     first = timed(command, folder, limit)
     if first[1] >= REPEAT_BELOW_SECONDS:
@@ -98,11 +96,22 @@ def markovite(files: list[Path], folder: Path, options: argparse.Namespace) -> R
 
 
 def verdict(files: list[Path], plan: Path) -> str:
-    """Ask unified-planning's validator, whose exit status does not tell."""
-    validator = Path(sys.executable).with_name("up")
-    command: list[str | Path] = [validator, "plan-validation", "--pddl", *files, "--plan", plan]
-    found = re.search(r"^status: (\w+)", timed(command, plan.parent, 600)[0], re.MULTILINE)
-    return found[1] if found else "UNREAD"
+    """Ask unified-planning's validator."""
+    from unified_planning.engines.plan_validator import SequentialPlanValidator
+    from unified_planning.environment import get_environment
+    from unified_planning.io import PDDLReader
+
+    # Competition files give one name to a type and a predicate.
+    get_environment().error_used_name = False
+    reader = PDDLReader()
+    try:
+        problem = reader.parse_problem(*map(str, files))
+    except Exception:
+        return "UNREAD"
+    validator = SequentialPlanValidator()
+    # It runs tasks whose costs are partly undefined, but does not declare that it does.
+    validator.skip_checks = True
+    return str(validator.validate(problem, reader.parse_plan(problem, str(plan))).status.name)
 
 
 def summarise(results: list[tuple[Result | None, Result | None]], optimal: bool) -> None:
@@ -134,7 +143,7 @@ def main() -> None:
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--optimal", action="store_true")
     parser.add_argument("--validate", action="store_true", help="check each of our plans")
-    parser.add_argument("--limit", type=float, default=60, help="seconds for each run")
+    parser.add_argument("--limit", type=int, default=60, help="CPU seconds for each run")
     parser.add_argument("--markovite", type=Path, default=Path("target/release/markovite"))
     options = parser.parse_args()
     options.markovite = options.markovite.resolve()

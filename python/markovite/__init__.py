@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from markovite import hmmlearn as hmmlearn
-    from markovite import infer
+    from markovite import infer, mdp, plan
     from markovite._emission import Categorical, Gaussian, Poisson
     from markovite._errors import FitWarning, ImpossibleDataError
     from markovite._fit import fit
@@ -34,10 +34,12 @@ __all__ = [
     "fit",
     "infer",
     "load",
+    "mdp",
+    "plan",
 ]
 
 # Names load on first use, so that the command starts without NumPy.
-_SUBMODULES = {"hmmlearn", "infer"}
+_SUBMODULES = {"hmmlearn", "infer", "mdp", "plan"}
 _HOMES = {
     "HMM": "_model",
     "Categorical": "_emission",

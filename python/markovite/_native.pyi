@@ -76,6 +76,38 @@ def train(
     /,
 ) -> tuple[Floats, Floats, Floats, Floats | None, list[float], list[str], int]: ...
 
+@final
+class DecisionProcess:
+    def __new__(cls, states: int, table: Floats, goals: Sequence[int]) -> DecisionProcess: ...
+    def states(self) -> int: ...
+    def goals(self) -> list[int]: ...
+    def state_names(self) -> list[str]: ...
+    def action_names(self) -> list[str]: ...
+
+# Or the number of actions, and the row starts, columns, probabilities, rewards and goals.
+_Process: TypeAlias = DecisionProcess | tuple[int, Any, Any, Floats, Floats, Any]
+
+def load_process(
+    paths: Sequence[str | PathLike[str]],
+    goals: Sequence[str],
+    objective: str | None,
+    seconds: float | None,
+    mebibytes: float | None,
+    /,
+) -> tuple[DecisionProcess, str, list[str]]: ...
+def solve_process(
+    process: _Process,
+    policy: Indices | None,
+    settings: tuple[str, float, int | None, float, int | None, float | None],
+    /,
+) -> tuple[Floats, Indices, float, str]: ...
+def follow_plan(
+    process: _Process, plan: Sequence[int], start: int, discount: float
+) -> tuple[float, float, float, list[tuple[int, float]]]: ...
+def simulate_process(
+    process: _Process, choices: Indices, start: int, steps: int | None, seed: int
+) -> tuple[Indices, Indices, Floats]: ...
+
 # Whether to be optimal, and the limits in seconds and in MiB.
 _Search: TypeAlias = tuple[bool, float | None, float | None]
 

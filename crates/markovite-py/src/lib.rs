@@ -8,6 +8,8 @@ mod error;
 mod estimator;
 mod files;
 mod fit;
+mod limits;
+mod mdp;
 mod model;
 mod observations;
 mod options;
@@ -31,6 +33,7 @@ mod _native {
         files::{
             choose_columns, choose_family, find_name, from_json, load, run_command, unknown_name,
         },
+        mdp::{DecisionProcess, follow_plan, load_process, simulate_process, solve_process},
         model::Model,
         observations::join,
         options::fit_model,

@@ -1,23 +1,21 @@
 //! The planner. Steps and facts cross as text; tables, observations and decisions as JSON.
 
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::sync::Arc;
 
 use markovite_plan::{
-    Error, Executor, Limits, Observation, Options, Patience, Source, Step, Task, TriangleTable,
-    World,
+    Error, Executor, Observation, Options, Patience, Source, Step, Task, TriangleTable, World,
 };
 use pyo3::import_exception;
 use pyo3::prelude::*;
 
-use crate::error::invalid;
+use crate::limits::Watch;
 
 import_exception!(markovite.plan, PddlError);
 import_exception!(markovite.plan, InvalidPlanError);
 import_exception!(markovite.plan, UnsolvableError);
 import_exception!(markovite.plan, GaveUpError);
 
-fn exception(error: Error) -> PyErr {
+pub fn exception(error: Error) -> PyErr {
     let message = error.to_string();
     match error {
         Error::Input { place, .. } => {
@@ -34,43 +32,20 @@ fn exception(error: Error) -> PyErr {
 /// Whether to be optimal, and the limits in seconds and in MiB.
 type Settings = (bool, Option<f64>, Option<f64>);
 
-/// Search options under which Ctrl-C stops the work, and the exception that it raised.
+/// Search options under which Ctrl-C stops the work.
 struct Search {
     options: Options,
-    signal: Arc<Mutex<Option<PyErr>>>,
+    watch: Watch,
 }
 
 impl Search {
     fn new((optimal, seconds, mebibytes): Settings) -> PyResult<Self> {
-        let time = seconds
-            .filter(|&seconds| seconds != f64::INFINITY)
-            .map(Duration::try_from_secs_f64)
-            .transpose();
-        let mut limits = Limits {
-            time: time.map_err(|cause| invalid("time_limit", cause))?,
-            ..Limits::default()
-        };
-        match mebibytes {
-            Some(size) if size >= 0.0 => limits.memory = (size * f64::from(1 << 20)) as usize,
-            Some(size) => {
-                return Err(invalid(
-                    "memory_limit",
-                    format!("expected a size in MiB, found {size}"),
-                ));
-            }
-            None => {}
-        }
-        let signal = Arc::new(Mutex::new(None));
-        let slot = signal.clone();
-        limits.interrupt = Some(Arc::new(move || {
-            let raised = Python::attach(|py| py.check_signals()).err();
-            raised.map(|raised| slot.lock().map(|mut slot| *slot = Some(raised))).is_some()
-        }));
-        Ok(Self { options: Options { optimal, limits }, signal })
+        let watch = Watch::new(seconds, mebibytes)?;
+        Ok(Self { options: Options { optimal, limits: watch.limits.clone() }, watch })
     }
 
     fn raise(&self, error: Error) -> PyErr {
-        self.signal.lock().ok().and_then(|mut slot| slot.take()).unwrap_or_else(|| exception(error))
+        self.watch.raise(exception(error))
     }
 }
 

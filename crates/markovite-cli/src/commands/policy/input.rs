@@ -1,8 +1,11 @@
 //! Reading the model, and a policy or a plan for it.
 
 use std::collections::HashMap;
+use std::fs::File;
+use std::io;
 use std::path::Path;
 
+use encoding_rs_io::DecodeReaderBytes;
 use markovite_io::names::{did_you_mean, quoted};
 use markovite_io::{Error, Place, ReadOptions, Table};
 use markovite_mdp::{Limits, Loaded, Mdp, Objective};
@@ -82,8 +85,10 @@ impl Input {
             return Ok(task.parse_plan(&Source::read(path)?)?.iter().map(number).collect());
         }
         let file = path.display().to_string();
-        let text = std::fs::read_to_string(path).map_err(|error| Error::io(&file, error))?;
-        let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim));
+        let text = File::open(path).map(DecodeReaderBytes::new).and_then(io::read_to_string);
+        let text = text.map_err(|error| Error::io(&file, error))?.replace("\r\n", "\n");
+        let lines = (1..)
+            .zip(text.split(['\n', '\r']).map(|line| line.trim_start_matches('\u{feff}').trim()));
         let number = |(line, name): (usize, &str)| {
             let missing = || Place::line(&file, line).error(unknown("action", name, &names));
             Ok(numbers.get(name).copied().ok_or_else(missing)?)
