@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::sum::Sum;
+use crate::lanes::Extent;
 use crate::{Error, Result};
 
 /// The value in [`Values::Codes`] that stands for a missing symbol.
@@ -54,6 +55,19 @@ impl Values<'_> {
             Self::I64(values) => values.len(),
             Self::I32(values) => values.len(),
             Self::U8(values) | Self::Codes(values) => values.len(),
+        }
+    }
+
+    pub(crate) fn extent(&self) -> Extent {
+        fn of<T>(values: &[T]) -> Extent {
+            Extent(values.as_ptr().addr(), size_of::<T>())
+        }
+        match self {
+            Self::F64(values) => of(values),
+            Self::F32(values) => of(values),
+            Self::I64(values) => of(values),
+            Self::I32(values) => of(values),
+            Self::U8(values) | Self::Codes(values) => of(values),
         }
     }
 

@@ -3,10 +3,11 @@
 use fearless_simd::Level;
 
 use super::buffer::Buffer;
+use super::lanes::Extent;
 use super::problem::{Moves, Problem};
 use super::source::{Block, Scores, Source};
 use super::vector::transpose::gather;
-use super::vector::{LANES, Row, prefetch, with_simd};
+use super::vector::{LANES, Row, with_simd};
 use super::visible::Known;
 use crate::Values;
 
@@ -92,6 +93,11 @@ impl<'a> Reader<'a> {
         self.origin.source().states()
     }
 
+    pub fn extent(&self) -> Extent {
+        let Extent(address, size) = self.values.extent();
+        Extent(address, size * self.origin.source().width())
+    }
+
     /// The offsets of the last block that [`Self::likelihoods`] filled.
     #[inline(always)]
     pub fn offsets(&self) -> &[Row] {
@@ -112,12 +118,6 @@ impl<'a> Reader<'a> {
         let valid = with_simd!(self.level, simd => {
             let mut firsts = starts.map(|start| start * width);
             let words = if let Some(words) = words {
-                // Sixteen short runs are too irregular for the processor to foresee.
-                for first in firsts.iter().filter(|_| run >= 16) {
-                    for line in (run..2 * run.min(128)).step_by(8) {
-                        prefetch(words.as_ptr().wrapping_add(first + line));
-                    }
-                }
                 words
             } else {
                 let staging = self.staging.resize(LANES * run);

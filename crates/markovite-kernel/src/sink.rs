@@ -5,11 +5,12 @@ use std::marker::PhantomData;
 use fearless_simd::{Level, Simd};
 
 use super::buffer::Buffer;
+use super::lanes::Extent;
 use super::problem::Problem;
 use super::reader::{BadValue, Reader};
 use super::vector::moments::add_columns;
 use super::vector::transpose::scatter_half;
-use super::vector::{LANES, Lanes, Row, prefetch, with_simd};
+use super::vector::{LANES, Lanes, Row, with_simd};
 use crate::Statistics;
 
 #[cfg(not(target_pointer_width = "64"))]
@@ -81,9 +82,13 @@ pub struct Spans {
 
 impl Spans {
     /// The part that begins `skipped` steps in, and has at most `steps` steps.
+    #[inline(always)]
     pub fn block(&self, skipped: usize, steps: usize) -> Self {
-        let lens = self.lens.map(|len| len.saturating_sub(skipped).min(steps));
-        Self { starts: self.starts.map(|start| start + skipped), lens }
+        let mut block = *self;
+        for (start, len) in block.starts.iter_mut().zip(&mut block.lens) {
+            (*start, *len) = (*start + skipped, len.saturating_sub(skipped).min(steps));
+        }
+        block
     }
 
     /// Consecutive rows, shared out so that each lane has `steps` until none are left.
@@ -120,6 +125,17 @@ impl<'a> Sink<'a> {
         };
         let [staging, likeliest, folded] = Default::default();
         Self { job, statistics, level: problem.engine.level, states, staging, likeliest, folded }
+    }
+
+    /// Where the rows go, if anywhere.
+    pub fn extent(&self) -> Extent {
+        match self.job {
+            Job::Filter(output) | Job::Smooth(output) => {
+                Extent(output.words.addr(), 8 * self.states)
+            }
+            Job::Decode(output) | Job::Likeliest(output) => Extent(output.words.addr(), 8),
+            Job::Score | Job::Count => Extent::default(),
+        }
     }
 
     /// Takes a row for each step and state. For counts, lanes past their end must be zero.
@@ -189,23 +205,18 @@ impl<'a> Sink<'a> {
             for half in [0, 8] {
                 let (starts, lens) = (&spans.starts[half..half + 8], &spans.lens[half..half + 8]);
                 // A lane that ends within the block goes by way of the staging area.
-                let mut spares = staging.chunks_exact_mut(run);
-                let runs = std::array::from_fn(|lane| {
-                    let spare = spares.next().unwrap_or_default();
-                    if lens[lane] * width == run { output.part(starts[lane] * width, run) } else { spare }
-                });
-                scatter_half(simd, rows, half, runs);
-                // Have the next block's lines on their way while that block is computed.
-                for &start in starts.iter().filter(|_| run >= 32) {
-                    let next = if self.job.looks_back() { (start * width).wrapping_sub(run) } else { start * width + run };
-                    for line in (0..run.min(256)).step_by(8) {
-                        prefetch(output.words.wrapping_add(next).wrapping_add(line));
-                    }
+                let (mut runs, mut spares): ([&mut [f64]; 8], _) = (Default::default(), &mut staging[..]);
+                for (lane, place) in runs.iter_mut().enumerate() {
+                    *place = match lens[lane] * width == run {
+                        true => output.part(starts[lane] * width, run),
+                        false => spares.split_off_mut(..run).unwrap_or_default(),
+                    };
                 }
-                for lane in 0..8 {
+                scatter_half(simd, rows, half, runs);
+                for (spare, lane) in (0..8).filter(|&lane| lens[lane] * width < run).enumerate() {
                     let owned = lens[lane] * width;
-                    if owned > 0 && owned < run {
-                        output.part(starts[lane] * width, owned).copy_from_slice(&staging[lane * run..][..owned]);
+                    if owned > 0 {
+                        output.part(starts[lane] * width, owned).copy_from_slice(&staging[spare * run..][..owned]);
                     }
                 }
             }

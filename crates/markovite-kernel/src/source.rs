@@ -6,7 +6,7 @@ use fearless_simd::{Level, Simd};
 
 use super::range::TOP;
 use super::vector::math::power_of_two;
-use super::vector::{Lanes, Mask, Row, with_simd};
+use super::vector::{Lanes, Mask, Row, Vector, is_widest, with_simd};
 use crate::check::LARGEST_VALUE;
 
 /// The vector operations that turn one log-likelihood into a scaled likelihood.
@@ -80,13 +80,16 @@ pub trait Source: Sync {
     fn scaled(&self, level: Level, block: &mut Block) {
         self.logs(level, block);
         with_simd!(level, simd => {
-            let nowhere = Lanes::splat(simd, f64::NEG_INFINITY);
-            let floor = nowhere.same(-f64::from(TOP) * LN_2);
             for (_, logs, offset) in block.steps() {
                 let largest = largest(simd, logs);
-                for row in logs {
-                    let log = row.load(simd);
-                    row.store(log.gt(nowhere).keep((log - largest).max(floor).exp()));
+                // An exponential is a long chain, so a wide processor needs two rows to stay busy.
+                let (pairs, rest) = logs.split_at_mut(if is_widest(simd) { logs.len() & !1 } else { 0 });
+                let [low, high] = largest.0;
+                for pair in pairs.chunks_exact_mut(2) {
+                    scale_logs(bytemuck::cast_slice_mut(pair), Vector([low, high, low, high]));
+                }
+                for row in rest {
+                    scale_logs(&mut row.0, largest);
                 }
                 offset.store(offset.load(simd) + largest);
             }
@@ -107,6 +110,14 @@ pub trait Source: Sync {
         _sums: &mut [f64],
     ) {
     }
+}
+
+/// Replaces `logs` with their likelihoods over those of `largest`, raised.
+#[inline(always)]
+fn scale_logs<S: Simd, const K: usize>(logs: &mut [f64], largest: Vector<S, K>) {
+    let log = Vector::load(largest.simd(), logs);
+    let likelihood = (log - largest).max(log.same(-f64::from(TOP) * LN_2)).exp();
+    log.gt(log.same(f64::NEG_INFINITY)).keep(likelihood).store(logs);
 }
 
 /// Never below the least double, so that subtracting it from minus infinity is not NaN.

@@ -5,14 +5,15 @@
 
 use fearless_simd::Simd;
 
+use super::ahead::{Ahead, Extent};
 use super::forward::weigh;
 use super::panels::SumProduct;
-use super::{Batch, Runner, Shape, keep_lanes, place};
+use super::{Batch, Runner, Shape, copy_few, held, keep_lanes, place};
 
 use crate::problem::Direction;
 use crate::range::{FULL, TOP, raise_weight, share};
 use crate::reader::{BadValue, Form};
-use crate::vector::{Lanes, Row, with_simd};
+use crate::vector::{Lanes, Row};
 
 /// Writes the posteriors, and returns the sum of forward x backward and its inverse.
 #[inline(always)]
@@ -44,18 +45,19 @@ impl Runner<'_> {
         joined: bool,
     ) -> Result<(), BadValue> {
         self.mover.face::<SumProduct>(Direction::Backward);
-        with_simd!(self.reader.level, simd => self.backward_with(simd, batch, shape, joined))
+        unrolled!(self.backward_with(batch, shape, joined))
     }
 
     #[inline(always)]
-    fn backward_with<S: Simd>(
+    fn backward_with<S: Simd, const FEW: usize>(
         &mut self,
         simd: S,
         batch: &Batch,
         shape: &Shape,
         joined: bool,
     ) -> Result<(), BadValue> {
-        let (n, block, counting) = (self.states, self.block, self.sink.job.counts());
+        let n = if FEW > 0 { FEW } else { self.states };
+        let (block, counting) = (self.block, self.sink.job.counts());
         let scratch = self.scratch.take_rows((2 + 2 * block) * n);
         let ((beta, after), (posteriors, ratios)) = {
             let (vectors, blocks) = scratch.split_at_mut(2 * n);
@@ -69,7 +71,13 @@ impl Runner<'_> {
         };
         let (forward, message) =
             (if joined { self.messages.rows() } else { &[] }, self.outcome.first.rows_mut());
+        let [mut few_beta, mut few_message] = [[Row::ZERO; FEW]; 2];
+        let (beta, message) = (held(&mut few_beta, beta), held(&mut few_message, message));
         message.fill(Row::ZERO);
+        let input = if stored && !counting { Extent::default() } else { self.reader.extent() };
+        let input = Ahead::new(input, &shape.spans.starts, -(block as isize));
+        let output = if joined { self.sink.extent() } else { Extent::default() };
+        let output = Ahead::new(output, &shape.spans.starts, -(block as isize) / 2);
         let zero = Lanes::splat(simd, 0.0);
         let continued =
             place(batch, |lane| lane.after, 0.0, after).unwrap_or(Row::ZERO).load(simd).gt(zero);
@@ -86,16 +94,23 @@ impl Runner<'_> {
             }
             for index in (0..steps).rev() {
                 let (step, rows) = (first + index, index * n..(index + 1) * n);
+                input.fetch(step);
+                output.fetch(step);
                 let ending = shape.ending(simd, step);
                 if let Some(ending) = ending {
-                    keep_lanes(simd, ending, after, message);
+                    keep_lanes(simd, ending, &after[..n], message);
                     factor = ending.select(zero.same(1.0), factor);
                     lowest = ending.select(zero.same(f64::MAX), lowest);
                 }
                 self.mover.upcoming = forward
                     .get(step.saturating_sub(2) * n)
                     .map_or(0, |row| std::ptr::from_ref(row).addr());
-                self.mover.apply::<S, SumProduct>(simd, (&shape.moves, step), message, beta)?;
+                self.mover.apply::<S, SumProduct, FEW>(
+                    simd,
+                    (&shape.moves, step),
+                    message,
+                    beta,
+                )?;
                 if let Some(ending) = ending {
                     for (state, row) in beta.iter_mut().enumerate() {
                         let end =
@@ -141,6 +156,7 @@ impl Runner<'_> {
                 )?;
             }
         }
+        copy_few::<S, FEW>(simd, &few_message, self.outcome.first.rows_mut());
         if joined && counting {
             let starting =
                 Row(batch.each_ref().map(|lane| f64::from(lane.before.is_none()))).load(simd);

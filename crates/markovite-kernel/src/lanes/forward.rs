@@ -5,13 +5,14 @@
 
 use fearless_simd::Simd;
 
+use super::ahead::{Ahead, Extent};
 use super::panels::SumProduct;
-use super::{Batch, Part, Runner, Shape, closing, keep_lanes};
+use super::{Batch, Part, Runner, Shape, closing, copy_few, held, keep_lanes};
 
 use crate::problem::Direction;
 use crate::range::{FULL, TOP, lowest_nonzero, raise, raise_weight, share};
 use crate::reader::{BadValue, Form};
-use crate::vector::{Lanes, Row, with_simd};
+use crate::vector::{Lanes, Row};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Keep {
@@ -60,26 +61,36 @@ impl Runner<'_> {
         keep: Keep,
     ) -> Result<(), BadValue> {
         self.mover.face::<SumProduct>(Direction::Forward);
-        with_simd!(self.reader.level, simd => self.forward_with(simd, batch, shape, keep))
+        unrolled!(self.forward_with(batch, shape, keep))
     }
 
     #[inline(always)]
-    fn forward_with<S: Simd>(
+    fn forward_with<S: Simd, const FEW: usize>(
         &mut self,
         simd: S,
         batch: &Batch,
         shape: &Shape,
         keep: Keep,
     ) -> Result<(), BadValue> {
-        let (n, block) = (self.states, self.block);
+        let (n, block) = (if FEW > 0 { FEW } else { self.states }, self.block);
         let part = if let Keep::Tables(part) = keep { Some(part) } else { None };
         let (tabled, stored) = (part.is_some(), part.is_some() && self.stores_likelihoods);
         let likelihoods = Part::rows(part.filter(|_| stored), &mut self.likelihoods, block, n);
         let messages = Part::rows(part, &mut self.messages, block, n);
         let (predicted, before) = self.scratch.take_rows(2 * n).split_at_mut(n);
+        let [mut few_predicted, mut few_message] = [[Row::ZERO; FEW]; 2];
+        let predicted = held(&mut few_predicted, predicted);
+        let input = Ahead::new(self.reader.extent(), &shape.spans.starts, block as isize);
+        let output = if keep == Keep::Filtered { self.sink.extent() } else { Extent::default() };
+        let output = Ahead::new(output, &shape.spans.starts, block as isize);
         let start = self.problem.start.plain().iter().map(|&p| raise_weight(p) * FULL);
-        let (continued, mut offset) =
-            self.mover.enter::<S, SumProduct>(simd, (batch, shape), start, before, predicted)?;
+        let (continued, mut offset) = self.mover.enter::<S, SumProduct, FEW>(
+            simd,
+            (batch, shape),
+            start,
+            before,
+            predicted,
+        )?;
 
         let (zero, full) = (offset.same(0.0), offset.same(FULL));
         let (mut factor, mut exponent, mut lowest) = (zero.same(1.0), zero - f64::from(TOP), full);
@@ -93,7 +104,9 @@ impl Runner<'_> {
             self.reader.likelihoods(Form::Scaled, &spans.starts, likelihoods)?;
             let (offsets, mut recent) = (self.reader.offsets(), zero);
             for (index, step) in (first..first + steps).enumerate() {
-                let message = &mut messages[index * n..][..n];
+                input.fetch(step);
+                output.fetch(step);
+                let message = held(&mut few_message, &mut messages[index * n..][..n]);
                 let top =
                     weigh(predicted, &likelihoods[index * n..][..n], factor, &mut lowest, message);
                 if step == 0 {
@@ -110,16 +123,22 @@ impl Runner<'_> {
                 }
                 if step + 1 < shape.steps {
                     factor = top.factor_to(TOP);
-                    self.mover.upcoming =
-                        if tabled { message.as_ptr().wrapping_add(2 * n).addr() } else { 0 };
+                    self.mover.upcoming = if tabled && FEW == 0 {
+                        message.as_ptr().wrapping_add(2 * n).addr()
+                    } else {
+                        0
+                    };
                     exponent = exponent + (top.exponent() - f64::from(TOP));
                     recent = recent
-                        + self.mover.apply::<S, SumProduct>(
+                        + self.mover.apply::<S, SumProduct, FEW>(
                             simd,
                             (&shape.moves, step),
                             message,
                             predicted,
                         )?;
+                }
+                if keep != Keep::Nothing {
+                    copy_few::<S, FEW>(simd, &few_message, &mut messages[index * n..]);
                 }
             }
             offset = offset + recent;

@@ -81,9 +81,9 @@ impl Group {
                 for (places, panel) in self.outputs.chunks(TILE).zip(panels) {
                     let rows = self.inputs.iter().map(|&source| &input[source]);
                     if places.len() == TILE {
-                        tile::<S, R, TILE>(simd, panel, rows, output, |k| places[k]);
+                        tile::<S, R, TILE>(simd, panel, None, rows, output, |k| places[k]);
                     } else {
-                        tile::<S, R, NARROW_TILE>(simd, panel, rows, output, |k| places[k]);
+                        tile::<S, R, NARROW_TILE>(simd, panel, None, rows, output, |k| places[k]);
                     }
                 }
             }

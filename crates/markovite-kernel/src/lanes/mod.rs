@@ -3,7 +3,27 @@
 //!
 //! The pieces start together. One that ends early runs on over whatever follows it in the data,
 //! and is ignored.
+//!
+//! With up to four states, a step is too short to hide the wait for a message that passes through
+//! memory. So each recursion is also compiled for those counts, as `FEW`, with its messages in
+//! registers. `FEW` is zero for any other count.
 
+/// Calls a method whose last generic argument is [`Mover::few_states`].
+macro_rules! unrolled {
+    ($runner:ident.$method:ident($($argument:expr),*)) => {
+        match $runner.mover.few_states() {
+            2 => unrolled!(@as 2, $runner.$method($($argument),*)),
+            3 => unrolled!(@as 3, $runner.$method($($argument),*)),
+            4 => unrolled!(@as 4, $runner.$method($($argument),*)),
+            _ => unrolled!(@as 0, $runner.$method($($argument),*)),
+        }
+    };
+    (@as $few:literal, $runner:ident.$method:ident($($argument:expr),*)) => {
+        crate::with_simd!($runner.reader.level, simd => $runner.$method::<_, $few>(simd, $($argument),*))
+    };
+}
+
+mod ahead;
 mod backward;
 mod forgetting;
 mod forward;
@@ -13,6 +33,7 @@ mod panels;
 mod stages;
 mod viterbi;
 
+pub use ahead::Extent;
 use fearless_simd::Simd;
 pub use forgetting::{coincide, forgetting_length, neutral_guess, read_message};
 pub use panels::Panels;
@@ -249,10 +270,24 @@ fn place<'a>(
     present
 }
 
+/// Where a message is worked on: in `few` if there is such an array, and else in `rows`.
+#[inline(always)]
+fn held<'r, const FEW: usize>(few: &'r mut [Row; FEW], rows: &'r mut [Row]) -> &'r mut [Row] {
+    if FEW > 0 { few } else { rows }
+}
+
+/// Copies a message into or out of the place that [`held`] gave, if that is another place.
+#[inline(always)]
+fn copy_few<S: Simd, const FEW: usize>(simd: S, from: &[Row], to: &mut [Row]) {
+    for (from, to) in from[..FEW].iter().zip(&mut to[..FEW]) {
+        to.store(from.load(simd));
+    }
+}
+
 /// Replaces the chosen lanes of `kept` with those of `rows`.
 #[inline(always)]
 fn keep_lanes<S: Simd>(simd: S, chosen: Mask<S, 2>, rows: &[Row], kept: &mut [Row]) {
-    for (kept, row) in kept.iter_mut().zip(rows) {
+    for (kept, row) in kept[..rows.len()].iter_mut().zip(rows) {
         kept.store(chosen.select(row.load(simd), kept.load(simd)));
     }
 }
@@ -261,7 +296,7 @@ impl Mover<'_> {
     /// Fills `predicted` for each lane's first step, from `before` or from `start`.
     /// Returns the lanes that had a message before.
     #[inline(always)]
-    fn enter<S: Simd, R: panels::Semiring>(
+    fn enter<S: Simd, R: panels::Semiring, const FEW: usize>(
         &mut self,
         simd: S,
         (batch, shape): (&Batch, &Shape),
@@ -274,8 +309,12 @@ impl Mover<'_> {
         if let Some(present) = place(batch, |lane| lane.before, R::ZERO, scratch) {
             continued = present.load(simd).gt(zero);
             let matrices = shape.moves.map(|index| index.saturating_sub(1));
-            offset =
-                continued.keep(self.apply::<S, R>(simd, (&matrices, 0), scratch, predicted)?);
+            offset = continued.keep(self.apply::<S, R, FEW>(
+                simd,
+                (&matrices, 0),
+                scratch,
+                predicted,
+            )?);
         }
         for (row, start) in predicted.iter_mut().zip(start) {
             row.store(continued.select(row.load(simd), zero.same(start)));

@@ -2,7 +2,7 @@
 
 use fearless_simd::Simd;
 
-use super::panels::{MaxPlus, Panels, Semiring, is_sparse};
+use super::panels::{MaxPlus, Panels, Semiring, is_sparse, tile};
 use crate::buffer::Buffer;
 use crate::problem::{Direction, Moves, Problem};
 use crate::reader::{BadValue, Reader};
@@ -18,6 +18,8 @@ pub struct Mover<'a> {
     problem: &'a Problem<'a>,
     direction: Direction,
     panels: Option<&'a Panels>,
+    /// The weights of `panels`, if it is dense and has few states.
+    few: &'a [f64],
     per_step: Option<Reader<'a>>,
     matrices: Buffer,
     /// Forward x backward for each transition: for all of them if the matrix is dense.
@@ -35,6 +37,7 @@ impl<'a> Mover<'a> {
             problem,
             direction,
             panels: None,
+            few: &[],
             per_step,
             matrices,
             products: Vec::new(),
@@ -46,17 +49,30 @@ impl<'a> Mover<'a> {
     pub fn face<R: Semiring>(&mut self, direction: Direction) {
         self.direction = direction;
         self.panels = self.problem.moves.fixed().map(|fixed| Panels::of::<R>(fixed, direction));
+        self.few = match self.panels {
+            Some(Panels::Dense { weights, .. }) if self.problem.states() <= 4 => weights,
+            _ => &[],
+        };
+    }
+
+    /// The number of states if the matrix is fixed, dense and small, and else zero.
+    pub fn few_states(&self) -> usize {
+        if self.few.is_empty() { 0 } else { self.problem.states() }
     }
 
     /// Moves the messages in `input` one step. Returns the logarithm of a factor left out.
     #[inline(always)]
-    pub fn apply<S: Simd, R: Semiring>(
+    pub fn apply<S: Simd, R: Semiring, const FEW: usize>(
         &mut self,
         simd: S,
         matrices: Matrices,
         input: &[Row],
         output: &mut [Row],
     ) -> Result<Lanes<S>, BadValue> {
+        if FEW > 0 {
+            tile::<S, R, FEW>(simd, self.few, None, input[..FEW].iter(), output, std::convert::identity);
+            return Ok(Lanes::splat(simd, 0.0));
+        }
         match self.panels {
             Some(panels) => {
                 panels.apply::<S, R>(simd, input, output, self.upcoming);
@@ -94,7 +110,7 @@ impl<'a> Mover<'a> {
     /// In each lane, the best state to have come from, given the `scores` of those states.
     /// This redoes one column of the step, which is cheaper than keeping a pointer for each.
     #[inline(always)]
-    pub fn best_source<S: Simd>(
+    pub fn best_source<S: Simd, const FEW: usize>(
         &self,
         targets: Lanes<S>,
         matrices: Matrices,
@@ -106,6 +122,7 @@ impl<'a> Mover<'a> {
             (Some(Panels::Dense { by_output, .. }), _) => {
                 look_up(by_output, states, targets, scratch)
             }
+            _ if FEW > 0 => unreachable!("only a dense matrix counts as small"),
             (Some(Panels::Sparse { outputs, .. }), _) => {
                 return best_sparse_sources(outputs, &targets.to_indices(), scores).load(simd);
             }

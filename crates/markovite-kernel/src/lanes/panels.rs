@@ -7,7 +7,7 @@ use crate::Transitions;
 use crate::problem::Direction;
 use crate::range::raise_weight;
 use crate::reader::Form;
-use crate::vector::{LANES, Lanes, Row, Vector, prefetch};
+use crate::vector::{LANES, Lanes, Row, Vector, is_widest, prefetch};
 
 /// Outputs computed together. With two vectors each, they and the inputs fit in 16 registers.
 pub const TILE: usize = 6;
@@ -72,6 +72,8 @@ pub enum Panels {
         tiles: Vec<usize>,
         /// For each tile and input, the weight of each output.
         weights: Vec<f64>,
+        /// 1, where the compiler cannot see it: see [`tile`].
+        one: f64,
         /// For Viterbi's traceback: for each output, the weight of each input.
         by_output: Vec<f64>,
     },
@@ -122,7 +124,12 @@ impl Panels {
             }
             first += width;
         }
-        Self::Dense { tiles, weights, by_output: if logs { transposed } else { Vec::new() } }
+        Self::Dense {
+            tiles,
+            weights,
+            one: 1.0,
+            by_output: if logs { transposed } else { Vec::new() },
+        }
     }
 
     #[inline(always)]
@@ -134,7 +141,7 @@ impl Panels {
         mut upcoming: usize,
     ) {
         match self {
-            Self::Dense { tiles, weights, .. } => {
+            Self::Dense { tiles, weights, one, .. } => {
                 let mut weights = &weights[..];
                 for &width in tiles {
                     let (panel, rows);
@@ -148,12 +155,12 @@ impl Panels {
                     }
                     let (input, place) = (input.iter(), std::convert::identity);
                     match width {
-                        1 => tile::<S, R, 1>(simd, panel, input, rows, place),
-                        2 => tile::<S, R, 2>(simd, panel, input, rows, place),
-                        3 => tile::<S, R, 3>(simd, panel, input, rows, place),
-                        4 => tile::<S, R, 4>(simd, panel, input, rows, place),
-                        5 => tile::<S, R, 5>(simd, panel, input, rows, place),
-                        _ => tile::<S, R, TILE>(simd, panel, input, rows, place),
+                        1 => tile::<S, R, 1>(simd, panel, Some(*one), input, rows, place),
+                        2 => tile::<S, R, 2>(simd, panel, Some(*one), input, rows, place),
+                        3 => tile::<S, R, 3>(simd, panel, Some(*one), input, rows, place),
+                        4 => tile::<S, R, 4>(simd, panel, Some(*one), input, rows, place),
+                        5 => tile::<S, R, 5>(simd, panel, Some(*one), input, rows, place),
+                        _ => tile::<S, R, TILE>(simd, panel, Some(*one), input, rows, place),
                     }
                 }
             }
@@ -176,10 +183,14 @@ impl Panels {
 }
 
 /// Computes `T` outputs from some inputs, and stores the `k`th at `place(k)`.
+///
+/// Given `one`, Viterbi's sums are done as multiply-adds, with the same bits: on AMD's processors
+/// plain sums would compete with the maxima for the same units, at half the speed.
 #[inline(always)]
 pub fn tile<'a, S: Simd, R: Semiring, const T: usize>(
     simd: S,
     panel: &[f64],
+    one: Option<f64>,
     mut input: impl Iterator<Item = &'a Row> + Clone,
     output: &mut [Row],
     place: impl Fn(usize) -> usize,
@@ -205,7 +216,13 @@ pub fn tile<'a, S: Simd, R: Semiring, const T: usize>(
             let [x, y] = pair!(row);
             for (total, &weight) in totals.iter_mut().zip(weights) {
                 let weight = S::f64s::splat(simd, weight);
-                *total = [R::add_product(total[0], x, weight), R::add_product(total[1], y, weight)];
+                *total = match one {
+                    Some(one) if R::FORM == Form::Logs && is_widest(simd) => {
+                        let one = S::f64s::splat(simd, one);
+                        [total[0].max(x.mul_add(one, weight)), total[1].max(y.mul_add(one, weight))]
+                    }
+                    _ => [R::add_product(total[0], x, weight), R::add_product(total[1], y, weight)],
+                };
             }
         }
         for (k, [x, y]) in totals.iter().enumerate() {

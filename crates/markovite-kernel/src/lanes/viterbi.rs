@@ -3,12 +3,13 @@
 
 use fearless_simd::Simd;
 
+use super::ahead::{Ahead, Extent};
 use super::panels::MaxPlus;
-use super::{Batch, Part, Runner, Shape, closing, keep_lanes, place};
+use super::{Batch, Part, Runner, Shape, closing, copy_few, held, keep_lanes, place};
 use crate::problem::Direction;
 use crate::reader::{BadValue, Form};
 use crate::sink::first_largest;
-use crate::vector::{Lanes, Row, with_simd};
+use crate::vector::{Lanes, Row};
 
 impl Runner<'_> {
     /// With `tables`, every step's scores stay for the traceback.
@@ -19,24 +20,27 @@ impl Runner<'_> {
         tables: Option<Part>,
     ) -> Result<(), BadValue> {
         self.mover.face::<MaxPlus>(Direction::Forward);
-        with_simd!(self.reader.level, simd => self.best_scores_with(simd, batch, shape, tables))
+        unrolled!(self.best_scores_with(batch, shape, tables))
     }
 
     #[inline(always)]
-    fn best_scores_with<S: Simd>(
+    fn best_scores_with<S: Simd, const FEW: usize>(
         &mut self,
         simd: S,
         batch: &Batch,
         shape: &Shape,
         tables: Option<Part>,
     ) -> Result<(), BadValue> {
-        let (n, block) = (self.states, self.block);
+        let (n, block) = (if FEW > 0 { FEW } else { self.states }, self.block);
         let logs = self.likelihoods.take_rows(block * n);
         let (table, tables) = (Part::rows(tables, &mut self.messages, 1, n), tables.is_some());
         let (predicted, before) = self.scratch.take_rows(2 * n).split_at_mut(n);
+        let [mut few_predicted, mut few_scores] = [[Row::ZERO; FEW]; 2];
+        let predicted = held(&mut few_predicted, predicted);
+        let input = Ahead::new(self.reader.extent(), &shape.spans.starts, block as isize);
         let start = self.problem.start.logs().iter().copied();
         let mut total =
-            self.mover.enter::<S, MaxPlus>(simd, (batch, shape), start, before, predicted)?.1;
+            self.mover.enter::<S, MaxPlus, FEW>(simd, (batch, shape), start, before, predicted)?.1;
         let (zero, nowhere) = (total.same(0.0), total.same(f64::NEG_INFINITY));
         let mut ended = zero;
         for first in (0..shape.steps).step_by(block) {
@@ -48,10 +52,12 @@ impl Runner<'_> {
             )?;
             let (offsets, mut recent) = (self.reader.offsets(), zero);
             for (index, step) in (first..first + steps).enumerate() {
-                let scores = &mut table[if tables { step * n } else { 0 }..][..n];
+                input.fetch(step);
+                let kept = &mut table[if tables { step * n } else { 0 }..][..n];
+                let scores = held(&mut few_scores, kept);
                 let mut top = nowhere;
                 for ((out, predicted), log) in
-                    scores.iter_mut().zip(&*predicted).zip(&logs[index * n..])
+                    scores.iter_mut().zip(&*predicted).zip(&logs[index * n..][..n])
                 {
                     let score = predicted.load(simd) + log.load(simd);
                     top = top.max(score);
@@ -67,16 +73,20 @@ impl Runner<'_> {
                     ended = ending.select(total + recent, ended);
                 }
                 if step + 1 < shape.steps {
-                    self.mover.upcoming =
-                        if tables { scores.as_ptr().wrapping_add(2 * n).addr() } else { 0 };
+                    self.mover.upcoming = if tables && FEW == 0 {
+                        scores.as_ptr().wrapping_add(2 * n).addr()
+                    } else {
+                        0
+                    };
                     recent = recent
-                        + self.mover.apply::<S, MaxPlus>(
+                        + self.mover.apply::<S, MaxPlus, FEW>(
                             simd,
                             (&shape.moves, step),
                             scores,
                             predicted,
                         )?;
                 }
+                copy_few::<S, FEW>(simd, &few_scores, kept);
             }
             total = total + recent;
         }
@@ -99,16 +109,26 @@ impl Runner<'_> {
         shape: &Shape,
         written: bool,
     ) -> Result<(), BadValue> {
-        with_simd!(self.reader.level, simd => self.trace_back_with(simd, batch, shape, written));
+        unrolled!(self.trace_back_with(batch, shape, written));
         Ok(())
     }
 
     #[inline(always)]
-    fn trace_back_with<S: Simd>(&mut self, simd: S, batch: &Batch, shape: &Shape, written: bool) {
-        let (n, block) = (self.states, 64);
+    fn trace_back_with<S: Simd, const FEW: usize>(
+        &mut self,
+        simd: S,
+        batch: &Batch,
+        shape: &Shape,
+        written: bool,
+    ) {
+        let (n, block) = (if FEW > 0 { FEW } else { self.states }, 64);
         let (vectors, path) = self.scratch.take_rows(2 * n + block).split_at_mut(2 * n);
         let ((before, scratch), table) = (vectors.split_at_mut(n), self.messages.rows());
         let zero = Lanes::splat(simd, 0.0);
+        let mut few_scratch = [Row::ZERO; FEW];
+        let scratch = held(&mut few_scratch, scratch);
+        let output = if written { self.sink.extent() } else { Extent::default() };
+        let output = Ahead::new(output, &shape.spans.starts, -(block as isize) / 2);
         let mut given = [Row::ZERO];
         let continued = place(batch, |lane| lane.after, 0.0, &mut given)
             .unwrap_or(Row::ZERO)
@@ -126,8 +146,9 @@ impl Runner<'_> {
         for first in (0..shape.steps.div_ceil(block)).rev().map(|index| index * block) {
             let steps = block.min(shape.steps - first);
             for (row, step) in path.iter_mut().zip(first..first + steps).rev() {
+                output.fetch(step);
                 if step + 1 < shape.steps {
-                    states = self.mover.best_source(
+                    states = self.mover.best_source::<S, FEW>(
                         states,
                         (&shape.moves, step),
                         &table[step * n..][..n],
@@ -145,10 +166,10 @@ impl Runner<'_> {
         }
         if place(batch, |lane| lane.before, 0.0, before).is_some() {
             let matrices = shape.moves.map(|index| index.saturating_sub(1));
-            self.outcome.first.rows_mut()[0].store(self.mover.best_source(
+            self.outcome.first.rows_mut()[0].store(self.mover.best_source::<S, FEW>(
                 states,
                 (&matrices, 0),
-                before,
+                &before[..n],
                 scratch,
             ));
         }

@@ -59,10 +59,37 @@ fn prefetch_rows<S: Simd>(simd: S, table: &[f64], count: usize, width: usize, ne
     }
 }
 
+#[cfg(target_arch = "x86_64")]
+fearless_simd::kernel!(
+    /// With up to eight rows, a column fits in a register, and one instruction picks from it.
+    fn permute_rows(avx512: Avx512, table: &[f64], symbols: &[Row], out: &mut [Row]) {
+        use std::arch::x86_64::{_mm512_castpd_si512, _mm512_permutexvar_pd};
+        let width = out.len() / symbols.len();
+        let count = table.len() / width;
+        for column in 0..width {
+            let entries: [f64; 8] =
+                std::array::from_fn(|row| table[row.min(count - 1) * width + column]);
+            let entries = Oct::load(avx512, &entries).0[0].into();
+            for (step, symbols) in symbols.iter().enumerate() {
+                let mut found = keys(avx512, symbols, count).to_integer_bits();
+                for part in &mut found.0 {
+                    *part = _mm512_permutexvar_pd(_mm512_castpd_si512((*part).into()), entries)
+                        .simd_into(avx512);
+                }
+                out[step * width + column].store(found);
+            }
+        }
+    }
+);
+
 /// [`look_up`] for each step of a block.
 pub fn look_up_rows(level: Level, table: &[f64], symbols: &[Row], out: &mut [Row]) {
     let width = out.len() / symbols.len();
     let count = table.len() / width;
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx512) = level.as_avx512().filter(|_| count <= 8 && symbols.len() >= 8) {
+        return permute_rows(avx512, table, symbols, out);
+    }
     with_simd!(level, simd => {
         for (step, rows) in out.chunks_exact_mut(width).enumerate() {
             prefetch_rows(simd, table, count, width, symbols.get(step + 1));

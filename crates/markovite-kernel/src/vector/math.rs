@@ -1,10 +1,10 @@
 //! Exponentials, logarithms and powers of two on vectors, accurate to a unit or two in the last
 //! place.
 
-use std::f64::consts::{LOG2_E, SQRT_2};
+use std::f64::consts::{LN_2, LOG2_E, SQRT_2};
 
 use fearless_simd::prelude::*;
-use fearless_simd::u64x8;
+use fearless_simd::{f64x8, u64x8};
 
 use super::{LANES, Lanes, Oct, Vector, with_simd};
 use crate::Engine;
@@ -21,15 +21,20 @@ pub const fn power_of_two(exponent: i32) -> f64 {
     f64::from_bits(((exponent + 1023) as u64) << 52)
 }
 
-/// 1/12!, 1/11!, ..., 1.
-const EXP_SERIES: [f64; 13] = {
-    let (mut series, mut k) = ([1.0; 13], 1);
-    while k < 13 {
-        series[12 - k] = series[13 - k] / k as f64;
-        k += 1;
-    }
-    series
-};
+/// Chebyshev's fit to e^x for |x| up to ln(2) / 2, within 4e-16, from the tenth power down.
+const EXP_SERIES: [f64; 11] = [
+    2.7626371065696354e-07,
+    2.764019739169484e-06,
+    2.480150431378554e-05,
+    0.00019841170230570286,
+    0.001388888893251478,
+    0.008333333385699212,
+    0.041666666666573066,
+    0.16666666666554314,
+    0.5000000000000006,
+    1.0000000000000067,
+    1.0,
+];
 
 #[cfg(target_arch = "x86_64")]
 fearless_simd::kernel!(
@@ -37,40 +42,34 @@ fearless_simd::kernel!(
     #[inline(always)]
     fn scale(avx512: Avx512, values: [f64; 8], exponents: [f64; 8]) -> [f64; 8] {
         let [values, exponents] =
-            [values, exponents].map(|part| fearless_simd::f64x8::simd_from(avx512, part).into());
-        fearless_simd::f64x8::simd_from(
-            avx512,
-            std::arch::x86_64::_mm512_scalef_pd(values, exponents),
-        )
-        .to_array()
+            [values, exponents].map(|part| f64x8::simd_from(avx512, part).into());
+        f64x8::simd_from(avx512, std::arch::x86_64::_mm512_scalef_pd(values, exponents)).to_array()
     }
 );
 
 impl<S: Simd, const K: usize> Vector<S, K> {
-    /// e^self / 2^`exponent`, where that is between 0.7 and 1.5.
+    /// e^self, for self within ln(2) / 2 of zero.
     #[inline(always)]
-    fn exp_over_power(self, exponent: Self, guarded: bool) -> Self {
-        let mut rest = exponent.mul_add(self.same(-LN_2_HIGH), self);
-        rest = exponent.mul_add(self.same(-LN_2_LOW), rest);
-        if guarded {
-            rest = rest.max(self.same(-0.5)).min(self.same(0.5));
+    fn exp_near_zero(self) -> Self {
+        // The even and the odd powers make two short chains in place of one long one.
+        let (square, [first, second, rest @ .., last]) = (self * self, EXP_SERIES);
+        let (mut even, mut odd) = (self.same(first), self.same(second));
+        for pair in rest.as_chunks::<2>().0 {
+            even = even.mul_add(square, self.same(pair[0]));
+            odd = odd.mul_add(square, self.same(pair[1]));
         }
-        let mut sum = self.same(EXP_SERIES[0]);
-        for &coefficient in &EXP_SERIES[1..] {
-            sum = sum.mul_add(rest, self.same(coefficient));
-        }
-        sum
+        even.mul_add(self, odd).mul_add(self, self.same(last))
     }
 
-    /// e^self, for self between -700 and 700.
+    /// e^self, for self between -700 and 700, as accurate as the last place of self allows.
     #[inline(always)]
     pub fn exp(self) -> Self {
-        let rounded = self.mul_add(self.same(LOG2_E), self.same(ROUNDER + BIAS));
-        let power = rounded.map_bits(
-            #[inline(always)]
-            |bits| bits << 52,
-        );
-        self.exp_over_power(rounded - (ROUNDER + BIAS), false) * power
+        let rounded = self.mul_add(self.same(LOG2_E), self.same(ROUNDER));
+        let mut result = (rounded - ROUNDER).mul_add(self.same(-LN_2), self).exp_near_zero();
+        for (part, rounded) in result.0.iter_mut().zip(&rounded.0) {
+            *part = f64x8::from_bits(part.to_bits() + (rounded.to_bits() << 52));
+        }
+        result
     }
 
     /// e^self as a mantissa and a whole power of two, for any self. Zero is (0, minus infinity).
@@ -79,7 +78,10 @@ impl<S: Simd, const K: usize> Vector<S, K> {
         let nowhere = self.same(f64::NEG_INFINITY);
         let (possible, log) = (self.gt(nowhere), self.max(self.same(-1e300)));
         let exponent = (log * LOG2_E).round();
-        (possible.keep(log.exp_over_power(exponent, true)), possible.select(exponent, nowhere))
+        let rest =
+            exponent.mul_add(self.same(-LN_2_LOW), exponent.mul_add(self.same(-LN_2_HIGH), log));
+        let mantissa = rest.max(self.same(-0.5)).min(self.same(0.5)).exp_near_zero();
+        (possible.keep(mantissa), possible.select(exponent, nowhere))
     }
 
     /// self x 2^`exponent`, for a whole exponent of at most 1023. One below -1000 counts as -1000.

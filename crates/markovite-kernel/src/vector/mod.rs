@@ -43,6 +43,12 @@ macro_rules! with_simd {
 }
 pub(crate) use with_simd;
 
+/// Whether one register holds eight numbers, and there are 32 registers.
+#[inline(always)]
+pub fn is_widest<S: Simd>(_simd: S) -> bool {
+    S::f64s::LEN == 8
+}
+
 /// One number for each lane, in memory.
 #[derive(Debug, Clone, Copy, PartialEq, Pod, Zeroable)]
 #[repr(C, align(64))]

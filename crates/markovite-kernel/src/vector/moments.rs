@@ -3,7 +3,7 @@
 use fearless_simd::Level;
 use fearless_simd::prelude::*;
 
-use super::{LANES, Lanes, Row, with_simd};
+use super::{LANES, Lanes, Row, is_widest, with_simd};
 use crate::buffer::Buffer;
 
 /// A block with this many rows for each step.
@@ -32,7 +32,7 @@ pub fn add_products(level: Level, a: Columns, b: Columns, sums: &mut [f64]) {
 #[inline(always)]
 fn products<S: Simd>(simd: S, a: Columns, b: Columns, lower: bool, sums: &mut [f64]) {
     // A tile's sums, and one of its sides, must fit in the registers: 32 or 16.
-    let largest = if S::f64s::LEN == 8 { 4 } else { 3 };
+    let largest = if is_widest(simd) { 4 } else { 3 };
     let side = a.1.min(b.1).min(largest);
     for i in (0..a.1).step_by(side) {
         for j in (0..if lower { b.1.min(i + side) } else { b.1 }).step_by(side) {

@@ -4,8 +4,9 @@
 //! every digit on data that lies far from zero.
 
 use fearless_simd::Level;
+use fearless_simd::prelude::*;
 
-use super::{Lanes, Oct, with_simd};
+use super::{Lanes, Row, Vector, is_widest, with_simd};
 use crate::Block;
 
 /// Rows of W that share each load of the data.
@@ -16,16 +17,16 @@ const PANEL: usize = 4;
 #[derive(Debug, Clone, PartialEq)]
 pub struct Whitening(Vec<[f64; PANEL]>);
 
-/// How many columns each panel has, which is also the row after its last.
-fn panel_widths(width: usize) -> impl Iterator<Item = usize> {
-    ((width - 1) % PANEL + 1..width + 1).step_by(PANEL)
+/// How many columns the first panel has. Each later one has [`PANEL`] more.
+fn first_panel(width: usize) -> usize {
+    (width - 1) % PANEL + 1
 }
 
 impl Whitening {
     pub fn new(matrices: &[f64], width: usize) -> Self {
         let mut columns = Vec::new();
         for matrix in matrices.chunks_exact(width * width) {
-            for end in panel_widths(width) {
+            for end in (first_panel(width)..=width).step_by(PANEL) {
                 let entry = |back: usize, j| {
                     end.checked_sub(back + 1).map_or(0.0, |i| matrix[i * width + j])
                 };
@@ -82,26 +83,54 @@ pub fn full_quadratics(
     with_simd!(level, simd => {
         for (state, (means, matrix)) in means.chunks_exact(width).zip(matrices.0.chunks_exact(size)).enumerate() {
             for (x, logs, _) in block.steps() {
+                // Only the widest instructions have registers for all lanes at once.
+                if is_widest(simd) {
+                    let square = square::<_, 2>(simd, x, 0, means, matrix);
+                    logs[state].store(square.same(peaks[state]) - square);
+                    continue;
+                }
                 for half in [0, 8] {
-                    let zero = Oct::splat(simd, 0.0);
-                    let (mut square, mut rest) = (zero, matrix);
-                    for columns in panel_widths(width) {
-                        let panel;
-                        (panel, rest) = rest.split_at(columns);
-                        let mut z = [zero; PANEL];
-                        for ((weights, x), &mean) in panel.iter().zip(x).zip(means) {
-                            let deviation = Oct::load(simd, &x.0[half..]) - mean;
-                            for (z, &weight) in z.iter_mut().zip(weights) {
-                                *z = deviation.mul_add(zero.same(weight), *z);
-                            }
-                        }
-                        for &z in &z {
-                            square = z.mul_add(z, square);
-                        }
-                    }
-                    (zero.same(peaks[state]) - square).store(&mut logs[state].0[half..]);
+                    let square = square::<_, 1>(simd, x, half, means, matrix);
+                    (square.same(peaks[state]) - square).store(&mut logs[state].0[half..]);
                 }
             }
         }
     });
+}
+
+/// |W (x - mean)|² for the 8 K lanes from `first` on.
+#[inline(always)]
+fn square<S: Simd, const K: usize>(
+    simd: S,
+    x: &[Row],
+    first: usize,
+    means: &[f64],
+    mut matrix: &[[f64; PANEL]],
+) -> Vector<S, K> {
+    let zero = Vector::splat(simd, 0.0);
+    let (mut square, mut columns) = (zero, first_panel(means.len()));
+    while let Some(panel) = matrix.split_off(..columns) {
+        let (x, means, mut z) = (&x[..columns], &means[..columns], [zero; PANEL]);
+        for ((weights, x), &mean) in
+            panel.iter().zip(x).zip(&means[..columns.saturating_sub(PANEL)])
+        {
+            let deviation = Vector::load(simd, &x.0[first..]) - mean;
+            for (z, &weight) in z.iter_mut().zip(weights) {
+                *z = deviation.mul_add(zero.same(weight), *z);
+            }
+        }
+        // The last columns are a triangle, and each of them completes one row.
+        for back in (0..PANEL).rev() {
+            let Some(column) = columns.checked_sub(back + 1) else { continue };
+            let deviation = Vector::load(simd, &x[column].0[first..]) - means[column];
+            for row in 0..PANEL {
+                if row <= back {
+                    z[row] = deviation.mul_add(zero.same(panel[column][row]), z[row]);
+                }
+            }
+            square = z[back].mul_add(z[back], square);
+        }
+        columns += PANEL;
+    }
+    square
 }

@@ -1,12 +1,12 @@
 //! Between memory, where a lane's numbers are consecutive, and [`Row`]s, where they are not.
 //!
-//! Both ways move pairs of numbers. A 16-byte load or store that names its place in a wider
+//! Both ways move two or four numbers at a time. A load or store that names its place in a wider
 //! register needs no shuffle, so this matches a square transposition and suits any width.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f64x2, f64x8};
+use fearless_simd::{f64x2, f64x4, f64x8};
 
-use super::{LANES, Oct, Row, Vector, prefetch, with_simd};
+use super::{LANES, Oct, Row, Vector, is_widest, prefetch, with_simd};
 use crate::Engine;
 use crate::range::{SMALLEST_WEIGHT, lowest_nonzero};
 
@@ -31,6 +31,40 @@ pub fn split_pairs<S: Simd>(first: f64x8<S>, second: f64x8<S>) -> [f64x2<S>; 8] 
     [a.0, a.1, b.0, b.1, c.0, c.1, d.0, d.1]
 }
 
+/// Like [`load_pairs`], for four entries. It needs half the loads, and more shuffles.
+#[inline(always)]
+fn load_quads<S: Simd>(simd: S, runs: &[&[f64]; 8], at: usize) -> [f64x8<S>; 4] {
+    macro_rules! two {
+        ($lane:literal) => {
+            f64x4::from_slice(simd, &runs[$lane][at..at + 4])
+                .combine(f64x4::from_slice(simd, &runs[$lane + 1][at..at + 4]))
+        };
+    }
+    let (low, high) = (two!(0).deinterleave(two!(2)), two!(4).deinterleave(two!(6)));
+    let ((a, c), (b, d)) = (low.0.deinterleave(high.0), low.1.deinterleave(high.1));
+    [a, b, c, d]
+}
+
+/// The inverse of [`load_quads`].
+#[inline(always)]
+fn split_quads<S: Simd>(simd: S, rows: &[Row; 4], half: usize) -> [f64x4<S>; 8] {
+    macro_rules! row {
+        ($index:literal) => {
+            f64x8::from_slice(simd, &rows[$index].0[half..half + 8])
+        };
+    }
+    let (even, odd) = (row!(0).interleave(row!(2)), row!(1).interleave(row!(3)));
+    let ((a, b), (c, d)) = (even.0.interleave(odd.0), even.1.interleave(odd.1));
+    let (a, b, c, d) = (a.split(), b.split(), c.split(), d.split());
+    [a.0, a.1, b.0, b.1, c.0, c.1, d.0, d.1]
+}
+
+/// How many of `width` columns are moved four at a time.
+#[inline(always)]
+fn in_quads<S: Simd>(simd: S, width: usize) -> usize {
+    if is_widest(simd) { width & !3 } else { 0 }
+}
+
 /// Fills `rows` with a run of `source` from each of `starts`.
 #[inline(always)]
 pub fn gather<S: Simd>(simd: S, source: &[f64], starts: &[usize; LANES], rows: &mut [Row]) {
@@ -40,8 +74,16 @@ pub fn gather<S: Simd>(simd: S, source: &[f64], starts: &[usize; LANES], rows: &
         for (run, &start) in runs.iter_mut().zip(&starts[half..]) {
             *run = &source[start..][..width];
         }
-        for (pair, rows) in rows.as_chunks_mut::<2>().0.iter_mut().enumerate() {
-            let (first, second) = load_pairs(simd, &runs, 2 * pair);
+        let done = in_quads(simd, width);
+        for (quad, rows) in
+            rows.as_chunks_mut::<4>().0.iter_mut().enumerate().take_while(|_| done > 0)
+        {
+            for (row, column) in rows.iter_mut().zip(&load_quads(simd, &runs, 4 * quad)) {
+                column.store_slice(&mut row.0[half..half + 8]);
+            }
+        }
+        for (pair, rows) in rows[done..].as_chunks_mut::<2>().0.iter_mut().enumerate() {
+            let (first, second) = load_pairs(simd, &runs, done + 2 * pair);
             first.store_slice(&mut rows[0].0[half..half + 8]);
             second.store_slice(&mut rows[1].0[half..half + 8]);
         }
@@ -71,12 +113,18 @@ pub fn scatter_half<S: Simd>(simd: S, rows: &[Row], half: usize, runs: [&mut [f6
         &mut g[..width],
         &mut h[..width],
     ];
-    let (pairs, rest) = rows.as_chunks::<2>();
+    let done = in_quads(simd, width);
+    for (quad, rows) in rows.as_chunks::<4>().0.iter().enumerate().take_while(|_| done > 0) {
+        for (run, values) in runs.iter_mut().zip(&split_quads(simd, rows, half)) {
+            values.store_slice(&mut run[4 * quad..4 * quad + 4]);
+        }
+    }
+    let (pairs, rest) = rows[done..].as_chunks::<2>();
     for (pair, [first, second]) in pairs.iter().enumerate() {
         let (first, second) =
             (Oct::load(simd, &first.0[half..]), Oct::load(simd, &second.0[half..]));
         for (run, values) in runs.iter_mut().zip(&split_pairs(first.0[0], second.0[0])) {
-            values.store_slice(&mut run[2 * pair..2 * pair + 2]);
+            values.store_slice(&mut run[done + 2 * pair..done + 2 * pair + 2]);
         }
     }
     if let [last] = rest {
