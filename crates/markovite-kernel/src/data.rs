@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::sum::Sum;
 use crate::lanes::Extent;
+use crate::sum::Sum;
 use crate::{Error, Result};
 
 /// The value in [`Values::Codes`] that stands for a missing symbol.

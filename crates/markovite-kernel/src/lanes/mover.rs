@@ -70,7 +70,14 @@ impl<'a> Mover<'a> {
         output: &mut [Row],
     ) -> Result<Lanes<S>, BadValue> {
         if FEW > 0 {
-            tile::<S, R, FEW>(simd, self.few, None, input[..FEW].iter(), output, std::convert::identity);
+            tile::<S, R, FEW>(
+                simd,
+                self.few,
+                None,
+                input[..FEW].iter(),
+                output,
+                std::convert::identity,
+            );
             return Ok(Lanes::splat(simd, 0.0));
         }
         match self.panels {
