@@ -18,6 +18,8 @@ from hmmlearn import hmm
 import markovite as mk
 
 FAMILIES = ["categorical", "diag", "poisson", "full", "categorical", "spherical", "poisson", "tied"]
+FAMILIES += ["mixture", "multinomial"]
+COMPONENTS, TRIALS = 2, 10
 WANTED_RATE = 0.95
 WANTED_RATIO = 10
 
@@ -85,6 +87,16 @@ def problem(seed: int) -> Problem:
         reach = rng.uniform(1, 2.5) * states ** (1 / width)
         emission = [(rng.uniform(0, reach, (states, width)) + 10 ** rng.uniform(-0.5, 1.5)) ** 2]
         observations = rng.poisson(emission[0][path])
+    elif family == "multinomial":
+        emission = [rng.dirichlet(np.full(int(rng.integers(3, 9)), rng.uniform(1, 4)), states)]
+        observations = rng.multinomial(TRIALS, emission[0][path])
+    elif family == "mixture":
+        means, covariances = gaussian(rng, "diag", states * COMPONENTS)
+        variances = np.diagonal(covariances, axis1=1, axis2=2)
+        weights = rng.dirichlet(np.full(COMPONENTS, 5), states)
+        chosen = COMPONENTS * np.array(path) + rng.multinomial(1, weights[path]).argmax(1)
+        observations = rng.normal(means[chosen], np.sqrt(variances[chosen]))
+        emission = [weights, *(a.reshape(states, COMPONENTS, -1) for a in (means, variances))]
     else:
         emission = means, covariances = gaussian(rng, family, states)
         noise = rng.normal(size=(len(path), means.shape[1], 1))
@@ -94,11 +106,15 @@ def problem(seed: int) -> Problem:
 
 def hmmlearn_fit(p: Problem, seed: int) -> Callable[[], float]:
     """Its defaults, with room to converge."""
-    options = dict(n_components=len(p.start), n_iter=1000, random_state=seed)
+    options = {"n_components": len(p.start), "n_iter": 1000, "random_state": seed}
     if p.family == "categorical":
         model = hmm.CategoricalHMM(**options)
     elif p.family == "poisson":
         model = hmm.PoissonHMM(**options)
+    elif p.family == "multinomial":
+        model = hmm.MultinomialHMM(**options)
+    elif p.family == "mixture":
+        model = hmm.GMMHMM(n_mix=COMPONENTS, **options)
     else:
         model = hmm.GaussianHMM(covariance_type=p.family, **options)
     model.fit(p.observations, p.lengths)

@@ -43,6 +43,7 @@ def fit(
     init: HMM | str | os.PathLike[str] | Mapping[str, Any] | None = None,
     start: Literal["free", "stationary"] | None = None,
     plain: bool = False,
+    variational: bool = False,
     iterations: int | None = None,
     tolerance: float | None = None,
     restarts: int | None = None,
@@ -65,6 +66,8 @@ def fit(
             `start`, `transitions`, `emission`, `means`, and `variances` or `covariances`.
         start: Asks for the textbook maximum-likelihood estimate, with this kind of start.
         plain: Textbook Baum-Welch rounds: no prior, acceleration or restart.
+        variational: Variational Bayes: spare states fall idle, and the model holds the means of
+            `report.posterior`.
         iterations: The most rounds.
         tolerance: A round that gains less log-likelihood than this ends the fit.
         restarts: How many starts race.
@@ -107,6 +110,7 @@ def fit(
             "parts": parts | ({"emission": given._core} if given else {}),
             "start": start,
             "plain": bool(plain),
+            "variational": bool(variational),
             "iterations": None if iterations is None else whole("iterations", iterations, 0),
             "tolerance": tolerance,
             "restarts": None if restarts is None else whole("restarts", restarts, 1),

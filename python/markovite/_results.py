@@ -33,6 +33,21 @@ class Candidate(NamedTuple):
     bic: float
 
 
+class Posterior(NamedTuple):
+    """What a variational fit believes of the parameters, whose means the model holds."""
+
+    lower_bound: float
+    """A lower bound on the logarithm of the evidence, P(data)."""
+    start: Floats
+    """The concentrations of a Dirichlet distribution, as are the rows of the next two."""
+    transitions: Floats
+    symbols: Floats | None
+    means_weight: Floats | None
+    """How many observations each state's mean is worth."""
+    scatter_weight: Floats | None
+    """The degrees of freedom of each state's Wishart distribution."""
+
+
 @dataclass(frozen=True, eq=False)
 class FitReport:
     """How a fit went."""
@@ -50,7 +65,8 @@ class FitReport:
     candidates: list[Candidate] = field(repr=False)
     """Each number of states that was tried."""
     history: Floats = field(repr=False)
-    """The log-likelihood before each round."""
+    """The log-likelihood before each round; in a variational fit, the lower bound."""
+    posterior: Posterior | None = field(default=None, repr=False)
 
     @property
     def converged(self) -> bool:

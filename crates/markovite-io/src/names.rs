@@ -15,6 +15,23 @@ pub fn folded(name: &str) -> String {
     name.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// A note on the first two of `names` that differ only in letter case, in the width of their
+/// letters, or in a stop or an invisible character at the end: one may be a slip for the other.
+pub(crate) fn look_alikes(names: &[String]) -> Option<String> {
+    let mut seen = foldhash::HashMap::default();
+    // Single letters that differ in case, such as the alleles A and a, are meant to.
+    names.iter().filter(|name| name.chars().nth(1).is_some()).find_map(|name| {
+        let stem = name.trim_end_matches(|c: char| c == '.' || c.is_control());
+        let key = match stem.is_ascii() {
+            true => stem.to_ascii_lowercase(),
+            false => stem.nfkc().flat_map(char::to_lowercase).collect(),
+        };
+        let earlier = seen.insert(key, name).filter(|earlier| composed(earlier) != composed(name))?;
+        let (earlier, name) = (quoted(earlier), quoted(name));
+        Some(format!("{earlier} and {name} are taken to differ; if they do not, spell them alike"))
+    })
+}
+
 /// `text` in quotes, cut short if it is long, with control characters made visible.
 pub fn quoted(text: &str) -> String {
     const LONGEST: usize = 60;

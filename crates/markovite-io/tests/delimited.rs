@@ -97,6 +97,7 @@ fn what_is_in_doubt_is_refused_with_its_place_and_option() {
     assert_refused(x("t;x\n1;963\n2;1.120\n"), &["line 3", "--decimal"]);
     assert_refused(x(CLEAN.replace("1.5", "about 2")), &["line 2", "\"about 2\" is not a number"]);
     assert_refused(x(CLEAN.replace("x\n", "x\nday,kg\n")), &["line 2", "--skip-lines"]);
+    assert_refused(x("x,y\n,(kg)\nrain,1\nsun,2\nrain,3\n"), &["line 2", "--skip-lines 2"]);
     assert_refused(x(format!("{CLEAN}Total,-1229.75\n")), &["line 5", "--skip-lines 5"]);
     assert_refused(x(format!("{CLEAN}2024-01-04\n")), &["line 5", "1 field"]);
     assert_refused(x(CLEAN.replace("1234", "1,234")), &["line 3", "3 fields"]);

@@ -84,3 +84,20 @@ fn the_family_suits_the_numbers() {
     assert_eq!(family(&[3., 1., 6., 2., 5., 4.], 9), Family::Categorical);
     assert_eq!(family(&[0., 1., 1.], 2), Family::Categorical);
 }
+
+#[test]
+fn keys_and_symbols_that_look_alike_are_joined_or_pointed_out() {
+    let read = |text: &str| {
+        let selection = Selection { by: vec!["id".into()], ..Selection::default() };
+        Observations::for_fit(vec![table("d.csv", text)], &selection, None).unwrap()
+    };
+    let accents = read("id,x\nS\u{fc}d,1.5\nSu\u{308}d,2.5\nNord,0.5\n");
+    assert_eq!(sequences(&accents), [vec![1.5, 2.5], vec![0.5]]);
+    assert!(accents.notes().is_empty());
+    for slip in ["NORD", "Nord.", "\u{ff2e}ord"] {
+        let keys = read(&format!("id,x\nNord,1.5\n{slip},2.5\nNord,0.5\n"));
+        assert!(keys.notes()[0].contains(&format!("\"Nord\" and {slip:?} are taken to differ")));
+    }
+    let symbols = read("id,x\na,rain\na,sun\na,Rain\na,rain\na,sun\na,sun\n");
+    assert!(symbols.notes()[0].contains("\"Rain\" and \"rain\""));
+}

@@ -2,6 +2,7 @@
 //!
 //! `python/markovite/_native.pyi` declares what is here.
 
+mod answers;
 mod arrays;
 mod emission;
 mod error;

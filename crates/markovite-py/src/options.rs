@@ -27,6 +27,8 @@ pub struct Request<'py> {
     #[pyo3(default)]
     start: Option<String>,
     plain: bool,
+    #[pyo3(default)]
+    variational: bool,
     iterations: Option<usize>,
     #[pyo3(default)]
     tolerance: Option<f64>,
@@ -61,6 +63,7 @@ impl Request<'_> {
             }
         };
         options.plain = self.plain;
+        options.variational = self.variational;
         options.iterations = self.iterations.unwrap_or(options.iterations);
         options.tolerance = self.tolerance;
         options.restarts = self.restarts;
@@ -149,6 +152,9 @@ pub fn fit_model<'py>(
     report.set_item("stopped", fitted.stopped.to_string())?;
     report.set_item("warnings", fitted.warnings())?;
     report.set_item("candidates", candidates.collect::<Vec<_>>())?;
+    if let Some(posterior) = fitted.posterior {
+        report.set_item("posterior", crate::answers::posterior(py, posterior)?)?;
+    }
     report.set_item("history", owning(py, &[fitted.history.len()], fitted.history)?)?;
     Ok((Model(fitted.model), report))
 }

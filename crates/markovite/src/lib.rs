@@ -33,7 +33,7 @@ pub use emission::{
     Poisson,
 };
 pub use fit::{
-    Backend, Candidate, FitOptions, Fitted, Frozen, Init, Parts, Priors, Progress, Repair, Start,
+    Backend, Candidate, FitOptions, Fitted, Frozen, Init, Parts, Posterior, Priors, Progress, Repair, Start,
     Stop, fit, fit_on, stationary_distribution,
 };
 pub use fit::{Constraints, Structure};

@@ -101,7 +101,7 @@ class VariationalCategoricalHMM(BaseCategoricalHMM, VariationalBaseHMM):
         return self.emissionprob_log_subnorm_.T[self._symbols(X)]
 
     def _fused_estep(self, stats: Stats, X: Any, lengths: Any) -> float:
-        # One more symbol, which the data lacks, takes what each row lacks; the spare state emits it.
+        # A symbol that the data lacks takes what each row lacks; the spare state emits it.
         table = np.zeros((self.n_components + 1, self.n_features + 1))
         table[:-1, :-1] = _hmmc.exp(self.emissionprob_log_subnorm_)
         table[:, -1] = (1 - table.sum(1)).clip(0)

@@ -47,6 +47,9 @@ pub struct Args {
     /// Run textbook Baum-Welch rounds: no prior, acceleration or restart
     #[arg(long, conflicts_with = "restarts", help_heading = "Method")]
     plain: bool,
+    /// Run variational Bayes, which leaves spare states idle, and give the posterior's means
+    #[arg(long, conflicts_with = "start", help_heading = "Method")]
+    variational: bool,
     /// The most rounds [default: 1000]
     #[arg(long, value_name = "N", help_heading = "Method")]
     iterations: Option<usize>,
@@ -244,6 +247,7 @@ impl Args {
             StartName::Stationary => Start::Stationary,
         });
         options.plain = self.plain;
+        options.variational = self.variational;
         options.iterations = self.iterations.unwrap_or(options.iterations);
         options.tolerance = self.tolerance;
         options.restarts = self.restarts.map(NonZero::get);
@@ -277,6 +281,8 @@ struct Outcome {
     emission: &'static str,
     columns: Vec<String>,
     warnings: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lower_bound: Option<Number>,
     candidates: Vec<Scores>,
     #[serde(skip_serializing_if = "Option::is_none")]
     model: Option<Box<serde_json::value::RawValue>>,
@@ -315,6 +321,7 @@ fn print(
             emission: Family::of(fitted.model.emission()).name(),
             columns: observations.column_names(),
             warnings: fitted.warnings(),
+            lower_bound: fitted.posterior.as_ref().map(|posterior| Number(posterior.lower_bound)),
             candidates: candidates
                 .map(|c| Scores::new(c.states, c.log_likelihood, c.aic, c.bic))
                 .collect(),

@@ -139,6 +139,9 @@ impl Observations {
         } else {
             (floats.into_iter().map(Values::Floats).collect(), None)
         };
+        if matches!(purpose, Purpose::Fit(_)) && tables[0].format != Format::Conllu {
+            notes.extend(symbols.as_deref().and_then(crate::names::look_alikes));
+        }
         let input_starts =
             running_totals(tables.iter().map(Table::rows).collect::<Result<Vec<_>>>()?);
         let (mut lengths, mut rows) = (Vec::new(), None);
@@ -146,7 +149,7 @@ impl Observations {
             if bounds[0] == bounds[1] {
                 return Err(no_rows(table));
             }
-            let sequences = sequences::divide(table, roles, &selection)?;
+            let sequences = sequences::divide(table, roles, &selection, &mut notes)?;
             lengths.extend(sequences.lengths);
             if let Some(order) = sequences.rows {
                 let rows: &mut Vec<_> =

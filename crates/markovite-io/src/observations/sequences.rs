@@ -4,6 +4,7 @@ use foldhash::HashMap;
 
 use super::roles::Roles;
 use super::{Selection, time};
+use crate::names::{composed, look_alikes};
 use crate::table::running_totals;
 use crate::{Result, Table};
 
@@ -13,7 +14,7 @@ pub(super) struct Sequences {
     pub rows: Option<Vec<usize>>,
 }
 
-pub(super) fn divide(table: &Table, roles: &Roles, selection: &Selection) -> Result<Sequences> {
+pub(super) fn divide(table: &Table, roles: &Roles, selection: &Selection, notes: &mut Vec<String>) -> Result<Sequences> {
     let mut sequences = match (&roles.by[..], &table.records) {
         ([], None) => Sequences { lengths: vec![table.rows()?], rows: None },
         ([], Some(records)) => {
@@ -23,7 +24,7 @@ pub(super) fn divide(table: &Table, roles: &Roles, selection: &Selection) -> Res
                 rows: None,
             }
         }
-        (by, _) => group(&keys(table, by)?),
+        (by, _) => group(&keys(table, by, notes)?),
     };
     if let (Some(gap), Some(column)) = (selection.gap, roles.time) {
         let times = time::read(table, column, gap, selection.time_format.as_deref())?;
@@ -50,14 +51,25 @@ pub(super) fn divide(table: &Table, roles: &Roles, selection: &Selection) -> Res
 }
 
 /// For each row, the number of its combination of values, in the order of first appearance.
-fn keys(table: &Table, by: &[usize]) -> Result<Vec<u32>> {
+fn keys(table: &Table, by: &[usize], notes: &mut Vec<String>) -> Result<Vec<u32>> {
     let mut keys = Vec::new();
     for &column in by {
-        let labels = table.labels(column)?;
+        let mut labels = table.labels(column)?;
         if let Some(empty) = labels.names.iter().position(String::is_empty) {
             let row = labels.codes.iter().position(|&code| code as usize == empty).unwrap_or(0);
             let cause = "it is empty, so --by cannot tell which sequence this row belongs to";
             return Err(table.place(row, Some(column)).error(cause));
+        }
+        notes.extend(look_alikes(&labels.names).map(|note| format!("{}: {note}", table.name())));
+        if !labels.names.iter().all(|name| name.is_ascii()) {
+            // An accent is the same however it was stored.
+            let mut codes = HashMap::default();
+            let code = |name| {
+                let next = codes.len() as u32;
+                *codes.entry(composed(name)).or_insert(next)
+            };
+            let merged: Vec<_> = labels.names.iter().map(String::as_str).map(code).collect();
+            labels.codes.iter_mut().for_each(|code| *code = merged[*code as usize]);
         }
         if keys.is_empty() {
             keys = labels.codes;

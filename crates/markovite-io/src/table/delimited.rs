@@ -43,6 +43,13 @@ pub(crate) fn read(mut source: Source, options: &ReadOptions) -> Result<Table> {
     }
     let layout = layout::detect(head, options);
     let layout = layout.ok_or_else(|| Place::file(&source.name).error("it is empty"))?;
+    if let Some(place) = layout.units.map(|start| source.place(start)) {
+        let line = place.line.unwrap_or(0);
+        return Err(place.error(format!(
+            "this row has text where the others have numbers; if it gives units, leave it out with \
+             --skip-lines {line}"
+        )));
+    }
     let mut notes = Vec::new();
     if !head[..layout.top].trim().is_empty() {
         notes.push(format!("{}: the table starts here", source.place(layout.top)));

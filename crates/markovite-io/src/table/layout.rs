@@ -21,6 +21,8 @@ pub(super) struct Layout {
     pub marks: Vec<Marks>,
     /// Whether the header is one word above other words, and so might be data.
     pub doubtful_header: bool,
+    /// Where a row of units starts, if there is one under the header.
+    pub units: Option<usize>,
 }
 
 struct Line {
@@ -58,7 +60,8 @@ pub(super) fn detect(text: &str, options: &ReadOptions) -> Option<Layout> {
     let body = if has_header { top.end.min(text.len()) } else { top.start };
     let asked_for = options.header.is_some() || !options.expected_names.is_empty();
     let doubtful_header = has_header && sample.numeric == [false] && !asked_for;
-    Some(Layout { delimiter, header, top: top.start, body, marks, doubtful_header })
+    let units = (has_header && sample.begins_with_units(rows)).then(|| rows[0].start);
+    Some(Layout { delimiter, header, top: top.start, body, marks, doubtful_header, units })
 }
 
 fn split(text: &str, delimiter: Delimiter) -> Vec<Line> {
@@ -286,6 +289,21 @@ impl<'a> Sample<'a> {
             !cell.is_empty() && (options.expected_symbols.contains(cell) || dated || recurs())
         };
         !line.cells.iter().enumerate().any(is_value)
+    }
+
+    /// Whether the first of `rows` has text above every column of numbers, and is like no other.
+    fn begins_with_units(&self, rows: &[Line]) -> bool {
+        let Some((first, others)) = rows.split_first() else { return false };
+        let stands_out = |column: usize| {
+            let cell = first.cell(column);
+            let unlike = !cell.starts_with(|c: char| c.is_ascii_digit())
+                && others.iter().all(|row| row.cell(column) != cell);
+            match self.numeric[column] {
+                true => unlike && !is_missing(cell) && number::plain(cell).is_none() && !is_number(cell),
+                false => unlike || cell.is_empty(),
+            }
+        };
+        self.width > 1 && self.numeric.contains(&true) && (0..self.width).all(stands_out)
     }
 
     /// Pandas calls the columns of a bare array 0, 1, 2, where a fraction would be `0.0`.

@@ -112,7 +112,7 @@ impl Categorical {
 
     /// A family like this one, from `counts` laid out like `by_symbol` and each state's total. A
     /// state with nothing keeps its probabilities.
-    fn with_counts(&self, level: Level, mut counts: Vec<f64>, totals: &[f64]) -> Self {
+    pub(crate) fn with_counts(&self, level: Level, mut counts: Vec<f64>, totals: &[f64]) -> Self {
         let states = self.states;
         let (table, missing) = counts.split_at_mut(self.table().len());
         missing.fill(1.0);

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use super::Repair;
 use super::leap::Leaper;
 use super::step::{Round, Rules};
+use super::variational::Beliefs;
 use crate::{Hmm, Result};
 
 /// An accelerated climb gains unevenly, so it is judged on a whole cycle of rounds.
@@ -23,6 +24,8 @@ pub(crate) struct Climber<'a> {
     /// The objective before each of the last few rounds, latest first.
     objectives: [f64; CYCLE + 1],
     leaper: Option<Leaper>,
+    /// The posterior, if the rounds are variational. `history` then holds their lower bounds.
+    pub beliefs: Option<Box<Beliefs>>,
 }
 
 impl<'a> Climber<'a> {
@@ -30,7 +33,12 @@ impl<'a> Climber<'a> {
     pub fn plain(model: Cow<'a, Hmm>) -> Self {
         let objectives = [f64::NEG_INFINITY; CYCLE + 1];
         let (history, visits, repairs) = Default::default();
-        Self { model, history, visits, repairs, objectives, leaper: None }
+        Self { model, history, visits, repairs, objectives, leaper: None, beliefs: None }
+    }
+
+    /// Variational Bayes, from `beliefs`, whose means `model` holds.
+    pub fn variational(beliefs: Beliefs, model: Hmm) -> Self {
+        Self { beliefs: Some(Box::new(beliefs)), ..Self::plain(Cow::Owned(model)) }
     }
 
     /// With leaps, each kept only if it does not lower the log-likelihood plus the log-prior.
@@ -56,7 +64,10 @@ impl<'a> Climber<'a> {
     /// One more round.
     pub fn advance(&mut self, rules: &Rules) -> Result<()> {
         let Some(leaper) = &mut self.leaper else {
-            let round = rules.round(&self.model)?;
+            let round = match &mut self.beliefs {
+                Some(beliefs) => beliefs.round(&self.model, rules)?,
+                None => rules.round(&self.model)?,
+            };
             self.accept(round.log_likelihood, round);
             return Ok(());
         };

@@ -19,6 +19,7 @@ mod stationary;
 mod step;
 pub(crate) mod survey;
 mod validate;
+mod variational;
 
 use std::borrow::Cow;
 use std::ops::ControlFlow;
@@ -31,6 +32,7 @@ pub use report::{Candidate, Fitted, Progress, Repair, Stop};
 pub(crate) use search::Points;
 pub use stationary::stationary_distribution;
 pub(crate) use step::{Rules, normalise, weighted_logs};
+pub use variational::Posterior;
 
 use crate::{Data, Emission, Error, Hmm, Result};
 use climb::Climber;
@@ -114,7 +116,7 @@ fn fit_one_count(
     watcher: Watcher,
 ) -> Result<Fitted> {
     rules.priors.check(states)?;
-    let (mut model, flow) = match &options.init {
+    let (mut model, mut flow) = match &options.init {
         Init::Model(model) => (shape::given(model, options, rules)?, ControlFlow::Continue(())),
         Init::Parts(parts) => {
             let (model, flow) = shape::starting_model(states, parts, options, rules, watcher)?;
@@ -127,13 +129,18 @@ fn fit_one_count(
     }
     let parameters = free_parameters(&model, rules);
     let leaps = !options.plain && rules.priors.have_a_maximum();
-    let mut climber = if leaps { Climber::accelerated(model) } else { Climber::plain(model) };
+    let mut climber = match (options.variational, leaps) {
+        (true, _) => variational::start(&model, options, rules, watcher, &mut flow)?,
+        (false, true) => Climber::accelerated(model),
+        (false, false) => Climber::plain(model),
+    };
     let stopped = match flow {
         ControlFlow::Continue(()) => climb(&mut climber, options, rules, watcher)?,
         ControlFlow::Break(()) => Stop::Interrupted,
     };
 
-    let Climber { model, history, mut repairs, .. } = climber;
+    let Climber { model, history, mut repairs, beliefs, .. } = climber;
+    let mut posterior = beliefs.map(|beliefs| beliefs.into_posterior(&model));
     let mut model = model.into_owned();
     if let Init::Parts(parts) = &options.init {
         let distinct = rules.survey.distinct_rows(states);
@@ -142,12 +149,13 @@ fn fit_one_count(
         if parts.are_empty() && rules.priors.treat_states_alike() && !numbered {
             let order = model.canonical_order();
             repairs.iter_mut().for_each(|repair| repair.renumber(&order));
+            posterior.iter_mut().for_each(|posterior| posterior.renumber(&order));
             model = model.reordered(&order)?;
         }
     }
     repairs.sort_unstable();
     let log_likelihood = match history.last() {
-        Some(&before_last) if options.plain && !options.score_result => before_last,
+        Some(&before_last) if options.plain && !options.score_result && posterior.is_none() => before_last,
         _ => rules.score(&model)?,
     };
     if !log_likelihood.is_finite() {
@@ -168,6 +176,7 @@ fn fit_one_count(
         bic,
         repairs,
         candidates,
+        posterior,
     })
 }
 

@@ -22,6 +22,8 @@ pub struct FitOptions {
     pub init: Init,
     /// Textbook Baum-Welch rounds: no default prior, no acceleration, one start.
     pub plain: bool,
+    /// Variational Bayes in place of EM, for categorical and Gaussian emissions.
+    pub variational: bool,
     /// How the start is estimated. Naming it asks for maximum likelihood: no default prior.
     pub start: Option<Start>,
     /// The most rounds. The search for starting values is not counted.
@@ -60,6 +62,7 @@ impl FitOptions {
             constraints: Constraints::default(),
             init: Init::Parts(Parts::default()),
             plain: false,
+            variational: false,
             start: None,
             iterations: 1000,
             tolerance: None,

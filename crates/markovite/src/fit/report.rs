@@ -1,11 +1,15 @@
 //! What a fit tells its caller, on the way and at the end.
 
+use std::collections::BTreeSet;
 use std::fmt;
+use std::mem::discriminant;
 
 use crate::Hmm;
 
 /// A state with fewer expected visits than this is reported as idle.
 pub(crate) const IDLE_VISITS: f64 = 1e-3;
+/// A warning names this many states or columns, and counts the rest.
+const MOST_NAMED: usize = 5;
 
 /// A fitted model, and how it came about.
 #[derive(Debug, Clone, PartialEq)]
@@ -31,12 +35,15 @@ pub struct Fitted {
     pub repairs: Vec<Repair>,
     /// Each number of states that was tried.
     pub candidates: Vec<Candidate>,
+    /// The posterior of a variational fit, whose `history` holds lower bounds on the evidence.
+    pub posterior: Option<super::Posterior>,
 }
 
 impl Fitted {
-    /// A sentence for each repair, with the model's names for states and columns.
+    /// A sentence for each kind of repair, with the model's names for states and columns.
     pub fn warnings(&self) -> Vec<String> {
-        self.repairs.iter().map(|repair| repair.describe(&self.model)).collect()
+        let kinds = self.repairs.chunk_by(|a, b| discriminant(a) == discriminant(b));
+        kinds.flat_map(|repairs| Repair::describe_all(repairs, &self.model)).collect()
     }
 }
 
@@ -132,45 +139,70 @@ impl Repair {
         }
     }
 
-    /// A sentence, with `model`'s names for states and columns.
-    pub fn describe(&self, model: &Hmm) -> String {
-        let state_name = |state: usize| format!("state {}", model.state_names()[state]);
-        let column_name = |column: usize| match model.columns() {
-            Some(names) => format!("column {:?}", names[column]),
-            None => format!("column {column}"),
-        };
-        match *self {
-            Self::IdleState { state } => format!(
-                "{} is idle: no step is in it, so the data does not set its parameters",
-                state_name(state)
-            ),
-            Self::IdleComponent { state, component } => format!(
-                "component {component} of {} is idle: the data does not set its parameters",
-                state_name(state)
-            ),
-            Self::NeverLeft { state } => format!(
-                "{} is only seen at the end of a sequence, so the data does not set its transitions",
-                state_name(state)
-            ),
-            Self::FlooredVariance { state, column } => format!(
-                "the variance of {} in {} was raised to a floor: the state has too few distinct values",
-                column_name(column),
-                state_name(state)
-            ),
-            Self::ConstantColumn { column } => {
-                format!(
-                    "{} is constant, so its variance was raised to a floor",
-                    column_name(column)
-                )
+    /// One sentence for `repairs`, which are of one kind.
+    fn describe_all(repairs: &[Self], model: &Hmm) -> Option<String> {
+        let (mut states, mut columns) = (BTreeSet::new(), BTreeSet::new());
+        for repair in repairs {
+            if let Self::IdleState { state }
+            | Self::IdleComponent { state, .. }
+            | Self::NeverLeft { state }
+            | Self::FlooredVariance { state, .. } = *repair
+            {
+                states.insert(state);
             }
-            Self::DependentColumn { column } => format!(
-                "{} has no variance apart from earlier columns, so it was raised to a floor",
-                column_name(column)
+            if let Self::FlooredVariance { column, .. }
+            | Self::ConstantColumn { column }
+            | Self::DependentColumn { column } = *repair
+            {
+                columns.insert(column);
+            }
+        }
+        let names = model.state_names();
+        let states = listed("state", &states, |state| names[state].clone());
+        let columns = listed("column", &columns, |column| match model.columns() {
+            Some(names) => format!("{:?}", names[column]),
+            None => column.to_string(),
+        });
+        let one = repairs.len() == 1;
+        let (is, its) = if one { ("is", "its") } else { ("are", "their") };
+        Some(match *repairs.first()? {
+            Self::IdleState { .. } => format!(
+                "{states} {is} idle: no step is in {}, so the data does not set {its} parameters",
+                if one { "it" } else { "them" },
+            ),
+            Self::IdleComponent { component, .. } => format!(
+                "{} of {states} {is} idle: the data does not set {its} parameters",
+                if one { format!("component {component}") } else { format!("{} components", repairs.len()) },
+            ),
+            Self::NeverLeft { .. } => format!(
+                "{states} {is} only seen at the end of a sequence, so the data does not set {its} transitions"
+            ),
+            Self::FlooredVariance { .. } => format!(
+                "the variance of {columns} in {states} was raised to a floor: {} has too few distinct values",
+                if one { "the state" } else { "each" },
+            ),
+            Self::ConstantColumn { .. } => {
+                format!("{columns} {is} constant, so {its} variance was raised to a floor")
+            }
+            Self::DependentColumn { .. } => format!(
+                "{columns} {} no variance apart from earlier columns, so it was raised to a floor",
+                if one { "has" } else { "have" },
             ),
             Self::FewDistinctValues { distinct } => format!(
                 "there are more states ({}) than distinct values ({distinct})",
                 model.states()
             ),
-        }
+        })
+    }
+}
+
+/// Such as "state S1", or "states S1, S4, S5, S6, S8 and 93 more".
+fn listed(noun: &str, indices: &BTreeSet<usize>, name: impl Fn(usize) -> String) -> String {
+    let mut names: Vec<_> = indices.iter().take(MOST_NAMED).map(|&index| name(index)).collect();
+    names.extend((indices.len() > MOST_NAMED).then(|| format!("{} more", indices.len() - MOST_NAMED)));
+    match &names[..] {
+        [] => String::new(),
+        [only] => format!("{noun} {only}"),
+        [first @ .., last] => format!("{noun}s {} and {last}", first.join(", ")),
     }
 }

@@ -7,6 +7,7 @@ mod known;
 mod options;
 mod order;
 mod rounds;
+mod variational;
 
 use std::ops::ControlFlow;
 
