@@ -26,7 +26,8 @@ pub(crate) fn look_alikes(names: &[String]) -> Option<String> {
             true => stem.to_ascii_lowercase(),
             false => stem.nfkc().flat_map(char::to_lowercase).collect(),
         };
-        let earlier = seen.insert(key, name).filter(|earlier| composed(earlier) != composed(name))?;
+        let earlier =
+            seen.insert(key, name).filter(|earlier| composed(earlier) != composed(name))?;
         let (earlier, name) = (quoted(earlier), quoted(name));
         Some(format!("{earlier} and {name} are taken to differ; if they do not, spell them alike"))
     })

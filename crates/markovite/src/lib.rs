@@ -33,8 +33,8 @@ pub use emission::{
     Poisson,
 };
 pub use fit::{
-    Backend, Candidate, FitOptions, Fitted, Frozen, Init, Parts, Posterior, Priors, Progress, Repair, Start,
-    Stop, fit, fit_on, stationary_distribution,
+    Backend, Candidate, FitOptions, Fitted, Frozen, Init, Parts, Posterior, Priors, Progress,
+    Repair, Start, Stop, fit, fit_on, stationary_distribution,
 };
 pub use fit::{Constraints, Structure};
 pub use form::{DurationKind, Durations, Dynamics, Form, FormKind};

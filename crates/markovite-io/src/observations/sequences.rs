@@ -14,7 +14,12 @@ pub(super) struct Sequences {
     pub rows: Option<Vec<usize>>,
 }
 
-pub(super) fn divide(table: &Table, roles: &Roles, selection: &Selection, notes: &mut Vec<String>) -> Result<Sequences> {
+pub(super) fn divide(
+    table: &Table,
+    roles: &Roles,
+    selection: &Selection,
+    notes: &mut Vec<String>,
+) -> Result<Sequences> {
     let mut sequences = match (&roles.by[..], &table.records) {
         ([], None) => Sequences { lengths: vec![table.rows()?], rows: None },
         ([], Some(records)) => {

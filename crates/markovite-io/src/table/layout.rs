@@ -299,7 +299,9 @@ impl<'a> Sample<'a> {
             let unlike = !cell.starts_with(|c: char| c.is_ascii_digit())
                 && others.iter().all(|row| row.cell(column) != cell);
             match self.numeric[column] {
-                true => unlike && !is_missing(cell) && number::plain(cell).is_none() && !is_number(cell),
+                true => {
+                    unlike && !is_missing(cell) && number::plain(cell).is_none() && !is_number(cell)
+                }
                 false => unlike || cell.is_empty(),
             }
         };

@@ -155,7 +155,9 @@ fn fit_one_count(
     }
     repairs.sort_unstable();
     let log_likelihood = match history.last() {
-        Some(&before_last) if options.plain && !options.score_result && posterior.is_none() => before_last,
+        Some(&before_last) if options.plain && !options.score_result && posterior.is_none() => {
+            before_last
+        }
         _ => rules.score(&model)?,
     };
     if !log_likelihood.is_finite() {

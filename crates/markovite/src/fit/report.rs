@@ -172,7 +172,11 @@ impl Repair {
             ),
             Self::IdleComponent { component, .. } => format!(
                 "{} of {states} {is} idle: the data does not set {its} parameters",
-                if one { format!("component {component}") } else { format!("{} components", repairs.len()) },
+                if one {
+                    format!("component {component}")
+                } else {
+                    format!("{} components", repairs.len())
+                },
             ),
             Self::NeverLeft { .. } => format!(
                 "{states} {is} only seen at the end of a sequence, so the data does not set {its} transitions"
@@ -199,7 +203,9 @@ impl Repair {
 /// Such as "state S1", or "states S1, S4, S5, S6, S8 and 93 more".
 fn listed(noun: &str, indices: &BTreeSet<usize>, name: impl Fn(usize) -> String) -> String {
     let mut names: Vec<_> = indices.iter().take(MOST_NAMED).map(|&index| name(index)).collect();
-    names.extend((indices.len() > MOST_NAMED).then(|| format!("{} more", indices.len() - MOST_NAMED)));
+    names.extend(
+        (indices.len() > MOST_NAMED).then(|| format!("{} more", indices.len() - MOST_NAMED)),
+    );
     match &names[..] {
         [] => String::new(),
         [only] => format!("{noun} {only}"),

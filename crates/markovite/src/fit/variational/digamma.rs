@@ -4,6 +4,7 @@ pub(super) fn digamma(mut x: f64) -> f64 {
     while x < 10.0 {
         (sum, x) = (sum - 1.0 / x, x + 1.0);
     }
-    let terms = [-691.0 / 32760.0, 1.0 / 132.0, -1.0 / 240.0, 1.0 / 252.0, -1.0 / 120.0, 1.0 / 12.0];
+    let terms =
+        [-691.0 / 32760.0, 1.0 / 132.0, -1.0 / 240.0, 1.0 / 252.0, -1.0 / 120.0, 1.0 / 12.0];
     sum + x.ln() - 0.5 / x - terms.iter().fold(0.0, |series, term| (series + term) / (x * x))
 }

@@ -26,7 +26,8 @@ impl Dirichlets {
         entries: impl Iterator<Item = (usize, Option<f64>)>,
     ) -> Result<Self> {
         let (owners, added): (Vec<_>, Vec<_>) = entries.unzip();
-        let mut all = Self { count, owners, prior: Vec::new(), log_beta: 0.0, posterior: Vec::new() };
+        let mut all =
+            Self { count, owners, prior: Vec::new(), log_beta: 0.0, posterior: Vec::new() };
         let sizes = all.totals(added.iter().map(|added| f64::from(added.is_some())));
         for (added, &owner) in added.iter().zip(&all.owners) {
             let concentration = added.map(|added| added + 1.0 / sizes[owner]);
@@ -42,7 +43,8 @@ impl Dirichlets {
 
     /// Sets the posterior from expected `counts`, and returns its means.
     pub fn learn(&mut self, counts: &[f64]) -> Vec<f64> {
-        self.posterior = self.prior.iter().zip(counts).map(|(prior, count)| prior + count).collect();
+        self.posterior =
+            self.prior.iter().zip(counts).map(|(prior, count)| prior + count).collect();
         let totals = self.totals(self.posterior.iter().copied());
         self.posterior.iter().zip(&self.owners).map(|(own, &owner)| own / totals[owner]).collect()
     }
@@ -60,7 +62,8 @@ impl Dirichlets {
             divergence += (own - prior) * log;
             log.exp().max(f64::MIN_POSITIVE)
         };
-        let weights = self.posterior.iter().zip(&self.prior).zip(&self.owners).map(weight).collect();
+        let weights =
+            self.posterior.iter().zip(&self.prior).zip(&self.owners).map(weight).collect();
         (weights, divergence)
     }
 

@@ -101,7 +101,8 @@ impl Beliefs {
                 EmissionBeliefs::Normal(Box::new(beliefs))
             }
             other => {
-                let cause = format!("it takes categorical or Gaussian emissions, not {}", other.kind());
+                let cause =
+                    format!("it takes categorical or Gaussian emissions, not {}", other.kind());
                 return Err(Error::invalid("variational", cause));
             }
         };
@@ -140,7 +141,8 @@ impl Beliefs {
             }
             _ => unreachable!("a fit keeps its family"),
         };
-        let weighted = model.successor(start, model.transitions().with_probabilities(moves), emission);
+        let weighted =
+            model.successor(start, model.transitions().with_probabilities(moves), emission);
         let statistics = rules.statistics(&weighted)?;
         self.lower_bound = statistics.log_likelihood + rest - start_cost - moves_cost;
         self.learn(model, statistics, rules)

@@ -7,11 +7,11 @@ use std::f64::consts::TAU;
 
 use libm::lgamma;
 
+use super::digamma::digamma;
 use crate::fit::priors::entry;
 use crate::fit::report::IDLE_VISITS;
 use crate::fit::{Priors, Repair, Rules};
 use crate::kernel::Source;
-use super::digamma::digamma;
 use crate::{Covariance, CovarianceKind, Emission, Error, Gaussian, Result};
 
 #[derive(Clone)]
@@ -49,7 +49,8 @@ impl NormalWishart {
         let beliefs = Self { priors, kind, width, log_determinants, visits: visits.to_vec() };
 
         let weight = |at: usize| entry(&beliefs.priors.means_weight, at);
-        if (0..states * width).any(|at| weight(at) <= 0.0 || weight(at) != weight(at - at % width)) {
+        if (0..states * width).any(|at| weight(at) <= 0.0 || weight(at) != weight(at - at % width))
+        {
             let cause = "a variational fit needs one weight above 0 for all of a state's columns";
             return Err(Error::invalid("priors.means_weight", cause));
         }
@@ -171,7 +172,8 @@ fn with_defaults(family: &Gaussian, visits: &[f64], given: &Priors) -> Priors {
     }
     if priors.scatter.is_empty() {
         let diagonal = |at: usize| narrowest[at / width] * f64::from(at / width == at % width);
-        priors.scatter = if matrices { (0..width * width).map(diagonal).collect() } else { narrowest };
+        priors.scatter =
+            if matrices { (0..width * width).map(diagonal).collect() } else { narrowest };
     }
     priors
 }

@@ -50,7 +50,9 @@ pub(crate) fn start(
         let used = || (0..best.visits.len()).filter(|&state| best.visits[state] >= IDLE_VISITS);
         let untried = used().filter(|state| !kept.contains(state));
         let rarest = untried.min_by(|&a, &b| best.visits[a].total_cmp(&best.visits[b]));
-        let (Some(state), Some(beliefs), 2..) = (rarest, &best.beliefs, used().count()) else { break };
+        let (Some(state), Some(beliefs), 2..) = (rarest, &best.beliefs, used().count()) else {
+            break;
+        };
         let mut trial = without(state, (**beliefs).clone(), &best.model, rules)?;
         chase(&mut trial, best.objective())?;
         if trial.objective() > best.objective() && trial.visits[state] < IDLE_VISITS {
@@ -64,7 +66,12 @@ pub(crate) fn start(
 }
 
 /// A climber from the posterior that `model` leads to if `state` can hardly be entered.
-fn without(state: usize, mut beliefs: Beliefs, model: &Hmm, rules: &Rules) -> Result<Climber<'static>> {
+fn without(
+    state: usize,
+    mut beliefs: Beliefs,
+    model: &Hmm,
+    rules: &Rules,
+) -> Result<Climber<'static>> {
     let barred = |(to, p): (usize, f64)| if to == state { p.min(1e-300) } else { p };
     let start = model.start().iter().copied().enumerate().map(barred).collect();
     let moves = model.transitions().entries().map(|(_, to, p)| barred((to, p))).collect();
