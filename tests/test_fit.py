@@ -109,7 +109,7 @@ def test_a_seed_gives_the_same_bits_on_any_threads(levels):
         ({"states": 10**6}, "states"),
         ({"states": 2, "emission": "gausian"}, 'did you mean "gaussian"'),
         ({"states": 2, "emission": "poisson"}, "position 0"),
-        ({"states": 2, "emission": "poisson", "covariance": "full"}, "do not agree"),
+        ({"states": 2, "emission": "poisson", "covariance": "full"}, "is for a Gaussian"),
         ({"states": 2, "start": "fixed"}, "start: "),
         ({"states": 2, "iterations": -1}, "iterations: "),
         ({"states": 2, "seed": -1}, "seed: "),

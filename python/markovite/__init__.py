@@ -13,23 +13,57 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from markovite import hmmlearn as hmmlearn
     from markovite import infer, mdp, plan
-    from markovite._emission import Categorical, Gaussian, Poisson
+    from markovite._emission import (
+        Categorical,
+        Emission,
+        Gaussian,
+        Mixture,
+        Multinomial,
+        Poisson,
+        Product,
+    )
     from markovite._errors import FitWarning, ImpossibleDataError
     from markovite._fit import fit
+    from markovite._laws import (
+        Bernoulli,
+        Beta,
+        BetaBinomial,
+        Binomial,
+        Exponential,
+        Gamma,
+        LogNormal,
+        NegativeBinomial,
+        StudentT,
+        VonMises,
+    )
     from markovite._model import HMM, load
     from markovite._native import __version__
     from markovite._results import Decoded, FitReport, Sample
 
 __all__ = [
     "HMM",
+    "Bernoulli",
+    "Beta",
+    "BetaBinomial",
+    "Binomial",
     "Categorical",
     "Decoded",
+    "Emission",
+    "Exponential",
     "FitReport",
     "FitWarning",
+    "Gamma",
     "Gaussian",
     "ImpossibleDataError",
+    "LogNormal",
+    "Mixture",
+    "Multinomial",
+    "NegativeBinomial",
     "Poisson",
+    "Product",
     "Sample",
+    "StudentT",
+    "VonMises",
     "__version__",
     "fit",
     "infer",
@@ -43,6 +77,20 @@ _SUBMODULES = {"hmmlearn", "infer", "mdp", "plan"}
 _HOMES = {
     "HMM": "_model",
     "Categorical": "_emission",
+    "Emission": "_emission",
+    "Mixture": "_emission",
+    "Multinomial": "_emission",
+    "Product": "_emission",
+    "Bernoulli": "_laws",
+    "Beta": "_laws",
+    "BetaBinomial": "_laws",
+    "Binomial": "_laws",
+    "Exponential": "_laws",
+    "Gamma": "_laws",
+    "LogNormal": "_laws",
+    "NegativeBinomial": "_laws",
+    "StudentT": "_laws",
+    "VonMises": "_laws",
     "Decoded": "_results",
     "FitReport": "_results",
     "FitWarning": "_errors",

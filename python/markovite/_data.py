@@ -10,7 +10,7 @@ from markovite import _native
 from markovite._errors import FitWarning
 from markovite._frames import Frame, as_frame, listed
 from markovite._sequences import gather
-from markovite._symbols import Alphabet
+from markovite._symbols import Alphabet, columns_of
 
 # More than the rows that columns are judged by, so that a column is not taken for a constant.
 _HEAD_ROWS = 600
@@ -22,7 +22,7 @@ class Wanted(NamedTuple):
     width: int | None = None
     columns: Sequence[str] | None = None
     alphabet: Alphabet | None = None
-    family: str | None = None
+    spec: _native.Spec | None = None
 
 
 class Steps(NamedTuple):
@@ -48,22 +48,38 @@ def read(data: Any, lengths: Any, by: Any, columns: Any, wanted: Wanted) -> Step
     if len(frame.frame) == 0 or not frame.names:
         raise ValueError("data: there are no observations")
     named = all(isinstance(label, str) and label for label in frame.frame.columns)
-    if columns is not None:
+    spec = wanted.spec
+    if spec and spec.observed():
+        chosen = [frame.find(name) for name in spec.observed()]
+        allowed = {*chosen, *map(frame.find, spec.given())}
+        for name in [] if columns is None else listed(columns):
+            if frame.find(name) not in allowed:
+                raise ValueError(f"columns: it has {name!r}, but emission gives that no family")
+    elif columns is not None:
         chosen = [frame.find(name) for name in listed(columns)]
     elif wanted.columns and named and len(data.shape) > 1:
         chosen = [frame.find(name) for name in wanted.columns]
     else:
         chosen = _choose(frame, named, wanted)
+    if spec and spec.given():
+        given = set(map(frame.find, spec.given()))
+        observed = [frame.names[column] for column in chosen if column not in given]
+        chosen = [frame.find(name) for name in spec.plan(observed)[0]]
     names = [frame.names[column] for column in chosen] if named else None
-    return Steps(frame.values(chosen), frame.lengths if frame.by else lengths, frame, names)
+    values = frame.values(chosen, mixed=bool(wanted.alphabet) or wanted.width is None)
+    return Steps(values, frame.lengths if frame.by else lengths, frame, names)
 
 
 def _read_frames(frames: Sequence[Any], by: Any, columns: Any, wanted: Wanted) -> Steps:
     first = read(frames[0], None, by, columns, wanted)
-    wanted = wanted._replace(columns=first.columns, width=first.values[0:1].size)
+    wanted = wanted._replace(columns=first.columns, width=len(columns_of(first.values)), spec=None)
+    if first.values.dtype.names:
+        wanted = wanted._replace(width=None)
+    columns = first.columns if first.columns else columns
     parts = [first, *(read(frame, None, by, columns, wanted) for frame in frames[1:])]
     lengths = [[len(part.values)] if part.lengths is None else part.lengths for part in parts]
-    values, _ = gather([part.values for part in parts], None)
+    pieces = [part.values for part in parts]
+    values = np.concatenate(pieces) if first.values.dtype.names else gather(pieces, None)[0]
     return Steps(values, np.concatenate(lengths), None, first.columns)
 
 
@@ -74,9 +90,10 @@ def _choose(frame: Frame, named: bool, wanted: Wanted) -> list[int]:
         raise ValueError("data: it has no column beside those of by")
     if len(free) == (wanted.width or 1) or not named:
         return free
-    family = "categorical" if wanted.alphabet else wanted.family
+    lone_symbols = wanted.alphabet and (wanted.width or 1) == 1
+    spec = _native.Spec.of("categorical", None, None) if lone_symbols else wanted.spec
     try:
-        names = _native.choose_columns(frame.head(free, _HEAD_ROWS), family)
+        names = _native.choose_columns(frame.head(free, _HEAD_ROWS), spec)
     except ValueError as error:
         raise ValueError(str(error).replace("--columns", "columns=")) from None
     chosen = [frame.find(name) for name in names]

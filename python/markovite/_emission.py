@@ -2,39 +2,85 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from markovite import _native
-from markovite._arrays import Floats, Immutable, frozen, numbers
+from markovite._arrays import Floats, Immutable, frozen, numbers, whole
 
 _Family = TypeVar("_Family", bound="Emission")
+_ZERO_INFLATED = "zero-inflated-"
 
 
 class Emission(Immutable):
-    """What every family has. A family is checked when it is made, and never changes."""
+    """Any family, from its name and its keys in the model file, which read back as attributes.
+
+    A family is checked when it is made, and never changes.
+    """
 
     _core: _native.Emission
+    _name: ClassVar[str]
+    _classes: ClassVar[dict[str, type["Emission"]]] = {}
+
+    def __init__(self, family: str, **keys: Any) -> None:
+        self._build(family, **keys)
+
+    def __init_subclass__(cls, name: str | None = None) -> None:
+        if name:
+            cls._name, cls._classes[name] = name, cls
+
+    def _build(self, family: str | None = None, **keys: Any) -> None:
+        keys = {key: value for key, value in keys.items() if value is not None}
+        if isinstance(keys.get("given"), str):
+            keys["given"] = [keys["given"]]
+        family = family or (_ZERO_INFLATED if "zero_probs" in keys else "") + self._name
+        vars(self)["_core"] = _native.Emission(family, keys)
+
+    @property
+    def family(self) -> str:
+        """The name that the model file and `emission=` use."""
+        return self._core.name
+
+    def cdf(self, values: ArrayLike, column: int = 0) -> Floats:
+        """P(`column` is at most each of `values` | state), with the states on the last axis."""
+        return self._core.cdf(values, whole("column", column, 0))
+
+    def mean(self) -> Floats:
+        """Each state's mean of each column: states x columns."""
+        return self._core.mean()
 
     def replace(self: _Family, **changes: Any) -> _Family:
         """A copy with some of the constructor's arguments changed."""
         return type(self)(**(self._arguments() | changes))
 
     def _arguments(self) -> dict[str, Any]:
-        raise NotImplementedError
+        return ({"family": self.family} if type(self) is Emission else {}) | self._keys
 
     @cached_property
-    def _arrays(self) -> tuple[Floats, Any]:
-        table, spread = self._core.arrays()
-        return frozen(table), None if spread is None else frozen(spread)
+    def _keys(self) -> dict[str, Any]:
+        keys = self._core.describe()
+        if "trials" in keys:
+            keys["trials"] = int(keys["trials"])
+        return {
+            key: frozen(value) if isinstance(value, np.ndarray) else value
+            for key, value in keys.items()
+        }
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name not in self._keys:
+            raise AttributeError(f"this {type(self).__name__} has no attribute {name!r}")
+        return self._keys[name]
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self._keys]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Emission) and self._core == other._core
 
     def __hash__(self) -> int:
-        return hash((self._core.kind, self._core.parameters))
+        return hash((self.family, self._core.parameters))
 
     def __getstate__(self) -> dict[str, Any]:
         return self._arguments()
@@ -47,7 +93,7 @@ class Emission(Immutable):
         return call_text(type(self).__name__, given)
 
 
-class Categorical(Emission):
+class Categorical(Emission, name="categorical"):
     """One symbol a step.
 
     Args:
@@ -55,26 +101,22 @@ class Categorical(Emission):
         symbols: The symbols' names, such as `"ACGT"`, `["walk", "shop"]` or `range(1, 7)`.
     """
 
+    probs: Floats
+
     def __init__(self, probs: ArrayLike, symbols: Iterable[str | int] | None = None) -> None:
         names = None if symbols is None else [str(symbol) for symbol in symbols]
-        vars(self)["_core"] = _native.Emission("categorical", probs, None, names)
+        self._build(probs=numbers("probs", probs), symbols=names)
 
     @property
-    def probs(self) -> Floats:
-        """States x symbols."""
-        return self._arrays[0]
-
-    @cached_property
     def symbols(self) -> tuple[str, ...] | None:
         """The symbols' names, if they have any."""
-        names = self._core.symbols
-        return None if names is None else tuple(names)
+        return self._keys.get("symbols")
 
     def _arguments(self) -> dict[str, Any]:
         return {"probs": self.probs, "symbols": self.symbols}
 
 
-class Gaussian(Emission):
+class Gaussian(Emission, name="gaussian"):
     """Real numbers. Give either `variances` or `covariances`; the shape names the form.
 
     Args:
@@ -82,6 +124,8 @@ class Gaussian(Emission):
         variances: States x columns (diagonal), or one for each state (spherical).
         covariances: States x columns x columns (full), or one matrix for all states (tied).
     """
+
+    means: Floats
 
     def __init__(
         self,
@@ -92,31 +136,28 @@ class Gaussian(Emission):
     ) -> None:
         if (variances is None) == (covariances is None):
             raise TypeError("give either variances or covariances")
-        one_column = numbers("means", means).ndim == 1
+        centres = numbers("means", means)
         if variances is None:
             spread = numbers("covariances", covariances)
-            kind = "tied" if spread.ndim == 2 else "full"
+            key = "covariance" if spread.ndim == 2 else "covariances"
         else:
-            spread = (
-                _table("variances", variances) if one_column else numbers("variances", variances)
-            )
-            kind = "spherical" if spread.ndim == 1 else "diag"
-        vars(self)["_core"] = _native.Emission(kind, _table("means", means), spread)
-
-    @property
-    def means(self) -> Floats:
-        """States x columns."""
-        return self._arrays[0]
+            spread, key = numbers("variances", variances), "variances"
+            spread = spread[:, None] if centres.ndim == spread.ndim == 1 else spread
+        self._build(None, means=centres, **{key: spread})
 
     @property
     def covariance(self) -> str:
         """The form of the spread: `diagonal`, `spherical`, `full` or `tied`."""
         return "diagonal" if self._core.kind == "diag" else self._core.kind
 
+    @property
+    def _spread(self) -> Any:
+        return next(value for key, value in self._keys.items() if key != "means")
+
     @cached_property
     def variances(self) -> Floats:
         """States x columns, whatever the form."""
-        spread = self._arrays[1]
+        spread = self._spread
         if self.covariance in ("full", "tied"):
             spread = np.diagonal(spread, axis1=-2, axis2=-1)
         elif self.covariance == "spherical":
@@ -128,7 +169,7 @@ class Gaussian(Emission):
         """States x columns x columns, whatever the form."""
         states, width = self.means.shape
         if self.covariance in ("full", "tied"):
-            return np.broadcast_to(self._arrays[1], (states, width, width))
+            return np.broadcast_to(self._spread, (states, width, width))
         return frozen(self.variances[:, :, None] * np.eye(width))
 
     def replace(self, **changes: Any) -> "Gaussian":
@@ -138,32 +179,104 @@ class Gaussian(Emission):
 
     def _arguments(self) -> dict[str, Any]:
         name = "covariances" if self.covariance in ("full", "tied") else "variances"
-        return {"means": self.means, name: self._arrays[1]}
+        return {"means": self.means, name: self._spread}
 
 
-class Poisson(Emission):
-    """Counts.
+class Mixture(Emission, name="mixture"):
+    """Real numbers, from several Gaussians in each state.
+
+    Args:
+        weights: States x components; each row sums to 1.
+        components: A `Gaussian` with a state for each of those entries, row by row.
+    """
+
+    weights: Floats
+
+    def __init__(self, weights: ArrayLike, components: Gaussian) -> None:
+        if not isinstance(components, Gaussian):
+            raise TypeError(f"components: expected a Gaussian, found {type(components).__name__}")
+        self._build(weights=numbers("weights", weights), **components._keys)
+
+    @cached_property
+    def components(self) -> Gaussian:
+        """All of the components, state by state."""
+        keys = {key: value for key, value in self._keys.items() if key != "weights"}
+        gaussian: Gaussian = wrap(_native.Emission("gaussian", keys))
+        return gaussian
+
+    def _arguments(self) -> dict[str, Any]:
+        return {"weights": self.weights, "components": self.components}
+
+
+class Poisson(Emission, name="poisson"):
+    """Counts. With any of the keywords, there is one column of them.
 
     Args:
         rates: States x columns, or a vector if there is one column.
+        exposure: What every step's rate is multiplied by.
+        given: `"exposure"`, if each step has its own in a second column.
+        zero_probs: Each state's probability of an extra zero.
     """
 
-    def __init__(self, rates: ArrayLike) -> None:
-        vars(self)["_core"] = _native.Emission("poisson", _table("rates", rates))
+    rates: Floats
 
-    @property
-    def rates(self) -> Floats:
-        """States x columns."""
-        return self._arrays[0]
+    def __init__(
+        self,
+        rates: ArrayLike,
+        *,
+        exposure: float | None = None,
+        given: Iterable[str] | None = None,
+        zero_probs: ArrayLike | None = None,
+    ) -> None:
+        rates = numbers("rates", rates)
+        self._build(rates=rates, exposure=exposure, given=given, zero_probs=zero_probs)
+
+
+class Multinomial(Emission, name="multinomial"):
+    """Counts of several outcomes, a column for each, given their total.
+
+    Args:
+        probs: States x outcomes; each row sums to 1.
+        trials: The total of each sampled row.
+    """
+
+    probs: Floats
+    trials: int
+
+    def __init__(self, probs: ArrayLike, trials: int = 1) -> None:
+        self._build(probs=numbers("probs", probs), trials=trials)
+
+
+class Product(Emission, name="product"):
+    """Several evidence variables a step, independent of one another given the state.
+
+    Args:
+        parts: Families with the same number of states, which take the columns in order.
+    """
+
+    def __init__(self, parts: Iterable[Emission]) -> None:
+        parts = list(parts)
+        for at, part in enumerate(parts):
+            if not isinstance(part, Emission):
+                raise TypeError(f"parts[{at}]: expected a family, found {type(part).__name__}")
+        vars(self)["_core"] = _native.Emission.product([part._core for part in parts])
+
+    @cached_property
+    def parts(self) -> list[Any]:
+        """The families, in the order of their columns."""
+        return [wrap(part) for part in self._keys["parts"]]
 
     def _arguments(self) -> dict[str, Any]:
-        return {"rates": self.rates}
+        return {"parts": self.parts}
 
 
 def wrap(core: _native.Emission) -> Any:
     """The family that presents `core`."""
-    family = {"categorical": Categorical, "poisson": Poisson}.get(core.kind, Gaussian)
-    emission: Emission = object.__new__(family)
+    import markovite._laws  # noqa: F401  # Its classes enter themselves in the table.
+
+    emission = object.__new__(
+        Emission._classes.get(core.name.removeprefix(_ZERO_INFLATED), Emission)
+    )
     vars(emission)["_core"] = core
     return emission
 
@@ -181,8 +294,3 @@ def call_text(name: str, arguments: dict[str, Any]) -> str:
         indent = 4 if isinstance(value, Emission) else 5 + len(key)
         lines.append(f"    {key}=" + text(value).replace("\n", "\n" + " " * indent) + ",\n")
     return f"{name}(\n{''.join(lines)})"
-
-
-def _table(name: str, values: ArrayLike) -> Any:
-    array = numbers(name, values)
-    return array[:, None] if array.ndim == 1 else array

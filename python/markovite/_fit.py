@@ -11,31 +11,22 @@ from numpy.typing import ArrayLike
 
 from markovite import _native
 from markovite._arrays import whole
-from markovite._data import Steps, Wanted, read
-from markovite._emission import Categorical, Emission
+from markovite._data import read
+from markovite._emission import Emission
 from markovite._errors import FitWarning
+from markovite._family import Families, choose, wanted_by
 from markovite._frames import listed
 from markovite._model import HMM, Names, load
 from markovite._results import Candidate, FitReport
-from markovite._sequences import encode
-from markovite._symbols import Alphabet, is_text
-
-_FAMILIES = ("categorical", "gaussian", "poisson")
-_FORMS = {
-    "diagonal": "diag",
-    "diag": "diag",
-    "spherical": "spherical",
-    "full": "full",
-    "tied": "tied",
-}
 
 
 def fit(
     data: Any,
     states: int | range | str | None = None,
-    emission: Literal["categorical", "gaussian", "poisson"] | None = None,
+    emission: Families = None,
     *,
     covariance: Literal["diagonal", "spherical", "full", "tied"] | None = None,
+    components: int | None = None,
     symbols: Iterable[str | int] | None = None,
     lengths: ArrayLike | None = None,
     by: Names = None,
@@ -59,8 +50,10 @@ def fit(
     Args:
         data: With `lengths`, `by`, `columns` and `threads`, as for the queries of `HMM`.
         states: How many. `range(2, 7)` or `"2..6"` fits each count and keeps the best by BIC.
-        emission: The family. The default suits the data.
+        emission: A family, or one for each column: `"step=gamma,angle=von-mises"`, or the same as
+            a dictionary. The default suits the data.
         covariance: The form of a Gaussian's spread; diagonal by default.
+        components: How many Gaussians each state of a mixture has; 2 by default.
         symbols: A categorical model's symbols, in order. The default is those in the data.
         init: Starting values, used as given: a model, a model file, or a dictionary with any of
             `start`, `transitions`, `emission`, `means`, and `variances` or `covariances`.
@@ -82,19 +75,15 @@ def fit(
     model, parts = (model, {}) if isinstance(model, HMM) else (None, dict(model or {}))
     given = model.emission if model else parts.get("emission")
     if not isinstance(given, Emission | None):
-        raise TypeError("init: emission must be a Categorical, a Gaussian or a Poisson")
-    kind = _kind(emission, covariance, symbols, given, parts)
-    if symbols is None and isinstance(given, Categorical):
-        symbols = given.symbols
-    alphabet = None if symbols is None else Alphabet([str(symbol) for symbol in symbols])
-    if model and alphabet and alphabet.names != model._core.symbols():
-        raise ValueError("symbols: they do not agree with init")
-    wanted = model._wanted if model else Wanted(alphabet=alphabet, family=kind)
+        raise TypeError("init: emission must be a family, such as a Gaussian")
+    wanted = wanted_by(emission, covariance, components, symbols, given, parts)
+    if model:
+        if wanted.alphabet and wanted.width == 1 and wanted.alphabet.names != model._core.symbols():
+            raise ValueError("symbols: they do not agree with init")
+        wanted = model._wanted
 
     steps = read(data, lengths, by, columns, wanted)
-    alphabet = wanted.alphabet or _alphabet_in(steps, kind)
-    values = encode(steps.values, steps.lengths, alphabet)
-    kind = "categorical" if alphabet else kind or _native.choose_family(values)
+    family, values, names, alphabet = choose(steps, wanted, given)
     if model and steps.columns and (columns is not None or not model.columns):
         model = model.replace(columns=steps.columns)
     if sticky is not None:
@@ -102,10 +91,9 @@ def fit(
     with _Meter(progress) as meter:
         request = {
             "states": _states(states, given, parts),
-            "kind": "diag" if kind == "gaussian" else kind,
-            "alphabet": len(alphabet.names) if alphabet else None,
-            "symbols": alphabet.names if alphabet else None,
-            "columns": steps.columns,
+            "kind": family,
+            "symbols": alphabet,
+            "columns": names,
             "model": model._core if model else None,
             "parts": parts | ({"emission": given._core} if given else {}),
             "start": start,
@@ -131,44 +119,10 @@ def fit(
     return HMM._wrap(core, report)
 
 
-def _kind(
-    family: Any, form: Any, symbols: Any, given: Emission | None, parts: dict[str, Any]
-) -> str | None:
-    """`categorical`, `poisson` or a Gaussian's form, if the options settle it."""
-    if family is not None and family not in _FAMILIES:
-        raise ValueError(f"emission: {_native.unknown_name(str(family), _FAMILIES)}")
-    if form is not None and form not in _FORMS:
-        raise ValueError(f"covariance: {_native.unknown_name(str(form), list(_FORMS))}")
-    kind = _FORMS[form] if form else None
-    implied = {
-        "emission": family,
-        "covariance": "gaussian" if form else None,
-        "symbols": None if symbols is None else "categorical",
-        "init": type(given).__name__.lower() if given else None,
-    }
-    if parts.keys() & {"means", "variances", "covariances"}:
-        implied["init"] = "gaussian"
-    named = {option: family for option, family in implied.items() if family}
-    if len(set(named.values())) > 1 or (given and kind not in (None, given._core.kind)):
-        raise ValueError(f"{' and '.join(named)} do not agree on the emission")
-    if given:
-        return given._core.kind
-    family = next(iter(named.values()), None)
-    return (
-        kind or ("full" if "covariances" in parts else "diag") if family == "gaussian" else family
-    )
-
-
-def _alphabet_in(steps: Steps, kind: str | None) -> Alphabet | None:
-    if kind not in (None, "categorical") or not is_text(steps.values):
-        return None
-    return Alphabet.of(steps.values)
-
-
 def _states(states: Any, given: Emission | None, parts: dict[str, Any]) -> tuple[int, int]:
     """The least and the most states."""
     tables = [parts[name] for name in ("start", "transitions", "means") if name in parts]
-    implied = len(given._arrays[0]) if given else len(tables[0]) if tables else None
+    implied = given._core.states if given else len(tables[0]) if tables else None
     if states is None and implied is None:
         raise TypeError("states: say how many, or give a starting model with init")
     if isinstance(states, str):

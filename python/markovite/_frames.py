@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from markovite import _native
 from markovite._arrays import numbers
+from markovite._symbols import is_text
 
 
 class Frame:
@@ -35,14 +36,17 @@ class Frame:
         keys = {self.find(name) for name in self.by if not self._is_index_level(name)}
         return [column for column in range(len(self.names)) if column not in keys]
 
-    def values(self, columns: Sequence[int]) -> NDArray[Any]:
-        """These columns, in the order of the steps. Only a lone column may hold text."""
-        if len(columns) == 1:
-            values = self.column(columns[0])
+    def values(self, columns: Sequence[int], mixed: bool = False) -> NDArray[Any]:
+        """These columns, in the order of the steps. Text beside others makes an array of fields."""
+        parts = [self.column(column) for column in columns]
+        if len(parts) == 1:
+            values = parts[0]
+        elif mixed and any(map(is_text, parts)):
+            values = np.asarray(np.rec.fromarrays(parts))
         else:
             values = np.empty((len(self.frame), len(columns)))
             for at, column in enumerate(columns):
-                values[:, at] = numbers(f"column {self.names[column]!r}", self.column(column))
+                values[:, at] = numbers(f"column {self.names[column]!r}", parts[at])
         return values if self._rows is None else values[self._rows]
 
     def path(self, states: NDArray[Any]) -> Any:

@@ -17,7 +17,7 @@ from markovite._emission import Emission, call_text, wrap
 from markovite._frames import Frame, listed
 from markovite._results import Decoded, FitReport, Sample
 from markovite._sequences import encode
-from markovite._symbols import Alphabet
+from markovite._symbols import alphabet_of
 
 Names = str | Iterable[str] | None
 Method = Literal["viterbi", "posterior"]
@@ -40,7 +40,7 @@ class HMM(Immutable):
     Args:
         start: P(first state).
         transitions: P(next state | state), a row for each state.
-        emission: A `Categorical`, a `Gaussian` or a `Poisson`.
+        emission: A family, such as a `Categorical`, a `Gaussian` or a `Product` of several.
         states: The states' names.
         columns: The names of the columns that the model describes.
         metadata: Anything that JSON can hold. It is saved with the model and never read.
@@ -62,7 +62,7 @@ class HMM(Immutable):
     ) -> None:
         if not isinstance(emission, Emission):
             found = type(emission).__name__
-            raise TypeError(f"emission: expected Categorical, Gaussian or Poisson, found {found}")
+            raise TypeError(f"emission: expected a family such as Gaussian, found {found}")
         vars(self)["_core"] = _native.Model(
             start,
             transitions,
@@ -90,7 +90,7 @@ class HMM(Immutable):
 
     @cached_property
     def emission(self) -> Any:
-        """P(observation | state): a `Categorical`, a `Gaussian` or a `Poisson`."""
+        """P(observation | state): a family, such as a `Gaussian`."""
         return wrap(self._core.emission())
 
     @cached_property
@@ -207,8 +207,8 @@ class HMM(Immutable):
         seed = secrets.randbits(64) if seed is None else whole("seed", seed, 0, 2**64 - 1)
         values, states = self._core.sample(lengths, seed)
         if alphabet := self._wanted.alphabet:
-            return Sample(alphabet.decode(values[:, 0].astype(np.intp)), states)
-        counts = self.emission._core.kind == "poisson"
+            return Sample(alphabet.decode(values), states)
+        counts = set(self.emission._core.family().columns(values.shape[1])) == {"counts"}
         return Sample(values.astype(np.int64) if counts else values, states)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -226,8 +226,8 @@ class HMM(Immutable):
 
     @cached_property
     def _wanted(self) -> Wanted:
-        symbols = self._core.symbols()
-        return Wanted(self._core.width(), self.columns, Alphabet(symbols) if symbols else None)
+        alphabet = alphabet_of(self.emission._core, self.columns)
+        return Wanted(self._core.width(), self.columns, alphabet)
 
     def _ask(
         self, question: str, data: Any, lengths: Any, by: Any, columns: Any, threads: int | None

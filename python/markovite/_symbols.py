@@ -69,7 +69,7 @@ class Alphabet:
 
     def decode(self, indices: NDArray[Any]) -> NDArray[Any]:
         names = np.array(self.names) if self.integers is None else self.integers
-        return names[indices]  # type: ignore[no-any-return]
+        return names[indices.reshape(len(indices)).astype(np.intp)]
 
     @cached_property
     def _letter_codes(self) -> bytes:
@@ -103,6 +103,54 @@ class Alphabet:
     def _unknown(self, row: int, item: Any) -> UnknownSymbolError:
         cause = _native.unknown_name(_name(item).encode(errors="replace").decode(), self.names)
         return UnknownSymbolError(row, f"unknown symbol: {cause}")
+
+
+class RowAlphabet(Alphabet):
+    """The symbols of several columns, of which some may hold numbers instead."""
+
+    def __init__(self, columns: Sequence[Alphabet | None], names: Sequence[str] | None) -> None:
+        super().__init__([])
+        self.columns, self.letters = columns, False
+        self.renumbered = any(column and column.renumbered for column in columns)
+        self.places = [f"column {name!r}" for name in names or range(len(columns))]
+
+    def encode(self, values: Any) -> Any:
+        parts = columns_of(values)
+        if len(parts) != len(self.columns):
+            cause = f"it has {len(parts)} columns, but the model describes {len(self.columns)}"
+            raise ValueError(f"data: {cause}")
+        rows = np.empty((len(parts[0]), len(parts)))
+        for at, (alphabet, part) in enumerate(zip(self.columns, parts, strict=True)):
+            try:
+                rows[:, at] = numbers(self.places[at], alphabet.encode(part) if alphabet else part)
+            except UnknownSymbolError as unknown:
+                raise UnknownSymbolError(
+                    unknown.row, f"{self.places[at]}: {unknown.cause}"
+                ) from None
+        return rows
+
+    def decode(self, indices: NDArray[Any]) -> NDArray[Any]:
+        rows = indices.astype(object)
+        for at, alphabet in enumerate(self.columns):
+            if alphabet:
+                rows[:, at] = alphabet.decode(indices[:, at])
+        return rows
+
+
+def alphabet_of(emission: _native.Emission, names: Sequence[str] | None) -> Alphabet | None:
+    """What encodes the data of a family whose columns have these `names`, if any holds symbols."""
+    columns = [Alphabet(symbols) if symbols else None for symbols in emission.symbols()]
+    return RowAlphabet(columns, names) if len(columns) > 1 and any(columns) else columns[0]
+
+
+def columns_of(values: Any) -> list[Any]:
+    """Each column of an array of rows, of a list of rows, or of an array with fields."""
+    rows = values if isinstance(values, np.ndarray) else np.array(values, object)
+    if rows.dtype.names:
+        return [rows[name] for name in rows.dtype.names]
+    if rows.ndim not in (1, 2):
+        raise ValueError(f"data: expected steps x columns, found shape {rows.shape}")
+    return [rows] if rows.ndim == 1 else list(rows.T)
 
 
 def is_text(values: Any) -> bool:

@@ -4,10 +4,10 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use markovite::{Hmm, Inference};
+use markovite::{EmissionSpec, Hmm, Inference};
 use markovite_io::{
-    Decimal, Delimiter, Family, Format, Gap, Observations, ReadOptions, Selection, Sink, Source,
-    Table, symbols_of,
+    Decimal, Delimiter, Format, Gap, Observations, ReadOptions, Selection, Sink, Source, Table,
+    symbols_of,
 };
 
 use crate::context::{Context, OutputArgs};
@@ -98,8 +98,16 @@ impl DataArgs {
         Ok(noted(Observations::for_model(tables, &self.selection(), model)?, context))
     }
 
-    pub fn for_fit(&self, family: Option<Family>, context: &Context) -> Result<Observations> {
-        let tables = self.tables(self.read_options(context))?;
+    pub fn for_fit(
+        &self,
+        family: Option<&EmissionSpec>,
+        context: &Context,
+    ) -> Result<Observations> {
+        let mut options = self.read_options(context);
+        options
+            .expected_names
+            .extend(family.iter().flat_map(|spec| [spec.observed(), spec.given()].concat()));
+        let tables = self.tables(options)?;
         Ok(noted(Observations::for_fit(tables, &self.selection(), family)?, context))
     }
 

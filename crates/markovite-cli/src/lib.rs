@@ -2,6 +2,7 @@
 
 mod commands;
 mod context;
+mod emission;
 mod failure;
 mod input;
 mod planning;

@@ -1,7 +1,8 @@
 //! A model's parameters as small tables of rounded numbers, for the terminal and for the report.
 
-use markovite::{Covariance, Emission, Gaussian, Hmm};
-use markovite_io::{Family, symbols_of};
+mod emission;
+
+use markovite::Hmm;
 
 /// A matrix with more columns than this gives way to each row's largest entries.
 const WIDEST: usize = 12;
@@ -50,23 +51,14 @@ impl Section {
     }
 }
 
-/// The names of the model's columns, or stand-ins if it has none.
-pub fn column_names(model: &Hmm) -> Vec<String> {
-    match (model.columns(), model.emission(), model.emission().width()) {
-        (Some(names), ..) => names.to_vec(),
-        (None, Emission::Categorical(_), _) => vec!["symbol".into()],
-        (None, _, 1) => vec!["value".into()],
-        (None, _, width) => (1..=width).map(|column| format!("value{column}")).collect(),
-    }
-}
-
 /// `count` and its noun.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 pub fn headline(model: &Hmm) -> String {
-    let (states, family) = (counted(model.states(), "state"), Family::of(model.emission()).name());
+    let (states, family) =
+        (counted(model.states(), "state"), model.emission().kind().names().replace(',', ", "));
     format!("Hidden Markov model: {states}, {family} emissions")
 }
 
@@ -87,7 +79,7 @@ pub fn stay_probabilities(model: &Hmm) -> Vec<f64> {
 }
 
 pub fn sections(model: &Hmm) -> Vec<Section> {
-    let (states, columns) = (model.state_names(), column_names(model));
+    let states = model.state_names();
     let chain = model.start().iter().zip(stay_probabilities(model)).map(|(&start, stay)| {
         vec![
             probability(start),
@@ -99,92 +91,8 @@ pub fn sections(model: &Hmm) -> Vec<Section> {
         Section::new("States", ["start", "mean steps a visit"], states.iter().zip(chain)),
         distributions("Transitions, from the row to the column", &states, &states, &transitions),
     ];
-    match model.emission() {
-        Emission::Categorical(family) => {
-            let symbols = symbols_of(model).unwrap_or_default();
-            sections.push(distributions(
-                "Probabilities of symbols",
-                &states,
-                &symbols,
-                &family.probs(),
-            ));
-        }
-        Emission::Poisson(family) => {
-            sections.push(matrix("Rates", &states, &columns, family.rates()))
-        }
-        Emission::Gaussian(family) => sections.extend(gaussian(family, &states, &columns)),
-        Emission::Mixture(family) => {
-            let numbers: Vec<_> = (0..family.components()).map(|k| k.to_string()).collect();
-            let of_state = |state| numbers.iter().map(move |number| format!("{state}/{number}"));
-            let components: Vec<_> = states.iter().flat_map(of_state).collect();
-            sections.push(distributions(
-                "Weights of components",
-                &states,
-                &numbers,
-                family.weights(),
-            ));
-            sections.extend(gaussian(family.gaussian(), &components, &columns));
-        }
-        Emission::Multinomial(family) => {
-            sections.push(distributions(
-                "Probabilities of outcomes",
-                &states,
-                &columns,
-                family.probs(),
-            ));
-        }
-    }
+    sections.extend(emission::sections(model));
     sections
-}
-
-fn matrix(title: &str, states: &[String], columns: &[String], values: &[f64]) -> Section {
-    let rows = values.chunks(columns.len()).map(|row| row.iter().copied().map(rounded).collect());
-    Section::new(title, columns, states.iter().zip(rows))
-}
-
-fn gaussian(family: &Gaussian, states: &[String], columns: &[String]) -> Vec<Section> {
-    let deviations: Vec<_> = variances(family, states.len()).into_iter().map(f64::sqrt).collect();
-    let means = family.means().iter().zip(&deviations).map(|(&mean, &by)| resolved(mean, by));
-    let means: Vec<_> = means.collect();
-    let rows = states.iter().zip(means.chunks(columns.len()).map(<[_]>::to_vec));
-    let mut sections = vec![
-        Section::new("Means", columns, rows),
-        matrix("Standard deviations", states, columns, &deviations),
-    ];
-    sections.extend(correlations(family, states, columns));
-    sections
-}
-
-/// The states x columns matrix of variances, whatever form the covariance has.
-pub fn variances(family: &Gaussian, states: usize) -> Vec<f64> {
-    let width = family.means().len() / states;
-    let variance = |state: usize, column: usize| match family.covariance() {
-        Covariance::Diagonal(values) => values[state * width + column],
-        Covariance::Spherical(values) => values[state],
-        Covariance::Full(values) => values[(state * width + column) * width + column],
-        Covariance::Tied(values) => values[column * width + column],
-    };
-    (0..states * width).map(|at| variance(at / width, at % width)).collect()
-}
-
-fn correlations(family: &Gaussian, states: &[String], columns: &[String]) -> Vec<Section> {
-    let width = columns.len();
-    let section = |name: &str, matrix: &[f64]| {
-        let deviation = |i: usize| matrix[i * width + i].sqrt();
-        let cell = |i: usize, j: usize| {
-            format!("{:.3}", matrix[i * width + j] / deviation(i) / deviation(j))
-        };
-        let rows = (0..width).map(|i| (0..width).map(|j| cell(i, j)).collect());
-        Section::new(format!("Correlations in {name}"), columns, columns.iter().zip(rows))
-    };
-    match family.covariance() {
-        _ if width == 1 || width > WIDEST => vec![],
-        Covariance::Diagonal(_) | Covariance::Spherical(_) => vec![],
-        Covariance::Tied(matrix) => vec![section("every state", matrix)],
-        Covariance::Full(all) => {
-            states.iter().zip(all.chunks(width * width)).map(|(s, m)| section(s, m)).collect()
-        }
-    }
 }
 
 fn distributions(title: &str, states: &[String], outcomes: &[String], matrix: &[f64]) -> Section {

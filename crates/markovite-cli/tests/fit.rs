@@ -59,7 +59,7 @@ fn symbols_are_learnt_from_the_data() {
     );
     desk.write("d.csv", "day,n\n1,4\n2,2.5\n3,NA\n");
     desk.refuses(1, "fit d.csv --states 2 --emission poisson", &["d.csv, line 3, column \"n\""]);
-    desk.refuses(1, "fit d.csv --states 2", &["d.csv, line 4", "missing"]);
+    assert_eq!(desk.json("fit d.csv --states 1")["model"]["emission"]["means"], json!([[3.25]]));
 }
 
 #[test]
@@ -71,5 +71,56 @@ fn the_earthquakes_give_the_published_fits() {
             assert_eq!(fit["emission"], "poisson");
             assert_near(&fit["log_likelihood"], expected, 1e-3);
         }
+    }
+}
+
+/// A model of symbols, counts out of a column of trials, and angles.
+const MIXED: &str = r#"{"format": 1, "start": [0.5, 0.5], "transitions": [[0.9, 0.1], [0.1, 0.9]],
+  "emission": {"family": "product", "parts": [
+    {"family": "categorical", "columns": ["sky"], "symbols": ["dry", "wet"], "probs": [[0.9, 0.1], [0.2, 0.8]]},
+    {"family": "binomial", "columns": ["hits", "n"], "given": ["trials"], "trials": 9, "probs": [0.2, 0.7]},
+    {"family": "von-mises", "columns": ["turn"], "directions": [0, 3], "concentrations": [4, 1]}]}}"#;
+
+#[test]
+fn mixed_columns_are_sampled_fitted_shown_and_reported() {
+    let desk = Desk::new();
+    desk.write("mixed.json", MIXED);
+    let drawn = desk.run("sample mixed.json --steps 900");
+    assert!(drawn.starts_with("sky,hits,n,turn,state\n"));
+    desk.write("d.csv", drawn.replacen("\ndry,", "\nNA,", 30).replacen(",2,9,", ",,9,", 30));
+    let families = "--emission sky=categorical,hits=binomial:trials=n,turn=von-mises";
+    let fitted = desk.json(&format!("fit d.csv --states 2 {families} -o m.json"));
+    assert_eq!(fitted["emission"], "categorical,binomial,von-mises");
+    let truth = desk.json("score mixed.json d.csv")["log_likelihood"].as_f64().unwrap();
+    assert_near(&fitted["log_likelihood"], truth + 8.0, 8.0);
+    assert_eq!(desk.json("score m.json d.csv")["log_likelihood"], fitted["log_likelihood"]);
+    assert!(desk.run("show mixed.json").contains("hits (binomial, trials from n)"));
+    desk.run("report m.json d.csv -o r.html");
+    assert_eq!(desk.read("r.html").matches(": the data and the model</h").count(), 3);
+
+    let guessed = desk.json("fit d.csv --states 2 --columns sky,turn");
+    assert_eq!(guessed["emission"], "categorical,gaussian");
+    desk.refuses(
+        2,
+        "fit d.csv --states 2 --emission turn=vonmise",
+        &["did you mean \"von-mises\""],
+    );
+    desk.refuses(2, "fit d.csv --init m.json --emission gamma", &["--emission does not agree"]);
+    desk.write("bad.csv", "sky,hits,n,turn\ndry,1,9,0\nwet,3,9,180\n");
+    desk.refuses(1, "score m.json bad.csv", &["line 3", "turn", "180 is not an angle in radians"]);
+}
+
+#[test]
+fn elk() {
+    let desk = Desk::new();
+    if desk.has_reference("elk_steps.csv") {
+        let fit = "fit elk_steps.csv --states 2 --by ID --start free --emission";
+        let fitted = desk.json(&format!("{fit} step=zero-inflated-gamma,angle=von-mises"));
+        assert_near(&fitted["log_likelihood"], -1892.9744, 1e-3);
+        desk.refuses(
+            1,
+            &format!("{fit} step=gamma,angle=von-mises"),
+            &["line", "zero-inflated-gamma"],
+        );
     }
 }

@@ -97,7 +97,6 @@ fn faults_in_the_data_name_file_line_and_column() {
     );
     assert!(!desk.path("out.csv").exists());
     desk.write("d.csv", "id,x\na,1\nb,NA\n");
-    desk.refuses(1, "score g.json d.csv", &["line 3", "missing"]);
     desk.refuses(1, "score g.json d.csv --by di", &["no column \"di\""]);
     desk.refuses(1, "score g.json absent.csv", &["absent.csv"]);
     desk.refuses(1, "score d.csv g.json", &["d.csv", "not a model file"]);

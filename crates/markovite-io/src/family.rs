@@ -1,59 +1,19 @@
-//! The emission families by name, and which of them suits some data.
+//! Which emission family suits some data.
 
-use markovite::Emission;
-
-/// A kind of emission, without its parameters.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Family {
-    /// One symbol a step.
-    Categorical,
-    /// Real numbers.
-    Gaussian,
-    /// Counts.
-    Poisson,
-    /// Real numbers, from several Gaussians in each state.
-    Mixture,
-    /// Counts of several outcomes.
-    Multinomial,
-}
-
-impl Family {
-    /// The family of `emission`.
-    pub fn of(emission: &Emission) -> Self {
-        match emission {
-            Emission::Categorical(_) => Self::Categorical,
-            Emission::Gaussian(_) => Self::Gaussian,
-            Emission::Poisson(_) => Self::Poisson,
-            Emission::Mixture(_) => Self::Mixture,
-            Emission::Multinomial(_) => Self::Multinomial,
-        }
+/// The name of the family that suits these rows of numbers, and a clause that says why.
+pub fn suggest_family(values: &[f64], width: usize) -> (&'static str, &'static str) {
+    let present = || values.iter().copied().filter(|value| !value.is_nan());
+    if present().any(|value| value < 0.0 || value != (value as u64) as f64) {
+        return ("gaussian", "the values are not all counts");
     }
-
-    /// The name that model files use.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Categorical => "categorical",
-            Self::Gaussian => "gaussian",
-            Self::Poisson => "poisson",
-            Self::Mixture => "mixture",
-            Self::Multinomial => "multinomial",
-        }
+    if width == 1 && are_codes(present()) {
+        return ("categorical", "a few small numbers recur like codes");
     }
-
-    /// The family that suits these rows of numbers, and a clause that says why.
-    pub fn suggest(values: &[f64], width: usize) -> (Self, &'static str) {
-        let present = || values.iter().copied().filter(|value| !value.is_nan());
-        if present().any(|value| value < 0.0 || value != (value as u64) as f64) {
-            return (Self::Gaussian, "the values are not all counts");
-        }
-        if width == 1 && are_codes(present()) {
-            return (Self::Categorical, "a few small numbers recur like codes");
-        }
-        let column = |first: usize| values[first..].iter().copied().step_by(width);
-        match (0..width).all(|first| scatter_like_counts(column(first))) {
-            true => (Self::Poisson, "the values are counts"),
-            false => (Self::Gaussian, "the values are whole, but do not scatter as counts do"),
-        }
+    let column =
+        |first: usize| values[first..].iter().copied().step_by(width).filter(|x| !x.is_nan());
+    match (0..width).all(|first| scatter_like_counts(column(first))) {
+        true => ("poisson", "the values are counts"),
+        false => ("gaussian", "the values are whole, but do not scatter as counts do"),
     }
 }
 

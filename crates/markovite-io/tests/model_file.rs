@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use common::assert_refused;
 use markovite::{Categorical, Covariance, Emission, Gaussian, Hmm, Poisson, Transitions};
-use markovite_io::{SCHEMA, from_json, load, save, to_json};
+use markovite_io::{from_json, load, save, schema, to_json};
 
 const POISSON: &str = r#"{
   "format": 1,
@@ -109,14 +109,18 @@ fn the_schema_has_the_keys_that_the_reader_takes() {
             .map(Into::into)
             .collect()
     };
-    let schema: serde_json::Value = serde_json::from_str(SCHEMA).unwrap();
+    let schema: serde_json::Value = serde_json::from_str(&schema()).unwrap();
     let keys = |value: &serde_json::Value| -> BTreeSet<String> {
         value["properties"].as_object().into_iter().flat_map(|map| map.keys().cloned()).collect()
     };
     assert_eq!(keys(&schema), accepted(POISSON.replace("start", "?")));
-    let emission: BTreeSet<_> =
-        schema["$defs"].as_object().unwrap().values().flat_map(keys).collect();
-    assert_eq!(emission, accepted(POISSON.replace("rates", "?")));
+    let families = schema["$defs"]["families"]["oneOf"].as_array().unwrap();
+    assert_eq!(families.len(), markovite::families().len());
+    for family in families {
+        let name = family["properties"]["family"]["const"].as_str().unwrap();
+        let text = POISSON.replace("poisson", name).replace("\"columns", "\"?\": 0, \"columns");
+        assert_eq!(keys(family), accepted(text));
+    }
 }
 
 #[test]

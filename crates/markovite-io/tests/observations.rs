@@ -3,7 +3,7 @@
 mod common;
 
 use common::{assert_refused, for_symbols, sequences, table};
-use markovite_io::{Family, Observations, Result, Selection};
+use markovite_io::{Observations, Result, Selection};
 
 fn read(texts: &[&str], selection: &Selection) -> Result<Observations> {
     Observations::for_fit(texts.iter().map(|text| table("t.csv", text)).collect(), selection, None)
@@ -74,15 +74,15 @@ fn a_symbol_has_one_meaning_however_it_is_stored() {
 fn the_family_suits_the_numbers() {
     let family = |values: &[f64], times: usize| {
         let rows: String = values.repeat(times).iter().map(|value| format!("{value}\n")).collect();
-        read(&[&format!("x\n{rows}")], &Selection::default()).unwrap().family().0
+        read(&[&format!("x\n{rows}")], &Selection::default()).unwrap().family().0.name()
     };
-    assert_eq!(family(&[1.0, 2.5, 3.0], 9), Family::Gaussian);
-    assert_eq!(family(&[1120., 963., 1210., 813., 1370., 995.], 9), Family::Gaussian);
-    assert_eq!(family(&[70., 71., 71., 70., 69.], 9), Family::Gaussian);
-    assert_eq!(family(&[13., 14., 8., 10., 16., 26., 32., 27., 18.], 9), Family::Poisson);
-    assert_eq!(family(&[0., 1., 0., 2., 0., 0., 1., 5., 3., 0.], 2), Family::Poisson);
-    assert_eq!(family(&[3., 1., 6., 2., 5., 4.], 9), Family::Categorical);
-    assert_eq!(family(&[0., 1., 1.], 2), Family::Categorical);
+    assert_eq!(family(&[1.0, 2.5, 3.0], 9), "gaussian");
+    assert_eq!(family(&[1120., 963., 1210., 813., 1370., 995.], 9), "gaussian");
+    assert_eq!(family(&[70., 71., 71., 70., 69.], 9), "gaussian");
+    assert_eq!(family(&[13., 14., 8., 10., 16., 26., 32., 27., 18.], 9), "poisson");
+    assert_eq!(family(&[0., 1., 0., 2., 0., 0., 1., 5., 3., 0.], 2), "poisson");
+    assert_eq!(family(&[3., 1., 6., 2., 5., 4.], 9), "categorical");
+    assert_eq!(family(&[0., 1., 1.], 2), "categorical");
 }
 
 #[test]

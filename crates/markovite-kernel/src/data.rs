@@ -99,6 +99,7 @@ impl Values<'_> {
 pub struct Data<'a> {
     values: Values<'a>,
     width: usize,
+    gaps: bool,
     /// The first row of each sequence, then the number of rows.
     bounds: Vec<usize>,
     longest: usize,
@@ -129,6 +130,7 @@ impl<'a> Data<'a> {
             labels: None,
             greatest_label: None,
             weights: None,
+            gaps: true,
         })
     }
 
@@ -226,6 +228,16 @@ impl<'a> Data<'a> {
     /// The observations.
     pub fn values(&self) -> Values<'a> {
         self.values
+    }
+
+    /// The same data, in which NaN among real numbers or counts is an error, not a missing value.
+    pub fn complete(self) -> Self {
+        Self { gaps: false, ..self }
+    }
+
+    /// Whether NaN is a missing value.
+    pub fn may_have_gaps(&self) -> bool {
+        self.gaps
     }
 
     /// The number of columns.

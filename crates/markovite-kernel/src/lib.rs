@@ -45,7 +45,7 @@ pub use path::score_path;
 pub use problem::{Moves, Operators, Problem};
 pub use range::raise_likelihoods;
 pub use sink::{Job, Output};
-pub use source::{Block, EXP_COST, Scores, Source, Support};
+pub use source::{Block, EXP_COST, RowRule, Scores, Source, Support, refusal};
 pub use statistics::Statistics;
 pub use transitions::{MAX_STATES, Transitions};
 pub use vector::lookup::{look_up_rows, tally_rows};

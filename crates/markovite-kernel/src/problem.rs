@@ -123,10 +123,10 @@ impl Problem<'_> {
         for sequence in sequences {
             for (position, row) in self.data.sequence(sequence).enumerate() {
                 self.data.read_rows(row, &mut values);
-                for (column, &value) in values.iter().enumerate() {
-                    if let Some(cause) = support.objection(value) {
-                        return Err(Error::Observation { sequence, position, row, column, cause });
-                    }
+                let gap = values.iter().position(|x| x.is_nan() && !self.data.may_have_gaps());
+                let gap = gap.map(|column| (column, "NaN is not a finite number".into()));
+                if let Some((column, cause)) = gap.or_else(|| support.objection(&values)) {
+                    return Err(Error::Observation { sequence, position, row, column, cause });
                 }
                 if let (Moves::PerStep(matrices), true) = (self.moves, position > 0) {
                     let index = row - sequence - 1;

@@ -49,6 +49,8 @@ pub struct Reader<'a> {
     observations: Buffer,
     offsets: Buffer,
     staging: Buffer,
+    /// Whether a value may be missing.
+    gaps: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -86,6 +88,7 @@ impl<'a> Reader<'a> {
             observations,
             offsets,
             staging,
+            gaps: problem.data.may_have_gaps(),
         }
     }
 
@@ -104,7 +107,7 @@ impl<'a> Reader<'a> {
         self.offsets.rows()
     }
 
-    /// `steps` rows from each of `starts`. Past the end of the data, they are zeros.
+    /// `steps` rows from each of `starts`. Past the end of the data, they are padding.
     pub fn observe(&mut self, starts: &[usize; LANES], steps: usize) -> Result<&[Row], BadValue> {
         let (width, support) = (self.origin.source().width(), self.origin.source().support());
         let (run, total) = (steps * width, self.rows);
@@ -124,7 +127,7 @@ impl<'a> Reader<'a> {
                 for (lane, out) in staging.chunks_exact_mut(run).enumerate() {
                     let (real, beyond) = out.split_at_mut(total.saturating_sub(starts[lane]).min(steps) * width);
                     self.values.read(firsts[lane].min(total * width), real);
-                    beyond.fill(0.0);
+                    beyond.fill(support.padding());
                     firsts[lane] = lane * run;
                 }
                 &staging[..]
@@ -141,7 +144,12 @@ impl<'a> Reader<'a> {
             }
             !valid.not().any()
         });
-        if valid { Ok(self.observations.rows()) } else { Err(BadValue) }
+        let rows = self.observations.rows();
+        if valid || self.gaps && support.allows(self.level, rows) {
+            Ok(rows)
+        } else {
+            Err(BadValue)
+        }
     }
 
     /// Fills `out`, which has a row for each step and state, from each of `starts` on.

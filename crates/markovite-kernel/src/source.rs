@@ -39,14 +39,14 @@ impl Block<'_> {
 }
 
 /// Likelihoods for blocks of observations, which the kernels have checked against the
-/// [`Support`]. Idle lanes hold other steps of the data or zeros, with posteriors of zero.
+/// [`Support`]. Idle lanes hold other steps of the data or padding, with posteriors of zero.
 pub trait Source: Sync {
     fn states(&self) -> usize;
 
     /// The number of columns in an observation.
     fn width(&self) -> usize;
 
-    fn support(&self) -> Support;
+    fn support(&self) -> Support<'_>;
 
     /// Roughly how many operations a step takes, for planning.
     fn cost(&self) -> usize;
@@ -130,54 +130,96 @@ fn largest<S: Simd>(simd: S, logs: &[Row]) -> Lanes<S> {
     largest
 }
 
-/// The values that a source can describe.
-#[derive(Debug, Clone, Copy)]
-pub enum Support {
+/// The values that a source can describe. But among log-scores, NaN is a missing value.
+#[derive(Clone, Copy)]
+pub enum Support<'a> {
     Reals,
     Counts,
-    /// The indices of this many symbols, or NaN for a missing one.
+    /// The indices of this many symbols.
     Symbols(usize),
     LogScores,
+    /// Whatever the source's own rule allows, which may differ from column to column.
+    Rows(&'a dyn RowRule),
 }
 
-impl Support {
+/// A support that is judged row by row. It must allow a row in which everything is missing.
+pub trait RowRule: Sync {
+    /// Whether a block, with a row for each step and column, is all within the support.
+    fn allows(&self, level: Level, observations: &[Row]) -> bool;
+
+    /// The column at which `row` is outside the support, and why, if it is.
+    fn objection(&self, row: &[f64]) -> Option<(usize, String)>;
+}
+
+impl Support<'_> {
     fn bounds(self) -> (f64, f64) {
         match self {
             Self::Reals => (-LARGEST_VALUE, LARGEST_VALUE),
             Self::Counts => (0.0, LARGEST_COUNT),
             Self::Symbols(count) => (0.0, (count - 1) as f64),
             Self::LogScores => (f64::NEG_INFINITY, LARGEST_VALUE),
+            Self::Rows(_) => (f64::INFINITY, f64::NEG_INFINITY),
         }
     }
 
+    /// The quick test, which complete data passes. Where it fails, [`Self::allows`] decides.
     #[inline(always)]
     pub fn holds<S: Simd>(self, x: Lanes<S>) -> Mask<S, 2> {
         let (low, high) = self.bounds();
         let within = x.ge(x.same(low)) & x.same(high).ge(x);
         match self {
-            Self::Reals | Self::LogScores => within,
+            Self::Reals | Self::LogScores | Self::Rows(_) => within,
             Self::Counts => within & x.is_whole(),
             Self::Symbols(_) => (within & x.is_whole()) | x.eq(x).not(),
         }
     }
 
-    /// Why `value` is outside the support, if it is.
-    pub fn objection(self, value: f64) -> Option<String> {
-        let (low, high) = self.bounds();
-        let within = (low..=high).contains(&value);
-        let whole = within && value.fract() == 0.0;
-        let wanted = match self {
-            Self::Reals if !within => "a finite number within 1e150".into(),
-            Self::LogScores if !within => Scores::WANTED.into(),
-            Self::Counts if !whole => "a count: a whole number from 0 to 2^52".into(),
-            Self::Symbols(_) if !whole && !value.is_nan() => {
-                format!("a symbol of this model, whose symbols are 0 to {high}")
-            }
-            _ => return None,
-        };
-        let shown = if value.abs() < 1e16 { format!("{value}") } else { format!("{value:e}") };
-        Some(format!("{shown} is not {wanted}"))
+    /// Whether every value of a block is within the support, or missing.
+    pub fn allows(self, level: Level, observations: &[Row]) -> bool {
+        match self {
+            Self::Rows(rule) => rule.allows(level, observations),
+            _ => with_simd!(level, simd => {
+                let mut valid = self.holds(Row::ZERO.load(simd));
+                let may_miss = Lanes::splat(simd, f64::from(!matches!(self, Self::LogScores)));
+                let may_miss = may_miss.gt(may_miss.same(0.0));
+                for row in observations {
+                    let x = row.load(simd);
+                    valid = valid & (self.holds(x) | (x.eq(x).not() & may_miss));
+                }
+                !valid.not().any()
+            }),
+        }
     }
+
+    /// What stands for the steps past the end of the data.
+    pub fn padding(self) -> f64 {
+        if matches!(self, Self::Rows(_)) { f64::NAN } else { 0.0 }
+    }
+
+    /// The column at which `row` is outside the support, and why, if it is.
+    pub fn objection(self, row: &[f64]) -> Option<(usize, String)> {
+        let (low, high) = self.bounds();
+        let within = |value: f64| (low..=high).contains(&value);
+        let column = match self {
+            Self::Rows(rule) => return rule.objection(row),
+            Self::LogScores => row.iter().position(|&x| !within(x)),
+            Self::Reals => row.iter().position(|&x| !(within(x) || x.is_nan())),
+            _ => row.iter().position(|&x| !(within(x) && x.fract() == 0.0 || x.is_nan())),
+        }?;
+        let wanted = match self {
+            Self::LogScores => Scores::WANTED.into(),
+            Self::Counts => "a count: a whole number from 0 to 2^52".into(),
+            Self::Symbols(_) => format!("a symbol of this model, whose symbols are 0 to {high}"),
+            _ => "a finite number within 1e150".into(),
+        };
+        Some((column, refusal(row[column], &wanted)))
+    }
+}
+
+/// The sentence that says that `value` is not what is `wanted`.
+pub fn refusal(value: f64, wanted: &str) -> String {
+    let plain = value == 0.0 || (1e-16..1e16).contains(&value.abs());
+    if plain { format!("{value} is not {wanted}") } else { format!("{value:e} is not {wanted}") }
 }
 
 /// A user's own table: each observation is the log-score of each state.
@@ -203,7 +245,7 @@ impl Source for Scores {
         self.states
     }
 
-    fn support(&self) -> Support {
+    fn support(&self) -> Support<'_> {
         Support::LogScores
     }
 

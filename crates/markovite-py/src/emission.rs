@@ -1,11 +1,16 @@
 //! Emission families to and from arrays.
 
-use markovite::{Categorical, Covariance, CovarianceKind, Gaussian, Poisson};
+use markovite::{
+    Categorical, Covariance, CovarianceKind, Description, Entry, FamilyKind, Gaussian, KeyForm,
+    Poisson,
+};
 use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyTuple};
 
 use crate::Object;
 use crate::arrays::{Floats, copied, owning};
 use crate::error::{OrRaise, invalid};
+use crate::family::Family;
 
 /// An emission family's arrays: a matrix with a row for each state, and for a Gaussian its spread.
 pub struct Parameters<'a, 'py> {
@@ -94,7 +99,7 @@ pub fn arrays<'py>(
             };
             (copied(py, &[states, width], family.means())?, Some(spread?))
         }
-        _ => return Err(invalid("emission", "Python has no class for this family")),
+        _ => return Err(invalid("emission", "no estimator has this family")),
     })
 }
 
@@ -103,53 +108,122 @@ pub fn arrays<'py>(
 #[derive(PartialEq)]
 pub struct Emission(pub markovite::Emission);
 
+impl Emission {
+    fn usual_row(&self) -> Vec<f64> {
+        vec![f64::NAN; self.0.width()]
+    }
+}
+
 #[pymethods]
 impl Emission {
+    /// From a family's name and the keys of the model file.
     #[new]
-    #[pyo3(signature = (kind, table, spread=None, symbols=None))]
-    fn new(
-        kind: &str,
-        table: &Object<'_>,
-        spread: Option<&Object<'_>>,
-        symbols: Option<Vec<String>>,
-    ) -> PyResult<Self> {
-        let (table_name, spread_name) = match kind {
-            "categorical" => ("probs", ""),
-            "poisson" => ("rates", ""),
-            "full" | "tied" => ("means", "covariances"),
-            _ => ("means", "variances"),
+    fn new(family: String, keys: &Bound<'_, PyDict>) -> PyResult<Self> {
+        let known: Vec<_> =
+            markovite::families().into_iter().flat_map(|family| family.keys).collect();
+        let entry = |(name, value): (Object<'_>, Object<'_>)| {
+            let name: String = name.extract()?;
+            let entry = match known.iter().find(|key| key.name == name) {
+                None => Entry::Names(Vec::new()),
+                Some(key) if key.form == KeyForm::Names => Entry::Names(value.extract()?),
+                Some(key) => {
+                    let array = Floats::new(key.name, &value)?;
+                    Entry::Numbers(markovite::Array {
+                        shape: array.shape().into(),
+                        values: array.as_slice().into(),
+                    })
+                }
+            };
+            Ok((name, entry))
         };
-        let table = Floats::new(table_name, table)?;
-        let spread = spread.map(|spread| Floats::new(spread_name, spread)).transpose()?;
-        Ok(Self(match (Parameters { kind, table, spread }.build()?.or_raise()?, symbols) {
-            (markovite::Emission::Categorical(family), Some(names)) => {
-                family.with_symbol_names(names).or_raise()?.into()
-            }
-            (emission, _) => emission,
-        }))
+        let entries = keys.iter().map(entry).collect::<PyResult<_>>()?;
+        Ok(Self(Description { family, entries }.build(None).or_raise()?.0))
     }
 
-    #[getter]
-    fn kind(&self) -> &'static str {
-        match &self.0 {
-            markovite::Emission::Categorical(_) => "categorical",
-            markovite::Emission::Poisson(_) => "poisson",
-            markovite::Emission::Gaussian(family) => match family.covariance() {
-                Covariance::Diagonal(_) => "diag",
-                Covariance::Spherical(_) => "spherical",
-                Covariance::Full(_) => "full",
-                Covariance::Tied(_) => "tied",
-            },
-            markovite::Emission::Mixture(_) => "mixture",
-            markovite::Emission::Multinomial(_) => "multinomial",
+    #[staticmethod]
+    fn product(parts: Vec<Bound<'_, Self>>) -> PyResult<Self> {
+        let parts = parts.iter().map(|part| part.get().0.clone()).collect();
+        Ok(Self(markovite::Product::new(parts).or_raise()?.into()))
+    }
+
+    /// The keys of the model file; a product's parts are emissions.
+    fn describe<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let keys = PyDict::new(py);
+        if let markovite::Emission::Product(product) = &self.0 {
+            keys.set_item("parts", product.parts().cloned().map(Self).collect::<Vec<_>>())?;
+            return Ok(keys);
         }
+        for (key, entry) in self.0.describe(None).entries {
+            match entry {
+                Entry::Numbers(array) if array.shape.is_empty() => {
+                    keys.set_item(key, array.values[0])
+                }
+                Entry::Numbers(array) => {
+                    keys.set_item(key, owning(py, &array.shape, array.values)?)
+                }
+                Entry::Names(names) => keys.set_item(key, PyTuple::new(py, names)?),
+                Entry::Parts(_) => unreachable!("only a product has parts"),
+            }?;
+        }
+        Ok(keys)
     }
 
     #[getter]
-    fn symbols(&self) -> Option<&[String]> {
-        match &self.0 {
-            markovite::Emission::Categorical(family) => family.symbol_names(),
-            _ => None,
+    fn name(&self) -> String {
+        self.0.kind().name()
+    }
+
+    #[getter]
+    fn states(&self) -> usize {
+        self.0.states()
+    }
+
+    #[getter]
+    fn width(&self) -> usize {
+        self.0.width()
+    }
+
+    fn family(&self) -> Family {
+        Family(self.0.kind())
+    }
+
+    /// For each column, the names of its symbols if it holds any.
+    fn symbols(&self) -> Vec<Option<Vec<String>>> {
+        (0..self.0.width()).map(|column| self.0.symbols(column).map(Into::into)).collect()
+    }
+
+    /// P(`column` is at most each of `values` | state): values x states.
+    fn cdf<'py>(&self, values: &Object<'py>, column: usize) -> PyResult<Object<'py>> {
+        let (points, states, usual) =
+            (Floats::new("values", values)?, self.0.states(), self.usual_row());
+        if column >= usual.len() {
+            return Err(invalid(
+                "column",
+                format!("there is no column {column} among {}", usual.len()),
+            ));
+        }
+        let usual = &usual;
+        let each =
+            |&value: &f64| (0..states).map(move |state| self.0.cdf(state, column, value, usual));
+        let shape = [points.shape(), &[states]].concat();
+        owning(values.py(), &shape, points.as_slice().iter().flat_map(each).collect())
+    }
+
+    /// States x columns.
+    fn mean<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        let (states, width, usual) = (self.0.states(), self.0.width(), self.usual_row());
+        let means = (0..states * width).map(|at| self.0.mean(at / width, at % width, &usual));
+        owning(py, &[states, width], means.collect())
+    }
+
+    /// The word that the hmmlearn estimators have for the family.
+    #[getter]
+    fn kind(&self) -> String {
+        match self.0.kind() {
+            FamilyKind::Gaussian(CovarianceKind::Diagonal) => "diag".into(),
+            FamilyKind::Gaussian(form) => form.name().into(),
+            FamilyKind::Univariate(_) => "univariate".into(),
+            other => other.name(),
         }
     }
 

@@ -1,6 +1,8 @@
 //! Models made from an hmmlearn estimator's attributes, which its user may edit at any time.
 
-use markovite::{CovarianceKind, Error, FitOptions, Gaussian, Hmm, Priors, Transitions};
+use markovite::{
+    CovarianceKind, Data, Emission, Error, FitOptions, Gaussian, Hmm, Priors, Transitions,
+};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
@@ -10,7 +12,7 @@ use crate::emission::Parameters;
 use crate::error::{OrRaise, exception};
 use crate::model::Model;
 use crate::query::released;
-use crate::{emission, fit, observations};
+use crate::{emission, fit, observations, query};
 
 /// The number of states, the start, the transitions, and the emission's kind and arrays.
 type Given<'py> =
@@ -88,6 +90,32 @@ pub struct Snapshot {
     arrays: Vec<(Vec<usize>, Vec<f64>)>,
 }
 
+/// An estimator's data. As in hmmlearn, NaN among numbers is an error.
+pub fn data<'a>(
+    model: &Hmm,
+    array: &'a Array<'_>,
+    lengths: Option<&Object<'_>>,
+) -> PyResult<Data<'a>> {
+    let data = observations::data("X", array, lengths)?;
+    Ok(if matches!(model.emission(), Emission::Categorical(_)) { data } else { data.complete() })
+}
+
+#[pymethods]
+impl Snapshot {
+    /// See [`query::answer`].
+    #[pyo3(signature = (question, values, lengths, /))]
+    fn ask<'py>(
+        this: &Bound<'py, Self>,
+        question: &str,
+        values: &Object<'py>,
+        lengths: Option<&Object<'py>>,
+    ) -> PyResult<Object<'py>> {
+        let (model, array) = (&this.as_super().get().0, Array::numbers("data", values)?);
+        let data = data(model, &array, lengths)?;
+        query::answer(this.py(), question, model.on(&data).or_raise()?, &data)
+    }
+}
+
 impl Snapshot {
     fn shows(&self, attributes: &Attributes<'_, '_>) -> bool {
         let bytes = bytemuck::cast_slice::<f64, u8>;
@@ -141,7 +169,9 @@ pub fn train<'py>(
 ) -> PyResult<Trained<'py>> {
     let py = values.py();
     let attributes = Attributes::borrow(&given)?;
-    let mut options = FitOptions::from_model(attributes.build()?);
+    let (model, array) = (attributes.build()?, Array::numbers("X", values)?);
+    let data = data(&model, &array, lengths)?;
+    let mut options = FitOptions::from_model(model);
     let fixed = |letter| !letters.contains(letter);
     options.frozen.start = fixed('s');
     options.frozen.transitions = fixed('t');
@@ -156,8 +186,7 @@ pub fn train<'py>(
     options.iterations = rounds;
     options.tolerance = Some(tolerance);
 
-    let array = Array::numbers("X", values)?;
-    let fitted = fit::run(py, &observations::data("X", &array, lengths)?, &options, None)?;
+    let fitted = fit::run(py, &data, &options, None)?;
     let (warnings, model) = (fitted.warnings(), Model(fitted.model));
     let (table, spread) = emission::arrays(py, model.0.emission())?;
     Ok((
@@ -182,9 +211,13 @@ pub fn expect<'py>(
     let py = values.py();
     let model = Attributes::borrow(&given)?.build()?;
     let array = Array::numbers("X", values)?;
-    let data = observations::data("X", &array, lengths)?;
+    let data = data(&model, &array, lengths)?;
     let (inference, states) = (model.on(&data).or_raise()?, model.states());
-    let counts = released(py, data.rows() * states, || inference.statistics()).or_raise()?;
+    let mut counts = released(py, data.rows() * states, || inference.statistics()).or_raise()?;
+    if !data.may_have_gaps() {
+        // The last sums are those of the missing values.
+        counts.emission.truncate(counts.emission.len() - states * data.width());
+    }
     let mut moves = vec![0.0; states * states];
     for ((from, to, _), count) in model.transitions().entries().zip(counts.transitions) {
         moves[from * states + to] = count;

@@ -3,13 +3,14 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use markovite::Values;
+use markovite::{ColumnKind, Values};
 use markovite_io::names::{did_you_mean, folded, listed, quoted};
-use markovite_io::{Family, Format, Observations, ReadOptions, Selection, Source, Table};
+use markovite_io::{Format, Observations, ReadOptions, Selection, Source, Table, suggest_family};
 use pyo3::prelude::*;
 
 use crate::arrays::Array;
 use crate::error::{OrRaise, invalid};
+use crate::family::Spec;
 use crate::model::Model;
 use crate::observations;
 
@@ -56,11 +57,7 @@ pub fn unknown_name(name: &str, names: Vec<String>) -> String {
 
 /// The columns that the command line would model in this table.
 #[pyfunction]
-pub fn choose_columns(csv: String, emission: Option<&str>) -> PyResult<Vec<String>> {
-    let family = emission.map(|name| match name {
-        "categorical" => Family::Categorical,
-        _ => Family::Gaussian,
-    });
+pub fn choose_columns(csv: String, spec: Option<&Spec>) -> PyResult<Vec<String>> {
     let options = ReadOptions {
         format: Some(Format::Csv),
         delimiter: Some(markovite_io::Delimiter::Byte(b',')),
@@ -69,8 +66,13 @@ pub fn choose_columns(csv: String, emission: Option<&str>) -> PyResult<Vec<Strin
     };
     let table =
         Table::read(Source::new("data", csv.into_bytes()).or_raise()?, &options).or_raise()?;
-    let chosen = Observations::for_fit(vec![table], &Selection::default(), family).or_raise()?;
-    Ok(chosen.column_names())
+    let chosen =
+        Observations::for_fit(vec![table], &Selection::default(), spec.map(|spec| &spec.0))
+            .or_raise()?;
+    let kinds = chosen.family().0.columns(chosen.column_names().len());
+    let modelled =
+        chosen.column_names().into_iter().zip(kinds).filter(|pair| pair.1 != ColumnKind::Given);
+    Ok(modelled.map(|pair| pair.0).collect())
 }
 
 /// The name of the family that the command line would choose for these numbers.
@@ -82,9 +84,9 @@ pub fn choose_family(values: &Bound<'_, PyAny>) -> PyResult<&'static str> {
     let data = observations::data("data", &array, None)?;
     let width = data.width();
     if let Values::F64(values) = data.values() {
-        return Ok(Family::suggest(values, width).0.name());
+        return Ok(suggest_family(values, width).0);
     }
     let mut first = vec![0.0; data.rows().min(MOST_VALUES.div_ceil(width)) * width];
     data.read_rows(0, &mut first);
-    Ok(Family::suggest(&first, width).0.name())
+    Ok(suggest_family(&first, width).0)
 }

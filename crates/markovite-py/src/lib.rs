@@ -7,6 +7,7 @@ mod arrays;
 mod emission;
 mod error;
 mod estimator;
+mod family;
 mod files;
 mod fit;
 mod limits;
@@ -31,6 +32,7 @@ mod _native {
     use crate::{
         emission::Emission,
         estimator::{Snapshot, check_covariances, expect, snapshot, train},
+        family::{Family, Spec},
         files::{
             choose_columns, choose_family, find_name, from_json, load, run_command, unknown_name,
         },

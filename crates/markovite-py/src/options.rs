@@ -1,6 +1,6 @@
 //! `markovite.fit`: its keywords as the core's options, and its result as a dictionary.
 
-use markovite::{FamilyKind, FitOptions, Init, Parts, Priors, Start, Transitions};
+use markovite::{FitOptions, Init, Parts, Priors, Start, Transitions};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -15,7 +15,8 @@ use crate::{Object, fit, observations, query};
 #[pyo3(from_item_all)]
 pub struct Request<'py> {
     states: (usize, usize),
-    kind: String,
+    kind: Object<'py>,
+    #[pyo3(default)]
     alphabet: Option<usize>,
     #[pyo3(default)]
     symbols: Option<Vec<String>>,
@@ -89,11 +90,7 @@ impl Request<'_> {
     }
 
     fn search_options(&self) -> PyResult<FitOptions> {
-        let family = match self.kind.as_str() {
-            "categorical" => FamilyKind::Categorical { symbols: self.alphabet },
-            "poisson" => FamilyKind::Poisson,
-            form => FamilyKind::Gaussian(emission::covariance_kind(form)?),
-        };
+        let family = crate::family::kind(&self.kind, self.alphabet)?;
         let mut options = FitOptions::new(self.states.0, family);
         options.states = self.states.0..=self.states.1;
         options.columns = self.columns.clone();
@@ -118,7 +115,8 @@ impl Request<'_> {
                 "means" => parts.means = Some(Floats::new("means", &value)?.as_slice().into()),
                 "variances" | "covariances" => {
                     let values = Floats::new("covariances", &value)?.as_slice().into();
-                    let form = emission::covariance_kind(&self.kind)?;
+                    let form =
+                        crate::family::kind(&self.kind, None)?.covariance().unwrap_or_default();
                     parts.covariance = Some(emission::covariance(form, values));
                 }
                 name => {
@@ -140,7 +138,11 @@ pub fn fit_model<'py>(
 ) -> PyResult<(Model, Bound<'py, PyDict>)> {
     let py = values.py();
     let array = Array::numbers("data", values)?;
-    let data = observations::data("data", &array, lengths)?;
+    let mut data = observations::data("data", &array, lengths)?;
+    // Only an hmmlearn estimator gives a word for its family, and it refuses NaN among numbers.
+    if request.kind.extract::<String>().is_ok_and(|word| word != "categorical") {
+        data = data.complete();
+    }
     let fitted = fit::run(py, &data, &request.options()?, request.progress.as_ref())?;
     let candidates = fitted.candidates.iter().map(|c| (c.states, c.log_likelihood, c.aic, c.bic));
     let report = PyDict::new(py);

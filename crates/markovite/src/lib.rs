@@ -21,6 +21,8 @@ mod fit;
 mod form;
 mod inference;
 mod model;
+#[doc(hidden)]
+pub mod names;
 mod order;
 pub mod reference;
 mod sample;
@@ -29,8 +31,10 @@ mod tables;
 use markovite_kernel::{self as kernel, check, sum, transitions, weights};
 
 pub use emission::{
-    Categorical, Covariance, CovarianceKind, Emission, FamilyKind, Gaussian, Mixture, Multinomial,
-    Poisson,
+    Array, Categorical, ColumnKind, Covariance, CovarianceKind, Description, Emission,
+    EmissionParameter, EmissionSpec, Entry, Factor, FamilyKind, Gaussian, Key, KeyForm,
+    LabelledArray, LawKind, Listing, Mixture, Multinomial, Outcomes, Poisson, Product, Range,
+    Univariate, families,
 };
 pub use fit::{
     Backend, Candidate, FitOptions, Fitted, Frozen, Init, Parts, Posterior, Priors, Progress,

@@ -116,7 +116,7 @@ impl Hmm {
 
     /// Names the columns of the data that the model describes.
     pub fn with_columns(mut self, columns: Vec<String>) -> Result<Self> {
-        check::names("columns", &columns, self.width())?;
+        self.emission.check_columns(&columns)?;
         self.columns = Some(columns);
         Ok(self)
     }

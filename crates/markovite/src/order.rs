@@ -81,7 +81,7 @@ impl Hmm {
     pub fn alignment(&self, earlier: &Self) -> Result<Vec<usize>> {
         let (ours, theirs) = (self.emission(), earlier.emission());
         let shape = |model: &Self| {
-            (model.states(), model.emission().width(), std::mem::discriminant(model.emission()))
+            (model.states(), model.emission().width(), model.emission().kind().names())
         };
         if shape(self) != shape(earlier) {
             let describe = |model: &Self| {

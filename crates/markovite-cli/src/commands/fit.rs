@@ -7,12 +7,13 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
-use markovite::{CovarianceKind, FamilyKind, FitOptions, Fitted, Hmm, Progress, Start, Stop};
+use markovite::{FitOptions, Fitted, Hmm, Progress, Start, Stop};
 use markovite_io::names::listed;
-use markovite_io::{Csv, Family, Observations, Sink};
+use markovite_io::{Csv, Observations, Sink};
 use serde::Serialize;
 
 use crate::context::{Context, Number, open_output, write_json};
+use crate::emission::EmissionArgs;
 use crate::failure::{Failure, Result, USAGE};
 use crate::input::DataArgs;
 use crate::summary::counted;
@@ -26,15 +27,8 @@ pub struct Args {
     /// How many states; 2..6 fits each count and keeps the best by BIC
     #[arg(long, value_name = "N", value_parser = states, required_unless_present = "init")]
     states: Option<RangeInclusive<usize>>,
-    /// What the states emit [default: what suits the data]
-    #[arg(long, value_name = "FAMILY")]
-    emission: Option<FamilyName>,
-    /// The form of a Gaussian's spread [default: diagonal]
-    #[arg(long, value_name = "FORM")]
-    covariance: Option<CovarianceName>,
-    /// How many Gaussians each state of a mixture has [default: 2]
-    #[arg(long, value_name = "M", conflicts_with = "init")]
-    components: Option<NonZero<usize>>,
+    #[command(flatten)]
+    emission: EmissionArgs,
     /// Start from this model, keeping its zeros, names and order of states
     #[arg(long, value_name = "MODEL")]
     init: Option<PathBuf>,
@@ -76,25 +70,6 @@ pub struct Args {
     sticky: Option<f64>,
     #[command(flatten)]
     data: DataArgs,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum FamilyName {
-    Categorical,
-    #[value(alias = "normal")]
-    Gaussian,
-    Poisson,
-    Mixture,
-    Multinomial,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum CovarianceName {
-    #[value(alias = "diag")]
-    Diagonal,
-    Full,
-    Spherical,
-    Tied,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -154,48 +129,12 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
 }
 
 impl Args {
-    fn family(&self) -> Result<Option<Family>> {
-        match (self.emission, self.covariance) {
-            (Some(FamilyName::Mixture), _) => Ok(Some(Family::Mixture)),
-            (None, _) if self.components.is_some() => Ok(Some(Family::Mixture)),
-            _ if self.components.is_some() => {
-                Err(Failure::new(USAGE, "--components is for a mixture"))
-            }
-            (Some(FamilyName::Multinomial), None) => Ok(Some(Family::Multinomial)),
-            (None, None) => Ok(None),
-            (Some(FamilyName::Gaussian), _) | (None, Some(_)) => Ok(Some(Family::Gaussian)),
-            (Some(FamilyName::Categorical), None) => Ok(Some(Family::Categorical)),
-            (Some(FamilyName::Poisson), None) => Ok(Some(Family::Poisson)),
-            (Some(_), Some(_)) => Err(Failure::new(USAGE, "--covariance is for a Gaussian model")),
-        }
-    }
-
-    fn covariance(&self) -> Option<CovarianceKind> {
-        self.covariance.map(|name| match name {
-            CovarianceName::Diagonal => CovarianceKind::Diagonal,
-            CovarianceName::Full => CovarianceKind::Full,
-            CovarianceName::Spherical => CovarianceKind::Spherical,
-            CovarianceName::Tied => CovarianceKind::Tied,
-        })
-    }
-
     fn resume(&self, model: Hmm, context: &Context) -> Result<(Observations, FitOptions)> {
         let (states, emission) = (model.states(), model.emission());
-        let disagreements = [
-            ("--states", self.states.as_ref().is_some_and(|range| *range != (states..=states))),
-            (
-                "--emission",
-                self.family()?.is_some_and(|family| {
-                    self.emission.is_some() && family != Family::of(emission)
-                }),
-            ),
-            (
-                "--covariance",
-                self.covariance().is_some_and(|c| Some(c) != emission.kind().covariance()),
-            ),
-        ];
-        if let Some((option, _)) = disagreements.into_iter().find(|&(_, disagrees)| disagrees) {
-            let message = format!("{option} does not agree with the model that --init names");
+        let other_states = self.states.as_ref().is_some_and(|range| *range != (states..=states));
+        let disagreement = self.emission.spec()?.and_then(|spec| spec.disagreement(emission));
+        if let Some(option) = other_states.then_some("states").or(disagreement) {
+            let message = format!("--{option} does not agree with the model that --init names");
             return Err(Failure::new(USAGE, message));
         }
         let observations = self.data.for_model(&model, context)?;
@@ -205,7 +144,7 @@ impl Args {
     }
 
     fn begin(&self, context: &Context) -> Result<(Observations, FitOptions)> {
-        let observations = self.data.for_fit(self.family()?, context)?;
+        let observations = self.data.for_fit(self.emission.spec()?.as_ref(), context)?;
         let (family, reason) = observations.family();
         let (columns, unused) = (observations.column_names(), observations.unused_columns());
         let reason =
@@ -213,28 +152,14 @@ impl Args {
         context.note(format_args!(
             "Modelling {} as {}{reason}: {} in {}.",
             listed(&columns),
-            family.name(),
+            family.names(),
             counted(observations.steps(), "step"),
             counted(observations.sequences().len(), "sequence"),
         ));
         if self.data.columns.is_empty() && !unused.is_empty() {
             context.note(format_args!("Not modelled: {} (see --columns).", listed(&unused)));
         }
-        let kind = match family {
-            Family::Categorical => {
-                FamilyKind::Categorical { symbols: observations.symbols().map(<[_]>::len) }
-            }
-            Family::Gaussian => {
-                FamilyKind::Gaussian(self.covariance().unwrap_or(CovarianceKind::Diagonal))
-            }
-            Family::Poisson => FamilyKind::Poisson,
-            Family::Mixture => FamilyKind::Mixture {
-                components: self.components.map_or(2, NonZero::get),
-                covariance: self.covariance().unwrap_or_default(),
-            },
-            Family::Multinomial => FamilyKind::Multinomial,
-        };
-        let mut options = FitOptions::new(1, kind);
+        let mut options = FitOptions::new(1, family.clone());
         options.states = self.states.clone().unwrap_or(options.states);
         options.columns = observations.has_column_names().then_some(columns);
         options.symbols = observations.symbols().map(<[_]>::to_vec);
@@ -278,7 +203,7 @@ struct Outcome {
     parameters: usize,
     iterations: usize,
     stopped: String,
-    emission: &'static str,
+    emission: String,
     columns: Vec<String>,
     warnings: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -318,7 +243,7 @@ fn print(
             parameters: fitted.parameters,
             iterations: fitted.iterations,
             stopped: fitted.stopped.to_string(),
-            emission: Family::of(fitted.model.emission()).name(),
+            emission: fitted.model.emission().kind().names(),
             columns: observations.column_names(),
             warnings: fitted.warnings(),
             lower_bound: fitted.posterior.as_ref().map(|posterior| Number(posterior.lower_bound)),

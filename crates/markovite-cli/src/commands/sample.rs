@@ -3,12 +3,12 @@
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use markovite_io::{Buffer, Csv, symbols_of};
+use markovite_io::{Buffer, Csv};
 use serde::Serialize;
 
 use crate::context::{Context, OutputArgs, write_json};
 use crate::failure::Result;
-use crate::summary::{column_names, counted};
+use crate::summary::counted;
 
 /// Draw sequences from a model
 #[derive(clap::Args)]
@@ -36,9 +36,16 @@ struct Drawn<'a> {
     lengths: &'a [usize],
     path: &'a [usize],
     #[serde(skip_serializing_if = "Option::is_none")]
-    symbols: Option<Vec<&'a str>>,
+    symbols: Option<Vec<Cell<'a>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    values: Option<Vec<&'a [f64]>>,
+    values: Option<Vec<Vec<Cell<'a>>>>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Cell<'a> {
+    Symbol(&'a str),
+    Number(f64),
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
@@ -52,12 +59,20 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         let cut = counted(unfinished, "sequence");
         context.warn(format_args!("--steps cut short {cut} that had not ended"));
     }
-    let (states, columns, symbols) =
-        (model.state_names(), column_names(&model), symbols_of(&model));
+    let (states, names) = (model.state_names(), model.column_names());
+    let symbols: Vec<_> = (0..names.len()).map(|column| model.emission().symbols(column)).collect();
+    // A column that two families are given is written once.
+    let shown: Vec<_> = (0..names.len()).filter(|&at| !names[..at].contains(&names[at])).collect();
+    let columns: Vec<_> = shown.iter().map(|&at| names[at].clone()).collect();
     if context.json {
-        let symbols =
-            symbols.as_ref().map(|names| values.iter().map(|&v| &*names[v as usize]).collect());
-        let values = symbols.is_none().then(|| values.chunks(columns.len()).collect());
+        let cell = |row: &[f64], at: usize| match &symbols[at] {
+            Some(names) => Cell::Symbol(&names[row[at] as usize]),
+            None => Cell::Number(row[at]),
+        };
+        let (rows, lone) = (values.chunks(names.len()), matches!(symbols[..], [Some(_)]));
+        let symbols = lone.then(|| rows.clone().map(|row| cell(row, 0)).collect());
+        let values = (!lone)
+            .then(|| rows.map(|row| shown.iter().map(|&at| cell(row, at)).collect()).collect());
         let (states, columns, lengths, path) = (&*states, &*columns, &*lengths, &*path);
         return write_json(sink, &Drawn { states, columns, lengths, path, symbols, values });
     }
@@ -69,7 +84,8 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     let mut header = Csv::default();
     header.texts(several.then(|| free("sequence"))).texts(&columns).text(&free("state")).end_row();
     sink.put(header.as_bytes())?;
-    let (states, symbols) = (Csv::prepare(&states), symbols.map(|names| Csv::prepare(&names)));
+    let states = Csv::prepare(&states);
+    let symbols: Vec<_> = symbols.iter().map(|names| names.as_deref().map(Csv::prepare)).collect();
     let ends =
         lengths.iter().scan(0, |end, length| Some(*end + length).inspect(|next| *end = *next));
     let ends: Vec<_> = ends.collect();
@@ -77,8 +93,9 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         if several {
             csv.integer(ends.partition_point(|&end| end <= step) + 1);
         }
-        for &value in &values[step * columns.len()..][..columns.len()] {
-            match &symbols {
+        for &at in &shown {
+            let value = values[step * names.len() + at];
+            match &symbols[at] {
                 Some(symbols) => csv.cells(&symbols[value as usize]),
                 None => csv.number(value),
             };

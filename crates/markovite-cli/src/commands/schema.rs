@@ -13,6 +13,6 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let mut sink = args.output.open([])?;
-    sink.put(markovite_io::SCHEMA)?;
+    sink.put(markovite_io::schema())?;
     Ok(sink.finish()?)
 }

@@ -80,6 +80,15 @@ impl<'a> Analysis<'a> {
         }
     }
 
+    /// `count` rows from all over the data.
+    pub(super) fn spaced_rows(&self, count: usize) -> Vec<Vec<f64>> {
+        let mut rows = vec![vec![0.0; self.data.width()]; count];
+        rows.iter_mut()
+            .zip(0..)
+            .for_each(|(row, at)| self.data.read_rows(at * self.data.rows() / count, row));
+        rows
+    }
+
     /// The least and the greatest value of one column at `steps`.
     pub(super) fn extent(&self, column: usize, steps: Range<usize>) -> (f64, f64) {
         let (mut low, mut high) = (f64::INFINITY, f64::NEG_INFINITY);

@@ -1,62 +1,29 @@
 //! What each state emits, over the data's histogram.
 
-use markovite::{
-    Covariance, Data, Emission, Gaussian, Hmm, Mixture, Multinomial, Poisson, Transitions,
-};
+use std::f64::consts::{PI, TAU};
+
+use markovite::ColumnKind;
 
 use super::Figure;
 use super::analysis::Analysis;
 use super::plot::{Axis, Plot};
 use super::svg::Path;
 use crate::failure::Result;
-use crate::summary::variances;
 
 const BARS: &str = "#dddddd";
 const HEIGHT: f64 = 270.0;
 const CURVE_POINTS: usize = 300;
+const GIVEN_ROWS: usize = 16;
 const MOST_SYMBOLS: usize = 24;
 
 pub(super) fn figure(analysis: &Analysis, column: usize, name: &str) -> Result<Figure> {
     let title = format!("{name}: the data and the model");
-    let (states, width) = (analysis.model.states(), analysis.model.emission().width());
-    let at = |state: usize| state * width + column;
-    let (plot, caption) = match analysis.model.emission() {
-        Emission::Categorical(family) => (
-            symbols(analysis, &title, name, &family.probs()),
+    let (plot, caption) = match analysis.observations.column_symbols(column) {
+        Some(names) => (
+            symbols(analysis, &title, name, column, names),
             "Grey: how often the commonest symbols occur. Colours: their probabilities in each state.",
         ),
-        Emission::Gaussian(family) => {
-            let variances = variances(family, states);
-            let alone = |state| {
-                let variance = Covariance::Diagonal(vec![variances[at(state)]]);
-                Gaussian::new(1, vec![family.means()[at(state)]], variance).map(Emission::from)
-            };
-            (curves(analysis, &title, name, column, false, alone)?, CURVES)
-        }
-        Emission::Mixture(family) => {
-            let (each, gaussian) = (family.components(), family.gaussian());
-            let variances = variances(gaussian, states * each);
-            let alone = |state: usize| {
-                let components = state * each..(state + 1) * each;
-                let own = |table: &[f64]| components.clone().map(|k| table[at(k)]).collect();
-                let spread = Covariance::Diagonal(own(&variances));
-                let parts = Gaussian::new(each, own(gaussian.means()), spread)?;
-                Mixture::new(1, family.weights()[components].to_vec(), parts).map(Emission::from)
-            };
-            (curves(analysis, &title, name, column, false, alone)?, CURVES)
-        }
-        Emission::Multinomial(family) => {
-            let alone = |state| {
-                let p = family.probs()[at(state)].min(1.0);
-                Multinomial::new(1, vec![p, 1.0 - p], family.trials()).map(Emission::from)
-            };
-            (curves(analysis, &title, name, column, true, alone)?, CURVES)
-        }
-        Emission::Poisson(family) => {
-            let alone =
-                |state| Poisson::new(1, vec![family.rates()[at(state)]]).map(Emission::from);
-            (curves(analysis, &title, name, column, true, alone)?, CURVES)
-        }
+        None => (curves(analysis, &title, name, column), CURVES),
     };
     Ok(Figure { name: format!("density-{}", column + 1), title, caption, svg: plot.svg.finish() })
 }
@@ -64,31 +31,27 @@ pub(super) fn figure(analysis: &Analysis, column: usize, name: &str) -> Result<F
 const CURVES: &str = "Grey: the data's histogram. Colours: each state's density, weighted by its \
                       share of the steps. Dashed: their sum.";
 
-/// The density at each of `points`, which is its likelihood as a sequence by itself.
-fn densities(emission: Emission, points: &[f64]) -> markovite::Result<Vec<f64>> {
-    let rows = match &emission {
-        // One outcome against the rest, out of the model's own number of trials.
-        Emission::Multinomial(family) => {
-            let trials = family.trials() as f64;
-            let row = |&count: &f64| [count, (trials - count).max(0.0)];
-            points.iter().flat_map(row).collect()
-        }
-        _ => points.to_vec(),
-    };
-    let model = Hmm::new(vec![1.0], Transitions::new(1, &[1.0])?, emission)?;
-    let data = Data::new(&rows, model.emission().width())?.with_lengths(&vec![1; points.len()])?;
-    Ok(model.on(&data)?.score_each()?.into_iter().map(f64::exp).collect())
+/// P(`column` is above `low` and at most `high` | `state`), on average over `rows`.
+fn mass(
+    analysis: &Analysis,
+    state: usize,
+    column: usize,
+    (low, high): (f64, f64),
+    rows: &[Vec<f64>],
+) -> f64 {
+    let cdf = |value, row| analysis.model.emission().cdf(state, column, value, row);
+    rows.iter().map(|row| cdf(high, row) - cdf(low, row)).sum::<f64>().max(0.0) / rows.len() as f64
 }
 
-/// `alone` gives one state's distribution of this column, which holds counts if `whole` is set.
-fn curves(
-    analysis: &Analysis,
-    title: &str,
-    name: &str,
-    column: usize,
-    whole: bool,
-    alone: impl Fn(usize) -> markovite::Result<Emission>,
-) -> Result<Plot> {
+fn curves(analysis: &Analysis, title: &str, name: &str, column: usize) -> Plot {
+    let kinds = analysis.model.emission().columns();
+    let whole = kinds[column] == ColumnKind::Counts;
+    // Trials and the like differ from step to step, so the curves are means over some of them.
+    let rows = analysis.spaced_rows(if kinds.iter().all(|&kind| kind == ColumnKind::Reals) {
+        1
+    } else {
+        GIVEN_ROWS
+    });
     let (steps, palette) = (analysis.path.len(), &analysis.palette);
     let (low, high) = analysis.extent(column, 0..steps);
     let margin = if whole { 0.5 } else { 0.08 * (high - low) };
@@ -100,19 +63,26 @@ fn curves(
     analysis.each_value(column, 0..steps, |_, value| {
         counts[last.min(((value - x.low) / bar) as usize)] += 1
     });
-    let heights: Vec<_> =
-        counts.into_iter().map(|count| count as f64 / steps as f64 / bar).collect();
+    let seen = counts.iter().sum::<usize>().max(1) as f64;
+    let heights: Vec<_> = counts.into_iter().map(|count| count as f64 / seen / bar).collect();
 
     let point = |index: usize| x.low + (x.high - x.low) * index as f64 / CURVE_POINTS as f64;
     let on_support = |value: f64| if whole { value.round().clamp(low, high) } else { value };
     let mut points: Vec<_> = (0..=CURVE_POINTS).map(point).map(on_support).collect();
     points.dedup();
+    let reach = if whole { 0.5 } else { 0.5 * (x.high - x.low) / CURVE_POINTS as f64 };
     let mut curves = vec![vec![0.0; points.len()]; palette.groups.len()];
     for (state, share) in analysis.shares.iter().enumerate() {
-        let curve = curves[palette.group_of[state]].iter_mut();
-        curve
-            .zip(densities(alone(state)?, &points)?)
-            .for_each(|(sum, density)| *sum += share * density);
+        for (sum, &point) in curves[palette.group_of[state]].iter_mut().zip(&points) {
+            let middle = match kinds[column] {
+                ColumnKind::Angles => {
+                    ((point + PI).rem_euclid(TAU) - PI).clamp(reach - PI, PI - reach)
+                }
+                _ => point,
+            };
+            *sum += share * mass(analysis, state, column, (middle - reach, middle + reach), &rows)
+                / (2.0 * reach);
+        }
     }
     let total: Vec<f64> =
         (0..points.len()).map(|at| curves.iter().map(|curve| curve[at]).sum()).collect();
@@ -131,13 +101,14 @@ fn curves(
         plot.line(points.iter().copied().zip(curve), colour, 2.5, "");
     }
     plot.line(points.into_iter().zip(total), "#333", 1.2, r#"stroke-dasharray="5 4""#);
-    Ok(plot)
+    plot
 }
 
-fn symbols(analysis: &Analysis, title: &str, name: &str, probs: &[f64]) -> Plot {
-    let (names, palette) = (analysis.observations.symbols().unwrap_or_default(), &analysis.palette);
+fn symbols(analysis: &Analysis, title: &str, name: &str, column: usize, names: &[String]) -> Plot {
+    let (palette, rows) = (&analysis.palette, analysis.spaced_rows(1));
+    let probability = |state, symbol| mass(analysis, state, column, (symbol - 0.5, symbol), &rows);
     let mut counts = vec![0usize; names.len()];
-    analysis.each_value(0, 0..analysis.path.len(), |_, symbol| counts[symbol as usize] += 1);
+    analysis.each_value(column, 0..analysis.path.len(), |_, symbol| counts[symbol as usize] += 1);
     let total = counts.iter().sum::<usize>().max(1) as f64;
     let mut shown: Vec<_> = (0..names.len()).collect();
     if shown.len() > MOST_SYMBOLS {
@@ -146,7 +117,7 @@ fn symbols(analysis: &Analysis, title: &str, name: &str, probs: &[f64]) -> Plot 
     }
     let fitted = palette.own.iter().map(|&state| {
         (
-            shown.iter().map(|&symbol| probs[state * names.len() + symbol]).collect(),
+            shown.iter().map(|&symbol| probability(state, symbol as f64)).collect(),
             palette.colour(state),
         )
     });

@@ -47,7 +47,9 @@ pub(crate) struct Figure {
 
 pub(crate) fn figures(analysis: &Analysis) -> Result<Vec<Figure>> {
     let names = analysis.observations.column_names();
-    let columns = || names.iter().enumerate().take(MOST_COLUMNS);
+    let kinds = analysis.model.emission().columns();
+    let modelled = |&(at, _): &(usize, _)| kinds[at] != markovite::ColumnKind::Given;
+    let columns = || names.iter().enumerate().take(MOST_COLUMNS).filter(modelled);
     let mut figures = series::figures(analysis, columns())?;
     figures.push(diagram::figure(analysis.model, &analysis.palette));
     for (column, name) in columns() {

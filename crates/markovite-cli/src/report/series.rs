@@ -20,16 +20,18 @@ pub(super) fn figures<'a>(
     columns: impl Iterator<Item = (usize, &'a String)>,
 ) -> Result<Vec<Figure>> {
     let (steps, mut figures) = (analysis.path.len(), Vec::new());
-    let symbols = analysis.observations.symbols().map(<[_]>::len);
-    for (column, name) in columns.filter(|_| symbols.is_none_or(|count| count <= MOST_SYMBOLS)) {
-        if steps <= MOST_POINTS || symbols.is_none() {
+    let symbols = |column| analysis.observations.column_symbols(column).map(<[_]>::len);
+    for (column, name) in
+        columns.filter(|&(at, _)| symbols(at).is_none_or(|count| count <= MOST_SYMBOLS))
+    {
+        if steps <= MOST_POINTS || symbols(column).is_none() {
             figures.push(values(analysis, column, name, steps)?);
         }
         if steps > MOST_POINTS && column == 0 {
             figures.push(values(analysis, column, name, CLOSE_UP)?);
         }
     }
-    if symbols.is_some() || steps > MOST_POINTS {
+    if symbols(0).is_some() || steps > MOST_POINTS {
         let shares = |bin: &Range<usize>| {
             let mut counts = vec![0usize; analysis.model.states()];
             analysis.path[bin.clone()].iter().for_each(|&state| counts[state] += 1);
@@ -70,7 +72,7 @@ fn draw_borders(plot: &mut Plot, analysis: &Analysis, steps: usize) {
 }
 
 fn values(analysis: &Analysis, column: usize, name: &str, steps: usize) -> Result<Figure> {
-    let y = match analysis.observations.symbols() {
+    let y = match analysis.observations.column_symbols(column) {
         Some(symbols) => Axis::named(name, symbols, 8),
         None => {
             let (low, high) = analysis.extent(column, 0..steps);
@@ -114,7 +116,7 @@ fn points(plot: &mut Plot, analysis: &Analysis, column: usize, steps: usize) -> 
         });
         thread.line(points);
     }
-    if analysis.observations.symbols().is_none() {
+    if analysis.observations.column_symbols(column).is_none() {
         plot.svg.stroke(&thread, GREY, 1.0, "");
     }
     (dots, (2000.0 / steps as f64).clamp(3.0, 7.0), r#"stroke-linecap="round""#)

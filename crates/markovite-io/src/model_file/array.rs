@@ -7,26 +7,26 @@ use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, SeqAccess, Vi
 /// Covariance matrices, one for each state, are the deepest arrays.
 const MAX_DEPTH: usize = 3;
 
-/// A rectangular array in row-major order.
+/// An array as JSON writes it.
 #[derive(Debug, Default)]
-pub(super) struct Array {
-    pub shape: Vec<usize>,
-    pub values: Vec<f64>,
-}
+pub(super) struct Array(markovite::Array);
 
 impl Array {
     /// The values, if the shape is one of `shapes`; the first is the one that a message names.
-    pub fn shaped(self, key: &str, shapes: &[&[usize]]) -> Result<Vec<f64>, String> {
-        if shapes.contains(&&self.shape[..]) {
-            return Ok(self.values);
-        }
-        let words = |shape: &[usize]| match shape {
-            [] => "a single number".to_owned(),
-            [count] => format!("a list of {count} numbers"),
-            [rows, columns] => format!("{rows} rows of {columns} numbers"),
-            [count, rows, columns, ..] => format!("{count} matrices of {rows} x {columns} numbers"),
-        };
-        Err(format!("{key}: expected {}, found {}", words(shapes[0]), words(&self.shape)))
+    pub fn shaped(self, key: &str, shapes: &[&[usize]]) -> markovite::Result<Vec<f64>> {
+        self.0.shaped(key, shapes)
+    }
+
+    pub fn into_entry(self) -> markovite::Entry {
+        markovite::Entry::Numbers(self.0)
+    }
+}
+
+impl std::ops::Deref for Array {
+    type Target = markovite::Array;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
     }
 }
 
@@ -34,7 +34,8 @@ impl<'de> Deserialize<'de> for Array {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let mut reader = Reader::default();
         Level { reader: &mut reader, depth: 0 }.deserialize(deserializer)?;
-        Ok(Self { shape: reader.lengths.into_iter().flatten().collect(), values: reader.values })
+        let shape = reader.lengths.into_iter().flatten().collect();
+        Ok(Self(markovite::Array { shape, values: reader.values }))
     }
 }
 

@@ -1,6 +1,7 @@
 //! The model file: JSON that a person can write by hand, and that comes back bit for bit.
 
 mod array;
+mod emission;
 mod read;
 mod write;
 
@@ -14,7 +15,14 @@ use crate::{AtomicFile, Result, Source};
 pub const FORMAT: u64 = 1;
 
 /// The JSON Schema of the model file.
-pub const SCHEMA: &str = include_str!("model.schema.json");
+pub fn schema() -> String {
+    // The families describe themselves, in the place that the rest keeps for them.
+    let families = format!(
+        "\"families\": {{\"oneOf\": [\n      {}\n    ]}}",
+        emission::schemas().join(",\n      ")
+    );
+    include_str!("model.schema.json").replace("\"families\": {}", &families)
+}
 
 /// The model that `text` describes.
 pub fn from_json(text: &str) -> Result<Hmm> {

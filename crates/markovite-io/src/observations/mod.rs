@@ -8,19 +8,18 @@ mod roles;
 mod sequences;
 mod symbols;
 mod time;
+mod values;
 
 use std::ops::Range;
 
-use bytemuck::Pod;
-use markovite::{Data, Hmm};
+use markovite::{Data, EmissionSpec, FamilyKind, Hmm};
 
 use self::roles::{Purpose, Roles};
 pub use self::symbols::of as symbols_of;
-use self::symbols::{Alphabet, Text};
 pub use self::time::Gap;
-use crate::names::listed;
+use self::values::{Reading, Values};
 use crate::table::{locate, running_totals};
-use crate::{Buffer, Error, Family, Format, Place, Result, Table};
+use crate::{Error, Format, Place, Result, Table};
 
 /// Which columns to use. Whatever is left empty is worked out from the model and the data.
 #[derive(Debug, Clone, Default)]
@@ -35,11 +34,6 @@ pub struct Selection {
     pub time_format: Option<String>,
     /// A longer wait than this between two rows starts a new sequence.
     pub gap: Option<Gap>,
-}
-
-enum Values {
-    Floats(Buffer<f64>),
-    Codes(Buffer<u8>),
 }
 
 pub(crate) struct Input {
@@ -57,8 +51,7 @@ pub struct Observations {
     /// The row of each step, if they differ.
     rows: Option<Vec<usize>>,
     values: Values,
-    family: (Family, Option<&'static str>),
-    symbols: Option<Vec<String>>,
+    reading: Reading,
     notes: Vec<String>,
 }
 
@@ -72,7 +65,7 @@ impl Observations {
     pub fn for_fit(
         tables: Vec<Table>,
         selection: &Selection,
-        family: Option<Family>,
+        family: Option<&EmissionSpec>,
     ) -> Result<Self> {
         Self::read(tables, selection, Purpose::Fit(family))
     }
@@ -94,53 +87,13 @@ impl Observations {
             }
             roles.push(assigned);
         }
-        let first = roles.first().ok_or_else(|| Place::default().error("there is no data"))?;
-        let known = match purpose {
-            Purpose::Model(model) => Some((Family::of(model.emission()), None)),
-            Purpose::Fit(Some(family)) => Some((family, None)),
-            Purpose::Fit(None) if first.numeric || first.modelled.len() > 1 => None,
-            Purpose::Fit(None) => Some((Family::Categorical, Some("the values are symbols"))),
-        };
-        let width = match purpose {
-            Purpose::Model(model) => model.emission().width(),
-            Purpose::Fit(Some(Family::Categorical)) => 1,
-            Purpose::Fit(_) => first.modelled.len(),
-        };
-        if let Some((table, roles)) =
-            tables.iter().zip(&roles).find(|(_, r)| r.modelled.len() != width)
-        {
-            let (found, names) = (roles.modelled.len(), listed(&names_of(table, &roles.modelled)));
-            return Err(table
-                .error(format!("the model takes {width} of its columns, not {found}: {names}")));
+        if roles.is_empty() {
+            return Err(Place::default().error("there is no data"));
         }
-        let mut floats = Vec::new();
-        if !matches!(known, Some((Family::Categorical, _))) {
-            for (table, roles) in tables.iter().zip(&roles) {
-                if table.spelt_out {
-                    let cause = "it reads as letters, but the model takes numbers; put them in a \
-                                 column, or put blanks between them";
-                    return Err(table.error(cause));
-                }
-                floats.push(table.numbers(&roles.modelled)?);
-            }
-        }
-        let (family, reason) = known.unwrap_or_else(|| {
-            let (family, reason) = match &floats[..] {
-                [only] => Family::suggest(only, width),
-                all => {
-                    Family::suggest(&all.iter().map(|f| &f[..]).collect::<Vec<_>>().concat(), width)
-                }
-            };
-            (family, Some(reason))
-        });
-        let (parts, symbols) = if family == Family::Categorical {
-            let (parts, symbols) = read_symbols(&tables, &roles, purpose)?;
-            (parts, Some(symbols))
-        } else {
-            (floats.into_iter().map(Values::Floats).collect(), None)
-        };
+        let (reading, parts) = values::read(&tables, &mut roles, purpose)?;
+        let width = reading.symbols.len();
         if matches!(purpose, Purpose::Fit(_)) && tables[0].format != Format::Conllu {
-            notes.extend(symbols.as_deref().and_then(crate::names::look_alikes));
+            notes.extend(reading.symbols.iter().flatten().filter_map(|symbols| crate::names::look_alikes(symbols)));
         }
         let input_starts =
             running_totals(tables.iter().map(Table::rows).collect::<Result<Vec<_>>>()?);
@@ -161,16 +114,7 @@ impl Observations {
         let inputs =
             tables.into_iter().zip(roles).map(|(table, roles)| Input { table, roles }).collect();
         let sequence_starts = running_totals(lengths);
-        Ok(Self {
-            inputs,
-            input_starts,
-            sequence_starts,
-            rows,
-            values,
-            family: (family, reason),
-            symbols,
-            notes,
-        })
+        Ok(Self { inputs, input_starts, sequence_starts, rows, values, reading, notes })
     }
 
     /// The sequences, as the core takes them.
@@ -222,13 +166,18 @@ impl Observations {
     }
 
     /// The family that the data was read for, and why, if it was chosen from the data.
-    pub fn family(&self) -> (Family, Option<&'static str>) {
-        self.family
+    pub fn family(&self) -> (&FamilyKind, Option<&'static str>) {
+        (&self.reading.family, self.reading.reason)
     }
 
-    /// The symbols that the values index, if the data was read as symbols.
+    /// The symbols that the values index, if the data is one column of symbols.
     pub fn symbols(&self) -> Option<&[String]> {
-        self.symbols.as_deref()
+        self.column_symbols(0).filter(|_| self.reading.symbols.len() == 1)
+    }
+
+    /// The symbols that one modelled column's values index, if it was read as symbols.
+    pub fn column_symbols(&self, column: usize) -> Option<&[String]> {
+        self.reading.symbols[column].as_deref()
     }
 
     /// What the user should know of how the files were read.
@@ -240,12 +189,7 @@ impl Observations {
     pub fn explain(&self, error: markovite::Error) -> Error {
         match error {
             markovite::Error::Observation { row: step, column, cause, .. } => {
-                let width = self.inputs[0].roles.modelled.len();
-                let missing =
-                    matches!(&self.values, Values::Floats(v) if v[step * width + column].is_nan());
-                let needed = "the value is missing, which only a categorical model allows; \
-                              fill it in, or remove the row";
-                self.place(step, Some(column)).error(if missing { needed.into() } else { cause })
+                self.place(step, Some(column)).error(cause)
             }
             markovite::Error::Impossible { row: step, sequence, position } => {
                 self.place(step, None).error(format!(
@@ -345,64 +289,4 @@ fn no_rows(table: &Table) -> Error {
 
 fn names_of(table: &Table, columns: &[usize]) -> Vec<String> {
     columns.iter().map(|&column| table.names()[column].clone()).collect()
-}
-
-fn read_symbols(
-    tables: &[Table],
-    roles: &[Roles],
-    purpose: Purpose,
-) -> Result<(Vec<Values>, Vec<String>)> {
-    let columns = || tables.iter().zip(roles.iter().map(|roles| roles.modelled[0]));
-    let texts =
-        columns().map(|(table, column)| Text::read(table, column)).collect::<Result<Vec<_>>>()?;
-    let names = match purpose {
-        Purpose::Model(model) => symbols::of(model).unwrap_or_default().into_owned(),
-        Purpose::Fit(_) => symbols::learn(tables, &texts),
-    };
-    if names.is_empty() {
-        return Err(tables[0].error("it has no symbols: every value is missing"));
-    }
-    let alphabet = Alphabet::new(&names);
-    let encode = |((table, column), text)| symbols::encode(table, column, text, &alphabet);
-    Ok((columns().zip(&texts).map(encode).collect::<Result<_>>()?, names))
-}
-
-impl Values {
-    /// The parts, which are of one kind, end to end, and then in the order of `rows`.
-    fn join(parts: Vec<Self>, rows: Option<&[usize]>, width: usize) -> Result<Self> {
-        let (mut floats, mut codes) = (Vec::new(), Vec::new());
-        for part in parts {
-            match part {
-                Self::Floats(part) => floats.push(part),
-                Self::Codes(part) => codes.push(part),
-            }
-        }
-        match codes.is_empty() {
-            true => join(floats, rows, width).map(Self::Floats),
-            false => join(codes, rows, width).map(Self::Codes),
-        }
-    }
-}
-
-fn join<T: Pod>(
-    mut parts: Vec<Buffer<T>>,
-    rows: Option<&[usize]>,
-    width: usize,
-) -> Result<Buffer<T>> {
-    let starts = running_totals(parts.iter().map(|part| part.len()));
-    if parts.len() == 1 && rows.is_none() {
-        return Ok(parts.remove(0));
-    }
-    let mut all = Buffer::zeroed(starts[parts.len()])?;
-    for (part, &start) in parts.iter().zip(&starts) {
-        let out = &mut all[start..][..part.len()];
-        let Some(rows) = rows else {
-            out.copy_from_slice(part);
-            continue;
-        };
-        for (out, row) in out.chunks_exact_mut(width).zip(&rows[start / width..]) {
-            out.copy_from_slice(&part[row * width - start..][..width]);
-        }
-    }
-    Ok(all)
 }

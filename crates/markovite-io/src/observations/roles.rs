@@ -1,25 +1,25 @@
 //! Which columns of a table are modelled, which tell sequences apart, and which is the time.
 
-use markovite::Hmm;
+use markovite::{EmissionSpec, Hmm};
 
 use super::profile::{Profile, Role, profiles};
 use super::{Selection, symbols};
 use crate::names::{folded, listed, quoted};
-use crate::{Family, Result, Table};
+use crate::{Result, Table};
 
 /// What the columns are chosen for.
 #[derive(Clone, Copy)]
 pub(super) enum Purpose<'a> {
     Model(&'a Hmm),
     /// A new model, of this family if one was named.
-    Fit(Option<Family>),
+    Fit(Option<&'a EmissionSpec>),
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct Roles {
     pub modelled: Vec<usize>,
-    /// Whether the modelled columns hold numbers rather than text.
-    pub numeric: bool,
+    /// Whether each modelled column holds numbers rather than text.
+    pub numeric: Vec<bool>,
     pub by: Vec<usize>,
     /// The column that says when, or where, each row is.
     pub time: Option<usize>,
@@ -40,6 +40,23 @@ pub(super) fn assign(
         time: selection.time.as_deref().map(|name| table.column(name)).transpose()?,
         ..Roles::default()
     };
+    let mut given = Vec::new();
+    if let Purpose::Fit(Some(spec)) = purpose {
+        let named = find(&spec.observed())?;
+        given = find(&spec.given())?;
+        roles.modelled.retain(|column| !given.contains(column));
+        if let Some(&other) =
+            roles.modelled.iter().find(|c| !named.is_empty() && !named.contains(c))
+        {
+            let name = quoted(&table.names()[other]);
+            return Err(
+                table.error(format!("--columns has {name}, but --emission gives it no family"))
+            );
+        }
+        if !named.is_empty() {
+            roles.modelled = named;
+        }
+    }
     if let Some(main) = table.main_column {
         if roles.modelled.is_empty() {
             let named = match purpose {
@@ -48,6 +65,7 @@ pub(super) fn assign(
             };
             roles.modelled = named.unwrap_or(vec![main]);
         }
+        roles.numeric = vec![false; roles.modelled.len()];
         return Ok(roles);
     }
     let mut profiles = profiles(table)?;
@@ -56,14 +74,21 @@ pub(super) fn assign(
         roles.by.push(chromosome);
     }
     let taken = roles.by.iter().chain(&roles.time).chain(roles.intervals.iter().flatten());
-    taken.for_each(|&column| profiles[column].role = Role::Other);
+    taken.chain(&given).for_each(|&column| profiles[column].role = Role::Other);
     if roles.modelled.is_empty() {
         roles.modelled = match purpose {
             Purpose::Model(model) => for_model(table, &profiles, model)?,
             Purpose::Fit(family) => for_fit(table, &profiles, family)?,
         };
     }
-    roles.numeric = roles.modelled.iter().all(|&column| profiles[column].is_numeric());
+    roles.numeric = roles
+        .modelled
+        .iter()
+        .map(|&column| {
+            profiles[column].is_numeric()
+                || profiles[column].values.is_empty() && roles.modelled.len() > 1
+        })
+        .collect();
     let mut others = (0..profiles.len()).filter(|column| !roles.modelled.contains(column));
     let tells_apart = |&c: &usize| profiles[c].role == Role::Identifier && profiles[c].has_runs();
     if let (Some(column), []) = (others.clone().find(tells_apart), &roles.by[..]) {
@@ -131,14 +156,23 @@ fn for_model(table: &Table, profiles: &[Profile], model: &Hmm) -> Result<Vec<usi
     )))
 }
 
-fn for_fit(table: &Table, profiles: &[Profile], family: Option<Family>) -> Result<Vec<usize>> {
+fn for_fit(
+    table: &Table,
+    profiles: &[Profile],
+    family: Option<&EmissionSpec>,
+) -> Result<Vec<usize>> {
     if profiles.len() == 1 {
         return Ok(vec![0]);
     }
     let (numbers, texts) =
         (with_role(profiles, Role::Measurement), with_role(profiles, Role::Symbol));
-    let (columns, one_only) = match family {
-        Some(Family::Categorical) => (if texts.is_empty() { numbers } else { texts }, true),
+    let (columns, one_only) = match family.map(EmissionSpec::takes_symbols_and_numbers) {
+        Some((true, true)) => {
+            let mut both = [numbers, texts].concat();
+            both.sort_unstable();
+            (both, false)
+        }
+        Some((true, false)) => (if texts.is_empty() { numbers } else { texts }, true),
         None if numbers.is_empty() => (texts, true),
         _ => (numbers, false),
     };

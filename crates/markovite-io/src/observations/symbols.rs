@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use foldhash::HashMap;
-use markovite::{Emission, Hmm, MISSING_CODE};
+use markovite::{Hmm, MISSING_CODE};
 
-use super::Values;
+use super::values::Values;
 use crate::names::{composed, did_you_mean, listed, quoted};
 use crate::table::columns::Column;
 use crate::table::number::{is_missing, plain};
@@ -17,11 +17,9 @@ const BASES: &[u8] = b"ACGTU";
 const UNSURE_BASES: &[u8] = b"NRYSWKMBDHVX-.*";
 const UNSURE_RESIDUES: &[u8] = b"X-.*";
 
-/// The symbols of a categorical model: `0`, `1` and so on if it does not name them.
+/// The symbols of a model that has one column, of symbols: `0`, `1` and so on if it does not name them.
 pub fn of(model: &Hmm) -> Option<Cow<'_, [String]>> {
-    let Emission::Categorical(family) = model.emission() else { return None };
-    let numbered = || (0..family.symbols()).map(|symbol| symbol.to_string()).collect();
-    Some(family.symbol_names().map_or_else(numbered, Cow::from))
+    model.emission().symbols(0).filter(|_| model.emission().width() == 1)
 }
 
 /// One spelling for what is one symbol: a spreadsheet may write 3 as `3.0`.

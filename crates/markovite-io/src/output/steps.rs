@@ -39,8 +39,9 @@ pub fn write_steps(
         if several {
             file.text(table.name());
         }
+        let place = |column| input.roles.modelled.iter().position(|&own| own == column);
         let numbers =
-            |column| observations.symbols().is_none() && input.roles.modelled.contains(&column);
+            |column| place(column).is_some_and(|at| observations.column_symbols(at).is_none());
         let copy = |column: usize| (column, numbers(column).then(|| table.marks(column)));
         let copies: Vec<_> = sources.into_iter().map(|source| source.map(copy)).collect();
         let commas =

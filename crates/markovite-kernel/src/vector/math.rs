@@ -47,7 +47,35 @@ fearless_simd::kernel!(
     }
 );
 
+#[cfg(target_arch = "x86_64")]
+fearless_simd::kernel!(
+    /// Reciprocals to 14 bits.
+    #[inline(always)]
+    fn rough_reciprocals(avx512: Avx512, values: [f64; 8]) -> [f64; 8] {
+        let values = fearless_simd::f64x8::simd_from(avx512, values).into();
+        fearless_simd::f64x8::simd_from(avx512, std::arch::x86_64::_mm512_rcp14_pd(values))
+            .to_array()
+    }
+);
+
 impl<S: Simd, const K: usize> Vector<S, K> {
+    /// 1 / self, where both are normal numbers. With AVX-512 this is three times as fast as a
+    /// division.
+    #[inline(always)]
+    pub fn recip(self) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(avx512) = self.simd().level().as_avx512() {
+            let mut rough = self;
+            for part in &mut rough.0 {
+                *part = rough_reciprocals(avx512, part.to_array()).simd_into(self.simd());
+            }
+            // 1 / x = r (1 + e)(1 + e^2) but for e^4, where e = 1 - r x.
+            let error = self.same(1.0) - rough * self;
+            return rough.mul_add((error * error).mul_add(error + 1.0, error), rough);
+        }
+        self.same(1.0) / self
+    }
+
     /// e^self, for self within ln(2) / 2 of zero.
     #[inline(always)]
     fn exp_near_zero(self) -> Self {
@@ -138,7 +166,7 @@ impl<S: Simd, const K: usize> Vector<S, K> {
         let mantissa = high.select(mantissa * 0.5, mantissa);
         let exponent = high.select(exponent + 1.0, exponent);
         // ln m = 2 (s + s^3/3 + s^5/5 + ...), where s = (m - 1) / (m + 1).
-        let s = (mantissa - 1.0) / (mantissa + 1.0);
+        let s = (mantissa - 1.0) * (mantissa + 1.0).recip();
         let (square, mut series) = (s * s, self.same(2.0 / 21.0));
         for k in (0..10).rev() {
             series = series.mul_add(square, self.same(2.0 / f64::from(2 * k + 1)));
@@ -156,7 +184,7 @@ impl<S: Simd, const K: usize> Vector<S, K> {
     #[inline(always)]
     pub fn ln_1p(self) -> Self {
         let sum = self + 1.0;
-        sum.ln() + (self - (sum - 1.0)) / sum
+        sum.ln() + (self - (sum - 1.0)) * sum.recip()
     }
 
     /// Whether each lane, from 0 to 2^52, is a whole number.

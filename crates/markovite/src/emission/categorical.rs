@@ -3,7 +3,11 @@
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
-use super::{Emission, Family, FamilyKind, MOST_PARAMETERS, Recipe, blend_rows};
+use super::catalogue::Blueprint;
+use super::{
+    Description, Emission, Family, FamilyKind, Key, KeyForm, MOST_PARAMETERS, Outcomes, Recipe,
+    blend_rows, distributions,
+};
 use crate::fit::{Points, Priors, Repair, Rules, priors, weighted_logs};
 use crate::kernel::{self, Block, Level, Row, Source, Support, with_simd};
 use crate::sample::{Discrete, Generator};
@@ -13,6 +17,23 @@ use crate::{Error, Result, check};
 const DIMENSIONS: usize = 16;
 /// Well above what the kernels must raise.
 const TINY: f64 = 1e-140;
+
+pub(super) const BLUEPRINT: Blueprint = Blueprint {
+    name: "categorical",
+    keys: &[
+        Key::COLUMNS,
+        Key::optional("symbols", "Names of symbols", KeyForm::Names),
+        Key::new("probs", "Probabilities of symbols", KeyForm::Distributions(Outcomes::Symbols)),
+    ],
+    options: &[],
+    choose: |_| Ok(FamilyKind::Categorical { symbols: None }),
+    build: |fields| {
+        let symbols = fields.names("symbols")?;
+        let probs = fields.matrix("probs", fields.states(), symbols.as_ref().map(Vec::len))?;
+        let family = Categorical::new(fields.states(), &probs)?;
+        Ok(symbols.into_iter().try_fold(family, Categorical::with_symbol_names)?.into())
+    },
+};
 
 /// Each state has a probability for each symbol. Observations are the symbols' indices; a missing
 /// one (NaN, or [`crate::MISSING_CODE`]) says nothing about the state.
@@ -70,7 +91,7 @@ impl Categorical {
     /// One state in which all symbols are equally likely: `symbols`, or up to the data's greatest.
     pub(super) fn blank(symbols: Option<usize>, states: usize, rules: &Rules) -> Result<Self> {
         let most = MOST_PARAMETERS / states;
-        let seen = || (rules.survey.columns()[0].greatest + 1.0).max(1.0) as usize;
+        let seen = || (rules.column(0).greatest + 1.0).max(1.0) as usize;
         let symbols = symbols.unwrap_or_else(seen);
         if !(1..=most).contains(&symbols) {
             let cause = format!(
@@ -162,7 +183,7 @@ impl Source for Categorical {
         1
     }
 
-    fn support(&self) -> Support {
+    fn support(&self) -> Support<'_> {
         Support::Symbols(self.symbols())
     }
 
@@ -209,6 +230,32 @@ impl Source for Categorical {
 }
 
 impl Family for Categorical {
+    fn describe(&self) -> Description {
+        let description =
+            Description::new(BLUEPRINT.name).with_names("symbols", self.symbol_names());
+        description.with("probs", &[self.states, self.symbols()], self.probs())
+    }
+
+    fn cdf(&self, state: usize, _column: usize, value: f64, _row: &[f64]) -> f64 {
+        self.table()[state..].iter().step_by(self.states).take((value.floor() + 1.0) as usize).sum()
+    }
+
+    fn mean(&self, state: usize, _column: usize, _row: &[f64]) -> f64 {
+        self.table()[state..]
+            .iter()
+            .step_by(self.states)
+            .zip(0..)
+            .map(|(p, k)| p * f64::from(k))
+            .sum()
+    }
+
+    fn gradient(&self, sums: &[f64], _visits: &[f64]) -> Vec<f64> {
+        let by_symbol = distributions::gradient(self.table(), sums);
+        let mut by_state = vec![0.0; by_symbol.len()];
+        kernel::transpose(&by_symbol, self.states, &mut by_state);
+        by_state
+    }
+
     fn sample(&self, states: &[usize], generator: &mut Generator, values: &mut Vec<f64>) {
         let probs = self.probs();
         let rows = probs.chunks_exact(self.symbols());

@@ -49,3 +49,8 @@ fn prior_counts(table: &[f64], width: usize, priors: &Priors) -> Vec<f64> {
     }
     counts
 }
+
+/// The derivative of the sum of `counts` times the logarithms of `table`, by each entry.
+pub(super) fn gradient(table: &[f64], counts: &[f64]) -> Vec<f64> {
+    table.iter().zip(counts).map(|(&p, count)| if p > 0.0 { count / p } else { 0.0 }).collect()
+}

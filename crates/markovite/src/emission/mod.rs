@@ -1,18 +1,37 @@
 //! Emission families: P(observation | state).
+//!
+//! A family of one column is a file of [`law`]. One of several columns implements [`Family`], and
+//! has a line in the [`catalogue`] and in `families!`. Everything else works from its
+//! [`Description`].
 
+mod catalogue;
 mod categorical;
 pub(crate) mod cholesky;
+mod description;
 mod distributions;
+mod gaps;
 mod gaussian;
+mod kind;
+mod law;
 mod multinomial;
+mod parameters;
 mod poisson;
+mod product;
+mod spec;
 
+pub use catalogue::{Key, KeyForm, Listing, Outcomes, Range, families};
 pub use categorical::Categorical;
+pub use description::{Array, Description, Entry};
 pub use gaussian::{Covariance, CovarianceKind, Gaussian, Mixture};
+pub use kind::{ColumnKind, Factor, FamilyKind};
+pub use law::{LawKind, Univariate};
 pub use multinomial::Multinomial;
+pub use parameters::{EmissionParameter, LabelledArray};
 pub use poisson::Poisson;
+pub use product::Product;
+pub use spec::EmissionSpec;
 
-use std::fmt;
+use std::borrow::Cow;
 
 use crate::fit::{Frozen, Points, Priors, Repair, Rules};
 use crate::kernel::Source;
@@ -24,6 +43,19 @@ pub(crate) type Recipe = Vec<(usize, f64)>;
 
 /// What a family provides beyond the likelihoods and sums that the kernels ask of a [`Source`].
 pub(crate) trait Family: Source {
+    /// Its name and arrays, without the columns' names.
+    fn describe(&self) -> Description;
+
+    /// See [`Emission::cdf`].
+    fn cdf(&self, state: usize, column: usize, value: f64, row: &[f64]) -> f64;
+
+    /// See [`Emission::mean`].
+    fn mean(&self, state: usize, column: usize, row: &[f64]) -> f64;
+
+    /// The derivative of the expected log-likelihood by each entry of each estimated array that
+    /// `describe` lists, as if no entry depended on another.
+    fn gradient(&self, sums: &[f64], visits: &[f64]) -> Vec<f64>;
+
     /// Appends a row to `values` for each of `states`.
     fn sample(&self, states: &[usize], generator: &mut Generator, values: &mut Vec<f64>);
 
@@ -101,71 +133,6 @@ fn blend_rows(table: &[f64], width: usize, recipes: &[Recipe]) -> Vec<f64> {
     blended
 }
 
-/// An emission family, without its parameters.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum FamilyKind {
-    /// One symbol a step.
-    Categorical {
-        /// The size of the alphabet. Without it, the largest symbol in the data is the last.
-        symbols: Option<usize>,
-    },
-    /// Real numbers.
-    Gaussian(CovarianceKind),
-    /// Counts.
-    Poisson,
-    /// Real numbers, from several Gaussians in each state.
-    Mixture {
-        /// How many in each state.
-        components: usize,
-        /// The form of their spread.
-        covariance: CovarianceKind,
-    },
-    /// Counts of several outcomes.
-    Multinomial,
-}
-
-impl FamilyKind {
-    /// The form of the spread, for a Gaussian or a mixture.
-    pub fn covariance(self) -> Option<CovarianceKind> {
-        match self {
-            Self::Gaussian(covariance) | Self::Mixture { covariance, .. } => Some(covariance),
-            _ => None,
-        }
-    }
-
-    /// One state that can emit any valid observation, to grow a model of `states` from.
-    pub(crate) fn blank(self, states: usize, rules: &Rules) -> Result<Emission> {
-        Ok(match self {
-            Self::Categorical { symbols } => Categorical::blank(symbols, states, rules)?.into(),
-            Self::Gaussian(kind) | Self::Mixture { covariance: kind, .. } => {
-                Gaussian::blank(kind, states, rules.data)?.into()
-            }
-            Self::Multinomial => Multinomial::blank(rules.data)?.into(),
-            Self::Poisson => Poisson::new(1, vec![1.0; rules.data.width()])?.into(),
-        })
-    }
-}
-
-impl fmt::Display for FamilyKind {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Categorical { symbols: Some(count) } => {
-                write!(formatter, "categorical ({count} symbols)")
-            }
-            Self::Categorical { symbols: None } => write!(formatter, "categorical"),
-            Self::Gaussian(kind) => {
-                write!(formatter, "Gaussian ({})", format!("{kind:?}").to_lowercase())
-            }
-            Self::Mixture { components, covariance } => {
-                write!(formatter, "mixture of {components} x {}", Self::Gaussian(*covariance))
-            }
-            Self::Multinomial => write!(formatter, "multinomial"),
-            Self::Poisson => write!(formatter, "Poisson"),
-        }
-    }
-}
-
 /// The most parameters that a fit makes up for a family: a search holds dozens of copies.
 const MOST_PARAMETERS: usize = 1 << 24;
 
@@ -204,6 +171,10 @@ families! {
     Mixture,
     /// Counts of several outcomes.
     Multinomial,
+    /// One number a step, from a law such as the gamma.
+    Univariate,
+    /// A family for each run of columns.
+    Product,
 }
 
 impl Emission {
@@ -225,5 +196,49 @@ impl Emission {
     /// The number of free parameters.
     pub fn parameters(&self) -> usize {
         self.family().parameters()
+    }
+
+    /// What each column is.
+    pub fn columns(&self) -> Vec<ColumnKind> {
+        self.kind().columns(self.width())
+    }
+
+    /// The names of the symbols in `column`, if it holds symbols: `0`, `1` and so on by default.
+    pub fn symbols(&self, column: usize) -> Option<Cow<'_, [String]>> {
+        match self {
+            Self::Categorical(family) => {
+                let numbered = || (0..family.symbols()).map(|symbol| symbol.to_string()).collect();
+                Some(family.symbol_names().map_or_else(numbered, Cow::from))
+            }
+            Self::Product(product) => product.locate(column).0.symbols(0),
+            _ => None,
+        }
+    }
+
+    /// P(`column` is at most `value` | `state`), whatever the other columns hold. For P(it is less
+    /// than `value`), ask at `value.next_down()`. Symbols count as their indices.
+    ///
+    /// `row` is the step's data, of which only the trials, exposure and the like are read. Where
+    /// it has NaN, the model's usual ones serve. A [`ColumnKind::Given`] column gives NaN.
+    ///
+    /// # Panics
+    /// If there is no such state or column, or `row` is not as wide as the family.
+    pub fn cdf(&self, state: usize, column: usize, value: f64, row: &[f64]) -> f64 {
+        assert!(state < self.states() && column < self.width() && row.len() == self.width());
+        if value.is_nan() {
+            value
+        } else {
+            self.family().cdf(state, column, value, row).clamp(0.0, 1.0)
+        }
+    }
+
+    /// The mean of `column` in `state`, with `row` as for [`Self::cdf`]. Of angles it is the mean
+    /// direction, and of a Student t its centre. A given column gives the value that is used.
+    ///
+    /// # Panics
+    /// As [`Self::cdf`] does.
+    pub fn mean(&self, state: usize, column: usize, row: &[f64]) -> f64 {
+        assert!(state < self.states() && column < self.width() && row.len() == self.width());
+        self.family().mean(state, column, row)
     }
 }

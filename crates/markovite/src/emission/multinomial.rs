@@ -2,19 +2,40 @@
 
 use rand_distr::{Binomial, Distribution};
 
-use super::poisson::log_factorial;
-use super::{Emission, Family, FamilyKind, Poisson, Recipe, blend_rows, distributions};
+use fearless_simd::Simd;
+
+use super::catalogue::Blueprint;
+use super::kind::Glimpse;
+use super::law::special::{binomial_cdf, log_factorial, log_factorials};
+use super::{
+    Description, Emission, Family, FamilyKind, Key, KeyForm, Outcomes, Poisson, Recipe, blend_rows,
+    distributions, gaps,
+};
 use crate::fit::{Points, Priors, Repair, Rules, priors};
-use crate::kernel::{Block, Lanes, Level, Row, Source, Support, with_simd};
+use crate::kernel::{self, Block, Lanes, Level, Row, Source, Support, with_simd};
 use crate::sample::Generator;
-use crate::{Data, Error, Result};
+use crate::{Error, Result};
 
 const MOST_TRIALS: u64 = 1 << 52;
-/// The rows from which a fit takes the usual number of trials.
-const SAMPLED_ROWS: usize = 255;
+
+pub(super) const BLUEPRINT: Blueprint = Blueprint {
+    name: "multinomial",
+    keys: &[
+        Key::COLUMNS,
+        Key::optional("trials", "Trials in a sampled row", KeyForm::Setting),
+        Key::new("probs", "Probabilities of outcomes", KeyForm::Distributions(Outcomes::Columns)),
+    ],
+    options: &[],
+    choose: |_| Ok(FamilyKind::Multinomial),
+    build: |fields| {
+        let probs = fields.table("probs", fields.states())?;
+        Ok(Multinomial::new(fields.states(), probs, fields.count("trials")?.unwrap_or(1))?.into())
+    },
+};
 
 /// Each state has a probability for each outcome. An observation is how often each occurred, and
-/// its probability is that given its own total.
+/// its probability is that given its own total: that of the counts that are there, if some are
+/// missing.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Multinomial {
     /// Poisson counts with the probabilities for rates differ from these only by a factor.
@@ -47,18 +68,31 @@ impl Multinomial {
     }
 
     /// One state in which all outcomes are equally likely.
-    pub(super) fn blank(data: &Data) -> Result<Self> {
-        let (mut row, count) = (vec![0.0; data.width()], data.rows().min(SAMPLED_ROWS));
-        let total = |index: usize| {
-            data.read_rows(index * data.rows() / count, &mut row);
-            (row.iter().sum::<f64>() as u64).min(MOST_TRIALS)
-        };
-        let trials = *(0..count).map(total).collect::<Vec<_>>().select_nth_unstable(count / 2).1;
-        Self::new(1, vec![1.0 / data.width() as f64; data.width()], trials)
+    pub(super) fn blank(glimpse: &Glimpse) -> Result<Self> {
+        let trials =
+            (glimpse.median(|row| row.iter().sum()).unwrap_or(1.0) as u64).min(MOST_TRIALS);
+        Self::new(1, vec![1.0 / glimpse.width as f64; glimpse.width], trials)
     }
 
     fn with_probs(&self, probs: Vec<f64>) -> Result<Emission> {
         Ok(Self::new(probs.len() / self.width(), probs, self.trials)?.into())
+    }
+
+    /// The total of a step's counts, and the probability in `state` of the outcomes that have one.
+    #[inline(always)]
+    fn seen<S: Simd>(&self, simd: S, counts: &[Row], state: usize) -> (Lanes<S>, Lanes<S>) {
+        let [mut total, mut share] = [Lanes::splat(simd, 0.0); 2];
+        for (count, &p) in counts.iter().zip(self.row(state)) {
+            let count = count.load(simd);
+            total = total + count.eq(count).keep(count);
+            share = share + count.eq(count).keep(count.same(p));
+        }
+        (total, share)
+    }
+
+    /// The row's own total, if it has no gap.
+    fn trials_in(&self, row: &[f64]) -> f64 {
+        Some(row.iter().sum::<f64>()).filter(|total| !total.is_nan()).unwrap_or(self.trials as f64)
     }
 
     fn row(&self, state: usize) -> &[f64] {
@@ -75,7 +109,7 @@ impl Source for Multinomial {
         self.counts.width()
     }
 
-    fn support(&self) -> Support {
+    fn support(&self) -> Support<'_> {
         Support::Counts
     }
 
@@ -84,9 +118,14 @@ impl Source for Multinomial {
     }
 
     fn log_density(&self, row: &[f64], state: usize) -> f64 {
-        let term =
-            |(&k, p): (&f64, &f64)| if k == 0.0 { 0.0 } else { k * p.ln() - log_factorial(k) };
-        log_factorial(row.iter().sum()) + row.iter().zip(self.row(state)).map(term).sum::<f64>()
+        let seen = || row.iter().zip(self.row(state)).filter(|(k, _)| !k.is_nan());
+        let share = if seen().count() == row.len() { 1.0 } else { seen().map(|(_, p)| p).sum() };
+        let term = |(&k, &p): (&f64, &f64)| match (k, p) {
+            (0.0, _) => 0.0,
+            (_, 0.0) => f64::NEG_INFINITY,
+            _ => k * (p / share).ln() - log_factorial(k),
+        };
+        log_factorial(seen().map(|(k, _)| k).sum()) + seen().map(term).sum::<f64>()
     }
 
     fn logs(&self, level: Level, block: &mut Block) {
@@ -97,27 +136,67 @@ impl Source for Multinomial {
                 for count in counts {
                     total = total + count.load(simd);
                 }
-                let mut trials = Row::ZERO;
-                trials.store(total);
-                offset.0.iter_mut().zip(trials.0).for_each(|(offset, n)| *offset += log_factorial(n));
-                for (log, &total) in logs.iter_mut().zip(&self.totals) {
-                    log.store(log.load(simd) + total);
+                let gaps = total.eq(total).not();
+                for (state, log) in logs.iter_mut().enumerate() {
+                    let mut factor = total.same(self.totals[state]);
+                    if gaps.any() {
+                        let share;
+                        (total, share) = self.seen(simd, counts, state);
+                        factor = share - gaps.keep(total * share.max(share.same(f64::MIN_POSITIVE)).ln());
+                    }
+                    log.store(log.load(simd) + factor);
                 }
+                offset.store(offset.load(simd) + log_factorials(total));
             }
         });
     }
 
     /// The total count in each state and column.
     fn sums(&self) -> usize {
-        self.counts.sums()
+        self.probs().len()
     }
 
     fn accumulate(&self, level: Level, observations: &[Row], posteriors: &[Row], sums: &mut [f64]) {
-        self.counts.accumulate(level, observations, posteriors, sums);
+        if !gaps::any(level, observations) {
+            let counts = (observations, self.width());
+            return kernel::add_products(level, (posteriors, self.states()), counts, sums);
+        }
+        // A missing count is expected to be to the others as its probability is to theirs.
+        with_simd!(level, simd => {
+            let steps = observations.chunks_exact(self.width()).zip(posteriors.chunks_exact(self.states()));
+            for (counts, weights) in steps {
+                for (state, sums) in sums.chunks_exact_mut(self.width()).enumerate() {
+                    let (total, share) = self.seen(simd, counts, state);
+                    let (weight, each) = (weights[state].load(simd), total / share.max(share.same(1e-280)));
+                    for ((sum, count), &p) in sums.iter_mut().zip(counts).zip(self.row(state)) {
+                        let count = count.load(simd);
+                        *sum += (weight * count.eq(count).select(count, each * p)).sum();
+                    }
+                }
+            }
+        });
     }
 }
 
 impl Family for Multinomial {
+    fn describe(&self) -> Description {
+        let description =
+            Description::new(BLUEPRINT.name).with("trials", &[], [self.trials as f64]);
+        description.with("probs", &[self.states(), self.width()], self.probs())
+    }
+
+    fn cdf(&self, state: usize, column: usize, value: f64, row: &[f64]) -> f64 {
+        binomial_cdf(value, self.trials_in(row), self.row(state)[column].min(1.0))
+    }
+
+    fn mean(&self, state: usize, column: usize, row: &[f64]) -> f64 {
+        self.trials_in(row) * self.row(state)[column]
+    }
+
+    fn gradient(&self, sums: &[f64], _visits: &[f64]) -> Vec<f64> {
+        distributions::gradient(self.probs(), sums)
+    }
+
     fn sample(&self, states: &[usize], generator: &mut Generator, values: &mut Vec<f64>) {
         // Each outcome takes a binomial share of the trials that the earlier ones left.
         let mut shares = self.probs().to_vec();
@@ -189,7 +268,7 @@ impl Family for Multinomial {
 
     // The square root of a share has the same spread at any probability.
     fn points(&self, values: &[f64]) -> Points {
-        let width = self.width();
+        let (width, values) = (self.width(), gaps::bridged(values, self.width()));
         let totals: Vec<_> =
             values.chunks_exact(width).map(|row| row.iter().sum::<f64>() + 1.0).collect();
         let share =

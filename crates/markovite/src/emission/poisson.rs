@@ -1,29 +1,29 @@
 //! Counts, Poisson distributed in each state.
 
 use std::f64::consts::TAU;
-use std::sync::LazyLock;
 
 use fearless_simd::Simd;
 use rand_distr::Distribution;
 
-use super::{Emission, Family, FamilyKind, Recipe, blend_rows};
+use super::catalogue::Blueprint;
+use super::law::special::{SMALL, poisson_cdf, small_log_factorials};
+use super::{Description, Emission, Family, FamilyKind, Key, Range, Recipe, blend_rows, gaps};
 use crate::fit::{Points, Priors, Repair, Rules, priors};
 use crate::kernel::{self, Block, Lanes, Level, Row, Source, Support, with_simd};
 use crate::sample::Generator;
 use crate::{Result, check};
 
-/// Below this count, k ln(rate) - rate - ln k! loses less than 1e-11 to cancellation.
-const SMALL: usize = 1024;
 const LARGEST_RATE: f64 = 1e15;
 
-static LOG_FACTORIALS: LazyLock<[f64; SMALL]> =
-    LazyLock::new(|| std::array::from_fn(|count| libm::lgamma(count as f64 + 1.0)));
-
-/// ln `count`!
-#[inline(always)]
-pub(super) fn log_factorial(count: f64) -> f64 {
-    LOG_FACTORIALS.get(count as usize).copied().unwrap_or_else(|| libm::lgamma(count + 1.0))
-}
+pub(super) const BLUEPRINT: Blueprint = Blueprint {
+    name: "poisson",
+    keys: &[Key::COLUMNS, Key::table("rates", "Rates", Range::Rate)],
+    options: &[],
+    choose: |_| Ok(FamilyKind::Poisson),
+    build: |fields| {
+        Ok(Poisson::new(fields.states(), fields.table("rates", fields.states())?)?.into())
+    },
+};
 
 /// Each state has a rate for each column. The columns are independent within a state.
 #[derive(Debug, Clone, PartialEq)]
@@ -55,7 +55,7 @@ impl Poisson {
             return given;
         }
         // So brief an exposure keeps a rate above 0, and drags down none, however large.
-        let greatest = rules.survey.columns()[at % self.width].greatest;
+        let greatest = rules.column(at % self.width).greatest;
         (given.0 + smoothing, given.1 + smoothing / greatest.max(1.0))
     }
 
@@ -63,15 +63,10 @@ impl Poisson {
     #[inline(always)]
     fn add_column<S: Simd>(&self, k: Lanes<S>, column: usize, logs: &mut [Row]) -> Lanes<S> {
         let (zero, limit) = (k.same(0.0), k.same(SMALL as f64));
+        let (seen, k) = (k.eq(k), k.eq(k).keep(k));
         let (positive, large) = (k.gt(zero), k.ge(limit));
         let any_large = large.any();
-        let small = large.select(zero, k).to_indices();
-        let factorials = &*LOG_FACTORIALS;
-        let mut shared = Row::ZERO;
-        for (log, count) in shared.0.iter_mut().zip(&small) {
-            *log = -factorials[count % SMALL];
-        }
-        let mut shared = shared.load(k.simd());
+        let mut shared = zero - small_log_factorials(large.select(zero, k));
         let (big, mut inverse, mut log_big) = (k.max(limit), zero, zero);
         if any_large {
             // Stirling's series, whose leading terms are cancelled against each state's below.
@@ -82,7 +77,7 @@ impl Poisson {
         for (state, log) in logs.iter_mut().enumerate() {
             let at = state * self.width + column;
             let (rate, log_rate) = (k.same(self.rates[at]), k.same(self.log_rates[at]));
-            let mut term = positive.select(k * log_rate, zero) - rate;
+            let mut term = positive.keep(k * log_rate) - seen.keep(rate);
             if any_large {
                 let excess = (rate - big) * inverse;
                 let near = excess.gt(k.same(-0.5));
@@ -104,7 +99,7 @@ impl Source for Poisson {
         self.width
     }
 
-    fn support(&self) -> Support {
+    fn support(&self) -> Support<'_> {
         Support::Counts
     }
 
@@ -114,7 +109,9 @@ impl Source for Poisson {
 
     fn log_density(&self, row: &[f64], state: usize) -> f64 {
         let log_probability = |(&k, &rate): (&f64, &f64)| {
-            if k == 0.0 {
+            if k.is_nan() {
+                0.0
+            } else if k == 0.0 {
                 -rate
             } else if k < SMALL as f64 || rate < 0.5 * k {
                 k * rate.ln() - rate - libm::lgamma(k + 1.0)
@@ -140,17 +137,43 @@ impl Source for Poisson {
         });
     }
 
-    /// The total count in each state and column.
+    /// The total count in each state and column, then the visits at which it is missing.
     fn sums(&self) -> usize {
-        self.rates.len()
+        2 * self.rates.len()
     }
 
     fn accumulate(&self, level: Level, observations: &[Row], posteriors: &[Row], sums: &mut [f64]) {
-        kernel::add_products(level, (posteriors, self.states()), (observations, self.width), sums);
+        gaps::add_totals(
+            level,
+            (observations, self.width),
+            posteriors,
+            sums.split_at_mut(self.rates.len()),
+        );
     }
 }
 
 impl Family for Poisson {
+    fn describe(&self) -> Description {
+        Description::new(BLUEPRINT.name).with("rates", &[self.states(), self.width], self.rates())
+    }
+
+    fn cdf(&self, state: usize, column: usize, value: f64, row: &[f64]) -> f64 {
+        poisson_cdf(value, self.mean(state, column, row))
+    }
+
+    fn mean(&self, state: usize, column: usize, _row: &[f64]) -> f64 {
+        self.rates[state * self.width + column]
+    }
+
+    fn gradient(&self, sums: &[f64], visits: &[f64]) -> Vec<f64> {
+        let (totals, absent) = sums.split_at(self.rates.len());
+        let slope = |(at, &rate): (usize, &f64)| match rate {
+            0.0 => 0.0,
+            _ => totals[at] / rate - gaps::present(visits[at / self.width], absent[at]),
+        };
+        self.rates.iter().enumerate().map(slope).collect()
+    }
+
     fn sample(&self, states: &[usize], generator: &mut Generator, values: &mut Vec<f64>) {
         // Only a rate of 0 has no distribution here.
         let counts: Vec<_> =
@@ -181,8 +204,9 @@ impl Family for Poisson {
         rules: &Rules,
         _repairs: &mut Vec<Repair>,
     ) -> Result<Emission> {
+        let absent = sums.split_off(self.rates.len());
         for (at, sum) in sums.iter_mut().enumerate() {
-            let visits = visits[at / self.width];
+            let visits = gaps::present(visits[at / self.width], absent[at]);
             let weight = if rules.priors.against_all_steps {
                 visits / rules.data.rows() as f64
             } else {
@@ -233,7 +257,7 @@ impl Family for Poisson {
 
     // The square root of a count has the same spread at any rate.
     fn points(&self, values: &[f64]) -> Points {
-        let width = self.width;
+        let (width, values) = (self.width, gaps::bridged(values, self.width));
         Points::new(width, values.len() / width, |i, step| {
             (values[step * width + i] + 0.375).sqrt()
         })

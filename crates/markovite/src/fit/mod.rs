@@ -91,6 +91,7 @@ fn fit_each_count(
         constraints: &options.constraints,
         priors: options.priors.as_ref().unwrap_or(&default),
         survey: &Survey::new(data),
+        first_column: 0,
         stationary: options.start == Some(Start::Stationary),
     };
     let mut best = fit_one_count(*options.states.start(), options, &rules, watcher)?;

@@ -2,7 +2,7 @@
 
 use super::priors::entry;
 use super::report::IDLE_VISITS;
-use super::survey::Survey;
+use super::survey::{Column, Survey};
 use super::{Backend, Constraints, Frozen, Priors, Repair, stationary};
 use crate::{Data, Emission, Engine, Hmm, Result, Statistics, Transitions, kernel};
 
@@ -20,6 +20,8 @@ pub(crate) struct Rules<'a> {
     pub constraints: &'a Constraints,
     pub priors: &'a Priors,
     pub survey: &'a Survey<'a>,
+    /// Where, among the data's columns, those of the family in hand begin.
+    pub first_column: usize,
     pub stationary: bool,
 }
 
@@ -84,6 +86,11 @@ impl Rules<'_> {
             .emission()
             .family()
             .maximise(sums, visits, self, repairs)
+    }
+
+    /// What one of the family's columns is like.
+    pub fn column(&self, index: usize) -> Column {
+        self.survey.columns()[self.first_column + index]
     }
 
     /// The logarithm of the priors' density at `model`, but for a constant.

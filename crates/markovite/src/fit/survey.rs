@@ -101,29 +101,36 @@ fn measure(data: &Data) -> Vec<Column> {
     for (index, row) in spaced.chunks_exact_mut(width).enumerate() {
         data.read_rows(index * rows / count, row);
     }
-    // Deviations from the first row keep the precision that a large offset would cost.
+    // Deviations from the first value keep the precision that a large offset would cost.
     let share = 1.0 / rows as f64;
     let (least, greatest) = (f64::INFINITY, f64::NEG_INFINITY);
     let mut columns =
         vec![Column { least, greatest, extremes: [0; 2], floor: 0.0, spike: 0.0 }; width];
-    let (mut moments, mut done) = (vec![(0.0, 0.0); width], 0);
+    let (mut moments, mut done) = (vec![(f64::NAN, 0.0, 0.0, 0.0); width], 0);
     let _ = for_each_block(data, |block| {
         for (index, (column, moments)) in columns.iter_mut().zip(&mut moments).enumerate() {
-            let (mut first, mut second) = *moments;
+            let (mut origin, mut count, mut first, mut second) = *moments;
             for (&value, row) in block[index..].iter().step_by(width).zip(done..) {
                 if (value < column.least || value > column.greatest) && value.is_finite() {
                     column.widen(value, row);
                 }
-                let deviation = value - spaced[index];
+                if value.is_nan() {
+                    continue;
+                }
+                origin = if origin.is_nan() { value } else { origin };
+                let deviation = value - origin;
+                count += share;
                 first += deviation * share;
                 second += deviation * share * deviation;
             }
-            *moments = (first, second);
+            *moments = (origin, count, first, second);
         }
         done += block.len() / width;
         ControlFlow::Continue(())
     });
-    for (index, (column, (first, second))) in columns.iter_mut().zip(moments).enumerate() {
+    for (index, (column, (_, count, first, second))) in columns.iter_mut().zip(moments).enumerate()
+    {
+        let (first, second) = (first / count, second / count);
         let gap = small_gap(spaced[index..].iter().step_by(width).copied().collect());
         let floor = if column.is_constant() {
             CONSTANT_SHARE * if column.least == 0.0 { 1.0 } else { column.least * column.least }

@@ -27,7 +27,7 @@ pub(crate) fn options(options: &FitOptions, data: &Data) -> Result<()> {
         return refuse("restarts", format!("{restarts} is not from 1 to {MOST_RESTARTS}"));
     }
     if let Some(names) = &options.columns {
-        check::names("columns", names, data.width())?;
+        options.family.check_columns(names, data.width())?;
     }
     if options.start == Some(Start::Stationary) {
         if most > stationary::MOST_STATES {
@@ -44,15 +44,15 @@ pub(crate) fn options(options: &FitOptions, data: &Data) -> Result<()> {
             let cause = format!("more than {MOST_STATES_FROM_DATA} need a starting model");
             return refuse("states", cause);
         }
-        Init::Parts(parts) => shape(parts, data, options.family)?,
+        Init::Parts(parts) => shape(parts, data, &options.family)?,
     };
     if let Some(found) = states.iter().find(|&&found| (found, found) != (fewest, most)) {
         let asked = if fewest == most { format!("{most}") } else { format!("{fewest} to {most}") };
         return refuse("init", format!("it has {found} states, but {asked} were asked for"));
     }
-    match (kind, options.family) {
+    match (kind, &options.family) {
         (Some(FamilyKind::Categorical { .. }), FamilyKind::Categorical { symbols: None }) => Ok(()),
-        (Some(found), asked) if found != asked => {
+        (Some(found), asked) if found != *asked => {
             refuse("init", format!("its family is {found}, but {asked} was asked for"))
         }
         _ => Ok(()),
@@ -63,7 +63,7 @@ pub(crate) fn options(options: &FitOptions, data: &Data) -> Result<()> {
 fn shape(
     parts: &Parts,
     data: &Data,
-    asked: FamilyKind,
+    asked: &FamilyKind,
 ) -> Result<(Vec<usize>, Option<FamilyKind>)> {
     let is_partial = parts.means.is_some() || parts.covariance.is_some();
     if is_partial && (parts.emission.is_some() || !matches!(asked, FamilyKind::Gaussian(_))) {

@@ -31,7 +31,7 @@ impl Source for Repeated {
         self.emission.family().width()
     }
 
-    fn support(&self) -> Support {
+    fn support(&self) -> Support<'_> {
         self.emission.family().support()
     }
 

@@ -184,7 +184,7 @@ fn with_every_label_the_estimate_is_the_counts() {
 #[test]
 fn a_few_labels_number_the_states_in_every_family() {
     for kind in families() {
-        let truth = random_model(kind, 3, 4);
+        let truth = random_model(kind.clone(), 3, 4);
         let sample = truth.sample(&[1500], 2).unwrap();
         let known =
             |(at, &state): (usize, &usize)| if at % 40 == 0 { state as u32 } else { UNLABELLED };

@@ -76,7 +76,7 @@ fn sequences_of_one_step_leave_the_transitions_alone() {
 fn zeros_stay_zero() {
     let moves = Transitions::new(3, &[0.9, 0.1, 0.0, 0.0, 0.9, 0.1, 0.0, 0.0, 1.0]).unwrap();
     for kind in families() {
-        let emission = random_model(kind, 3, 1).emission().clone();
+        let emission = random_model(kind.clone(), 3, 1).emission().clone();
         let model = Hmm::new(vec![1.0, 0.0, 0.0], moves.clone(), emission).unwrap();
         let values = model.sample(&[30; 10], 0).unwrap().values;
         let data =
@@ -97,7 +97,7 @@ fn offsets_and_units_change_nothing() {
     for kind in GAUSSIANS {
         for (unit, offset) in [(1.0, 1e10), (1e-4, 0.0), (1e6, 0.0), (1e-100, 0.0), (1e100, 0.0)] {
             let values: Vec<_> = two_levels().iter().map(|x| x * unit + offset).collect();
-            let fitted = run(&Data::new(&values, 1).unwrap(), &FitOptions::new(2, kind));
+            let fitted = run(&Data::new(&values, 1).unwrap(), &FitOptions::new(2, kind.clone()));
             let means: Vec<_> =
                 locations(&fitted.model).iter().map(|m| (m - offset) / unit).collect();
             assert_near(&means, &[0.0, 10.0], 1e-5);
@@ -107,7 +107,7 @@ fn offsets_and_units_change_nothing() {
             assert_eq!(fitted.repairs, []);
         }
         let singles: Vec<_> = two_levels().iter().map(|&x| x as f32 + 20_000.0).collect();
-        let fitted = run(&Data::new(&singles, 1).unwrap(), &FitOptions::new(2, kind));
+        let fitted = run(&Data::new(&singles, 1).unwrap(), &FitOptions::new(2, kind.clone()));
         assert_near(&spreads(&fitted.model)[..1], &[0.5], 1e-9);
     }
 }
@@ -140,13 +140,14 @@ fn a_column_without_variance_of_its_own_is_named() {
     for (kind, slope, level, repair) in [
         (DIAGONAL, 0.0, 7.0, constant),
         (DIAGONAL, 0.0, 0.0, constant),
-        (full, 0.0, 0.1, constant),
-        (tied, 0.0, 7.0, constant),
-        (full, 1e5, 0.0, dependent),
-        (tied, 1e5, 3.0, dependent),
+        (full.clone(), 0.0, 0.1, constant),
+        (tied.clone(), 0.0, 7.0, constant),
+        (full.clone(), 1e5, 0.0, dependent),
+        (tied.clone(), 1e5, 3.0, dependent),
     ] {
         let values: Vec<_> = two_levels().iter().flat_map(|&x| [x, x * slope + level]).collect();
-        let (data, mut options) = (Data::new(&values, 2).unwrap(), FitOptions::new(2, kind));
+        let (data, mut options) =
+            (Data::new(&values, 2).unwrap(), FitOptions::new(2, kind.clone()));
         options.columns = Some(vec!["level".into(), "extra".into()]);
         let fitted = run(&data, &options);
         assert_valid(&fitted, &data);
@@ -173,11 +174,11 @@ fn a_state_on_equal_values_stops_at_a_floor_that_follows_the_units() {
 fn every_seed_finds_the_split_in_the_same_order() {
     let values: Vec<_> = two_levels().iter().map(|x| x + 1.0).collect();
     let data = Data::new(&values, 1).unwrap();
-    for (kind, seed) in [DIAGONAL, GAUSSIANS[2], FamilyKind::Poisson]
+    for (kind, seed) in [DIAGONAL, GAUSSIANS[2].clone(), FamilyKind::Poisson]
         .into_iter()
-        .flat_map(|kind| (0..100).map(move |seed| (kind, seed)))
+        .flat_map(|kind| (0..100).map(move |seed| (kind.clone(), seed)))
     {
-        let mut options = FitOptions::new(2, kind);
+        let mut options = FitOptions::new(2, kind.clone());
         options.seed = seed;
         let path = run(&data, &options).model.decode(&data).unwrap().path;
         assert_eq!(path, [[0; 20], [1; 20]].concat(), "{kind}, seed {seed}");
@@ -187,11 +188,11 @@ fn every_seed_finds_the_split_in_the_same_order() {
 #[test]
 fn threads_change_no_bit() {
     for kind in [DIAGONAL, SYMBOLS] {
-        let model = random_model(kind, 3, 5);
+        let model = random_model(kind.clone(), 3, 5);
         let values = model.sample(&[30_000], 1).unwrap().values;
         let data = Data::new(&values, model.emission().width()).unwrap();
         let [one, eight] = [1, 8].map(|threads| {
-            let mut options = FitOptions::new(3, kind);
+            let mut options = FitOptions::new(3, kind.clone());
             options.engine = Engine::default().with_threads(threads);
             run(&data, &options)
         });
@@ -217,7 +218,7 @@ fn what_a_short_sample_lacks_is_unlikely_but_not_impossible() {
 
     let zeros = Data::new(&[0u8; 20][..], 1).unwrap();
     for kind in [FamilyKind::Poisson, FamilyKind::Categorical { symbols: Some(2) }] {
-        let model = run(&zeros, &FitOptions::new(1, kind)).model;
+        let model = run(&zeros, &FitOptions::new(1, kind.clone())).model;
         assert!(model.score(&Data::new(&[1u8][..], 1).unwrap()).unwrap().is_finite());
     }
 }
@@ -225,8 +226,8 @@ fn what_a_short_sample_lacks_is_unlikely_but_not_impossible() {
 #[test]
 fn more_states_than_distinct_values_is_reported() {
     let data = Data::new(&[1.0, 1.0, 2.0, 2.0, 1.0, 2.0][..], 1).unwrap();
-    for (kind, states) in families().flat_map(|kind| [(kind, 3), (kind, 9)]) {
-        let fitted = run(&data, &FitOptions::new(states, kind));
+    for (kind, states) in families().flat_map(|kind| [(kind.clone(), 3), (kind, 9)]) {
+        let fitted = run(&data, &FitOptions::new(states, kind.clone()));
         assert_valid(&fitted, &data);
         assert!(fitted.repairs.contains(&Repair::FewDistinctValues { distinct: 2 }));
     }
@@ -251,7 +252,7 @@ fn any_small_data_gives_a_usable_model() {
         let count = width * lengths.iter().sum::<usize>();
         let values: Vec<_> = (0..count).map(|_| pool[generator.random_range(0..choices)]).collect();
         let data = Data::new(&values, width).unwrap().with_lengths(&lengths).unwrap();
-        let mut options = FitOptions::new(generator.random_range(1..6), kind);
+        let mut options = FitOptions::new(generator.random_range(1..6), kind.clone());
         options.start = [None, None, Some(Start::Free), Some(Start::Stationary)][round % 4];
         (options.plain, options.iterations) = (round % 5 == 0, 50);
         let fitted = fit(&data, &options, |_| ControlFlow::Continue(()));

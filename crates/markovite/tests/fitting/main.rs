@@ -1,5 +1,6 @@
 //! Fitting, as a user of the library meets it.
 
+mod every_family;
 mod families;
 mod forms;
 mod hard_cases;
@@ -127,6 +128,7 @@ fn locations(model: &Hmm) -> Vec<f64> {
         Emission::Mixture(family) => family.gaussian().means().to_vec(),
         Emission::Multinomial(family) => family.probs().to_vec(),
         Emission::Poisson(family) => family.rates().to_vec(),
+        other => panic!("{} has no locations", other.kind()),
     }
 }
 

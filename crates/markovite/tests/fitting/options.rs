@@ -12,11 +12,11 @@ fn from_parts(states: usize, parts: Parts) -> FitOptions {
 
 #[test]
 fn the_default_fit_does_as_well_as_em_from_the_truth() {
-    for (kind, states) in families().flat_map(|kind| [(kind, 3), (kind, 5)]) {
-        let truth = random_model(kind, states, states as u64);
+    for (kind, states) in families().flat_map(|kind| [(kind.clone(), 3), (kind, 5)]) {
+        let truth = random_model(kind.clone(), states, states as u64);
         let values = truth.sample(&[1500], 0).unwrap().values;
         let data = Data::new(&values, truth.emission().width()).unwrap();
-        let found = run(&data, &FitOptions::new(states, kind)).log_likelihood;
+        let found = run(&data, &FitOptions::new(states, kind.clone())).log_likelihood;
         let wanted = run(&data, &FitOptions::from_model(truth)).log_likelihood;
         assert!(found > wanted - 1.0, "{kind}, {states} states: {found} against {wanted}");
     }
@@ -99,7 +99,7 @@ fn an_interruption_at_any_time_leaves_a_usable_model() {
 #[test]
 fn bad_data_is_named() {
     for (kind, bad) in [
-        (DIAGONAL, f64::NAN),
+        (DIAGONAL, -1e200),
         (DIAGONAL, f64::INFINITY),
         (FamilyKind::Poisson, -1.0),
         (FamilyKind::Poisson, 0.5),
@@ -111,7 +111,8 @@ fn bad_data_is_named() {
         for at in [0, 3] {
             let mut values = vec![0.0, 1.0, 2.0, 1.0, 0.0];
             values[at] = bad;
-            let message = refusal(&Data::new(&values, 1).unwrap(), &FitOptions::new(2, kind));
+            let message =
+                refusal(&Data::new(&values, 1).unwrap(), &FitOptions::new(2, kind.clone()));
             assert!(message.contains(&format!("position {at}")), "{message}");
         }
     }

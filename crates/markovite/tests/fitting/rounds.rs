@@ -5,7 +5,7 @@ use markovite::{Frozen, Priors, Start, Stop};
 use crate::*;
 
 fn sampled(kind: FamilyKind, seed: u64) -> (Vec<f64>, usize) {
-    let model = random_model(kind, 3, seed);
+    let model = random_model(kind.clone(), 3, seed);
     (model.sample(&[400], seed).unwrap().values, model.emission().width())
 }
 
@@ -13,8 +13,8 @@ fn sampled(kind: FamilyKind, seed: u64) -> (Vec<f64>, usize) {
 fn a_gaussian_round_gives_the_weighted_moments_and_their_priors() {
     let (weight, centre, scatter, extra) = (2.0, 1.5, 0.3, 4.0);
     for kind in GAUSSIANS {
-        let (values, width) = sampled(kind, 1);
-        let (data, model) = (Data::new(&values, width).unwrap(), random_model(kind, 3, 2));
+        let (values, width) = sampled(kind.clone(), 1);
+        let (data, model) = (Data::new(&values, width).unwrap(), random_model(kind.clone(), 3, 2));
         let posteriors = model.smooth(&data).unwrap();
         let sum = |state: usize, term: &dyn Fn(&[f64]) -> f64| -> f64 {
             values.chunks(2).zip(posteriors.chunks(3)).map(|(x, p)| p[state] * term(x)).sum()
@@ -30,7 +30,7 @@ fn a_gaussian_round_gives_the_weighted_moments_and_their_priors() {
         let pooled = |i, j| {
             ((0..3).map(|state| squares(state, i, j)).sum::<f64>() + scatter) / (400.0 + extra)
         };
-        let expected: Vec<_> = match GAUSSIANS.iter().position(|&other| other == kind) {
+        let expected: Vec<_> = match GAUSSIANS.iter().position(|other| *other == kind) {
             Some(0) => (0..6).map(|at| entry(at / 2, at % 2, at % 2)).collect(),
             Some(1) => {
                 (0..3).map(|state| (entry(state, 0, 0) + entry(state, 1, 1)) / 2.0).collect()
@@ -88,10 +88,10 @@ fn a_missing_symbol_is_not_counted() {
 #[test]
 fn leaps_never_lose_and_save_rounds() {
     let (mut leaping, mut walking) = (0, 0);
-    for (kind, seed) in families().flat_map(|kind| (0..4).map(move |seed| (kind, seed))) {
-        let (values, width) = sampled(kind, seed);
+    for (kind, seed) in families().flat_map(|kind| (0..4).map(move |seed| (kind.clone(), seed))) {
+        let (values, width) = sampled(kind.clone(), seed);
         let data = Data::new(&values, width).unwrap();
-        let mut options = FitOptions::from_model(random_model(kind, 3, seed + 10));
+        let mut options = FitOptions::from_model(random_model(kind.clone(), 3, seed + 10));
         options.start = Some([Start::Free, Start::Stationary][seed as usize % 2]);
         for (plain, rounds) in [(false, &mut leaping), (true, &mut walking)] {
             options.plain = plain;
@@ -107,9 +107,9 @@ fn leaps_never_lose_and_save_rounds() {
 #[test]
 fn leaps_end_where_plain_rounds_do_under_priors() {
     for kind in families() {
-        let (values, width) = sampled(kind, 3);
+        let (values, width) = sampled(kind.clone(), 3);
         let data = Data::new(&values, width).unwrap();
-        let mut options = FitOptions::from_model(random_model(kind, 3, 3));
+        let mut options = FitOptions::from_model(random_model(kind.clone(), 3, 3));
         let [symbols, means, means_weight, scatter_weight, events, exposure] =
             [3.0; 6].map(|x| vec![x]);
         let given = Priors { sticky: 20.0, scatter: vec![0.5], ..Priors::weak() };
@@ -159,8 +159,8 @@ fn a_stationary_start_is_stationary_and_beats_its_neighbours() {
 #[test]
 fn frozen_groups_keep_every_bit() {
     for kind in GAUSSIANS {
-        let (values, width) = sampled(kind, 1);
-        let (data, before) = (Data::new(&values, width).unwrap(), random_model(kind, 3, 2));
+        let (values, width) = sampled(kind.clone(), 1);
+        let (data, before) = (Data::new(&values, width).unwrap(), random_model(kind.clone(), 3, 2));
         for group in 0..5 {
             let [start, transitions, means, covariances, emission] =
                 [0, 1, 2, 3, 4].map(|k| k == group);

@@ -61,6 +61,7 @@ fn a_bad_value_is_found_wherever_it_is() {
             let mut values = vec![0.0; rows];
             values[at] = value;
             let data = Data::new(&values, 1).unwrap();
+            let data = if value.is_nan() { data.complete() } else { data };
             let (on, expected) =
                 (model.on(&data).unwrap(), format!("position {at}, column 0: {value} is not"));
             assert_says(on.score(), &expected);

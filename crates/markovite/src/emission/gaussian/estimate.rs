@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use super::{Covariance, Gaussian, Root};
 use crate::Result;
-use crate::emission::cholesky;
+use crate::emission::{cholesky, gaps};
 use crate::fit::priors::entry;
 use crate::fit::survey::{CONSTANT_SHARE, FLOOR_SHARE};
 use crate::fit::{Priors, Repair, Rules};
@@ -18,15 +18,21 @@ const FAR: f64 = 1e6;
 const OWN_SHARE: f64 = 1e-10;
 
 /// One state's sums.
-struct Moments<'a> {
+pub(super) struct Moments<'a> {
     visits: f64,
+    absent: &'a [f64],
     /// The point that the deviations are from.
-    centre: &'a [f64],
-    first: &'a [f64],
+    pub centre: &'a [f64],
+    pub first: &'a [f64],
     second: &'a [f64],
 }
 
 impl Moments<'_> {
+    /// The visits that a column's sums are over.
+    pub fn count(&self, i: usize) -> f64 {
+        gaps::present(self.visits, self.absent[i])
+    }
+
     /// The sum of the products of two columns' deviations, where `j` is at most `i`.
     fn product(&self, i: usize, j: usize) -> f64 {
         let width = self.first.len();
@@ -34,19 +40,25 @@ impl Moments<'_> {
     }
 
     /// The same, about `mean`.
-    fn scatter(&self, mean: &[f64], i: usize, j: usize) -> f64 {
+    pub fn scatter(&self, mean: &[f64], i: usize, j: usize) -> f64 {
         let shift = |k: usize| mean[k] - self.centre[k];
         self.product(i, j) - shift(i) * self.first[j]
-            + shift(j) * (self.visits * shift(i) - self.first[i])
+            + shift(j) * (self.count(i) * shift(i) - self.first[i])
     }
 }
 
 impl Gaussian {
-    fn moments<'a>(&'a self, sums: &'a [f64], visits: &[f64], state: usize) -> Moments<'a> {
+    pub(super) fn moments<'a>(
+        &'a self,
+        sums: &'a [f64],
+        visits: &[f64],
+        state: usize,
+    ) -> Moments<'a> {
         let size = self.width + self.products();
         let (first, second) = sums[state * size..][..size].split_at(self.width);
         let centre = &self.centres()[state * self.width..][..self.width];
-        Moments { visits: visits[state], centre, first, second }
+        let absent = &sums[self.states() * size + state * self.width..][..self.width];
+        Moments { visits: visits[state], absent, centre, first, second }
     }
 
     /// The same densities with better centres, if these sums cannot give accurate variances.
@@ -59,13 +71,13 @@ impl Gaussian {
         let mut centres = None;
         for state in (0..self.states()).filter(|&state| visits[state] > 0.0) {
             let moments = self.moments(sums, visits, state);
-            for (i, centre) in moments.centre.iter().enumerate() {
-                let shift = moments.first[i] / moments.visits;
-                let variance = moments.product(i, i) / moments.visits - shift * shift;
+            for (i, centre) in
+                moments.centre.iter().enumerate().filter(|&(i, _)| moments.count(i) > 0.0)
+            {
+                let shift = moments.first[i] / moments.count(i);
+                let variance = moments.product(i, i) / moments.count(i) - shift * shift;
                 let too_far = |variance: f64| shift * shift > FAR * variance;
-                if too_far(variance)
-                    && too_far(rules.survey.columns()[i].floor)
-                    && centre + shift != *centre
+                if too_far(variance) && too_far(rules.column(i).floor) && centre + shift != *centre
                 {
                     centres.get_or_insert_with(|| self.centres().to_vec())
                         [state * self.width + i] += shift;
@@ -123,14 +135,17 @@ impl Gaussian {
     ) -> Result<Self> {
         let (width, priors) = (self.width, rules.priors);
         let mut means = self.means.clone();
-        let visited = (0..self.states()).filter(|&state| visits[state] > 0.0);
+        let seen = |state: usize, i: usize| self.moments(sums, visits, state).count(i);
+        let visited = (0..self.states()).filter(|&state| (0..width).any(|i| seen(state, i) > 0.0));
         for state in visited.clone().filter(|_| !rules.frozen.means) {
             let moments = self.moments(sums, visits, state);
-            for (i, at) in (state * width..).take(width).enumerate() {
+            for (i, at) in
+                (state * width..).take(width).enumerate().filter(|&(i, _)| moments.count(i) > 0.0)
+            {
                 let weight = entry(&priors.means_weight, at);
                 let pull = weight * (entry(&priors.means, at) - moments.centre[i]);
                 means[at] =
-                    moments.centre[i] + (moments.first[i] + pull) / (moments.visits + weight);
+                    moments.centre[i] + (moments.first[i] + pull) / (moments.count(i) + weight);
             }
         }
         let mut covariance = self.covariance.clone();
@@ -145,33 +160,39 @@ impl Gaussian {
             let from_prior = if priors.means_weight.is_empty() { 0.0 } else { away(i) * away(j) };
             self.moments(sums, visits, state).scatter(mean, i, j) + from_prior
         };
-        let count = |state: usize| visits[state] + entry(&priors.scatter_weight, state);
-        let variance = |state: usize, i: usize| {
-            (scatter(state, i, i) + entry(&priors.scatter, state * width + i)) / count(state)
+        let count = |state: usize, i: usize| seen(state, i) + entry(&priors.scatter_weight, state);
+        let squares = |state: usize, i: usize| {
+            scatter(state, i, i) + entry(&priors.scatter, state * width + i)
         };
         let mut floors = Floors::new(self, sums, visits, &means, rules);
         match &mut covariance {
             Covariance::Diagonal(variances) => {
                 for (state, i) in visited.flat_map(|state| (0..width).map(move |i| (state, i))) {
-                    variances[state * width + i] = floors.raise(variance(state, i), 0.0, state, i);
+                    if seen(state, i) > 0.0 {
+                        variances[state * width + i] =
+                            floors.raise(squares(state, i) / count(state, i), 0.0, state, i);
+                    }
                 }
             }
             Covariance::Spherical(variances) => {
                 for state in visited {
-                    let total: f64 = (0..width).map(|i| variance(state, i)).sum();
-                    variances[state] = floors.raise_shared(total / width as f64, state);
+                    let total: f64 = (0..width).map(|i| squares(state, i)).sum();
+                    let count: f64 = (0..width).map(|i| count(state, i)).sum();
+                    variances[state] = floors.raise_shared(total / count, state);
                 }
             }
             Covariance::Full(matrices) => {
                 for state in visited {
                     let first = state * width * width;
                     let prior = |i, j| entry(&priors.scatter, first + i * width + j);
-                    let value = |i, j| (scatter(state, i, j) + prior(i, j)) / count(state);
+                    let value = |i, j| (scatter(state, i, j) + prior(i, j)) / count(state, 0);
                     floors.fill(&mut matrices[first..][..width * width], state, value);
                 }
             }
+            Covariance::Tied(_) if visited.clone().next().is_none() => {}
             Covariance::Tied(matrix) => {
-                let count = visits.iter().sum::<f64>() + entry(&priors.scatter_weight, 0);
+                let count = visited.clone().map(|state| seen(state, 0)).sum::<f64>()
+                    + entry(&priors.scatter_weight, 0);
                 floors.fill(matrix, 0, |i, j| {
                     let total: f64 = visited.clone().map(|state| scatter(state, i, j)).sum();
                     (total + entry(&priors.scatter, i * width + j)) / count
@@ -194,16 +215,16 @@ struct Floors<'a> {
 
 impl<'a> Floors<'a> {
     fn new(old: &Gaussian, sums: &[f64], visits: &[f64], means: &[f64], rules: &'a Rules) -> Self {
-        let steps: f64 = visits.iter().sum();
         let bound = |i: usize| {
             // The mean square about any point is at least the variance.
-            let (mut square, mut magnitude) = (0.0, 0.0f64);
+            let (mut square, mut steps, mut magnitude) = (0.0, f64::MIN_POSITIVE, 0.0f64);
             for state in 0..visits.len() {
                 let moments = old.moments(sums, visits, state);
-                square += moments.scatter(&means[..old.width], i, i) / steps;
+                square += moments.scatter(&means[..old.width], i, i);
+                steps += moments.count(i);
                 magnitude = magnitude.max(moments.centre[i].abs());
             }
-            2.0 * (FLOOR_SHARE * square + CONSTANT_SHARE * magnitude * magnitude) + 1e-300
+            2.0 * (FLOOR_SHARE * square / steps + CONSTANT_SHARE * magnitude * magnitude) + 1e-300
         };
         Self { rules, bounds: (0..old.width).map(bound).collect(), raised: Vec::new() }
     }
@@ -213,7 +234,7 @@ impl<'a> Floors<'a> {
         if variance > self.bounds[column].max(least) {
             return variance;
         }
-        let floor = self.rules.survey.columns()[column].floor.max(least);
+        let floor = self.rules.column(column).floor.max(least);
         if variance < floor {
             self.raised.push((state, column));
         }
@@ -225,7 +246,7 @@ impl<'a> Floors<'a> {
         if self.bounds.iter().all(|&bound| variance > bound) {
             return variance;
         }
-        let columns = self.rules.survey.columns();
+        let columns: Vec<_> = (0..self.bounds.len()).map(|i| self.rules.column(i)).collect();
         let rank = |&i: &usize| (columns[i].is_constant(), columns[i].floor.to_bits());
         self.raise(variance, 0.0, state, (0..columns.len()).min_by_key(rank).unwrap_or(0))
     }
@@ -263,7 +284,7 @@ impl<'a> Floors<'a> {
         for &(state, column) in &self.raised {
             let in_all = || self.raised.iter().filter(|at| at.1 == column).count() == everywhere;
             let earlier_vary = || self.raised.iter().filter(|at| at.1 < column).count() == 0;
-            let repair = if self.rules.survey.columns()[column].is_constant() {
+            let repair = if self.rules.column(column).is_constant() {
                 Repair::ConstantColumn { column }
             } else if column > 0 && in_all() && earlier_vary() {
                 Repair::DependentColumn { column }

@@ -1,16 +1,20 @@
 //! Real observations, from a mixture of Gaussians in each state.
 
-use super::Gaussian;
-use crate::emission::{Emission, Family, FamilyKind, Recipe, blend_rows, distributions};
+use super::{Gaussian, MIXTURE};
+use crate::emission::{
+    Description, Emission, Family, FamilyKind, Recipe, blend_rows, distributions,
+};
 use crate::fit::{Frozen, Points, Priors, Repair, Rules, priors};
 use crate::kernel::{self, Block, Lanes, Level, Row, Source, Support, with_simd};
 use crate::sample::{Discrete, Generator};
-use crate::{Result, Statistics, check};
+use crate::{Error, Result, Statistics, check};
 
 /// The logarithm of a share so small that it is taken for none.
 const NEGLIGIBLE_LOG: f64 = -270.0;
 /// The most rows of components' likelihoods at a time, so that they stay in the first cache.
 const SCRATCH_ROWS: usize = 96;
+
+const MOST_COMPONENTS: usize = 1024;
 
 /// Each state has the same number of Gaussian components, and a weight for each.
 #[derive(Debug, Clone, PartialEq)]
@@ -43,6 +47,36 @@ impl Mixture {
     /// All of the components, state by state.
     pub fn gaussian(&self) -> &Gaussian {
         &self.gaussian
+    }
+
+    pub(crate) fn check_components(each: usize) -> Result<()> {
+        if (1..=MOST_COMPONENTS).contains(&each) {
+            return Ok(());
+        }
+        Err(Error::invalid("components", format!("{each} is not from 1 to {MOST_COMPONENTS}")))
+    }
+
+    /// Each state of `whole` as components along a diagonal: column by column, their offsets are
+    /// multiplied by `turn`.
+    pub(crate) fn spread_out(whole: &Gaussian, each: usize, turn: f64) -> Result<Self> {
+        Self::check_components(each)?;
+        let (states, width) = (whole.states(), whole.width);
+        let copies: Vec<_> = (0..states * each).map(|at| vec![(at / each, 1.0)]).collect();
+        let copies = whole.blended(&copies)?;
+        let mean = |(at, mean): (usize, &f64)| {
+            let (component, column) = (at / width, at % width);
+            let offset = (2 * (component % each) + 1) as f64 / each as f64 - 1.0;
+            let deviation = copies.covariance_entry(component, column, column).sqrt();
+            mean + offset * turn.powi(column as i32) * deviation
+        };
+        let means = copies.means().iter().enumerate().map(mean).collect();
+        let components = Gaussian::new(states * each, means, copies.covariance().clone())?;
+        Self::new(states, vec![1.0 / each as f64; states * each], components)
+    }
+
+    /// The weighted sum of `term` over one state's components.
+    fn average(&self, state: usize, term: impl Fn(usize) -> f64) -> f64 {
+        (state * self.each..(state + 1) * self.each).map(|at| self.weights[at] * term(at)).sum()
     }
 
     /// The Gaussian that has one state's mean and spread.
@@ -107,7 +141,7 @@ impl Source for Mixture {
         self.gaussian.width
     }
 
-    fn support(&self) -> Support {
+    fn support(&self) -> Support<'_> {
         Support::Reals
     }
 
@@ -164,6 +198,29 @@ impl Source for Mixture {
 }
 
 impl Family for Mixture {
+    fn describe(&self) -> Description {
+        let shape = [self.states(), self.each];
+        self.gaussian.add_arrays(Description::new(MIXTURE.name).with(
+            "weights",
+            &shape,
+            self.weights(),
+        ))
+    }
+
+    fn cdf(&self, state: usize, column: usize, value: f64, row: &[f64]) -> f64 {
+        self.average(state, |component| self.gaussian.cdf(component, column, value, row))
+    }
+
+    fn mean(&self, state: usize, column: usize, row: &[f64]) -> f64 {
+        self.average(state, |component| self.gaussian.mean(component, column, row))
+    }
+
+    fn gradient(&self, sums: &[f64], _visits: &[f64]) -> Vec<f64> {
+        let (visits, moments) = sums.split_at(self.weights.len());
+        [distributions::gradient(&self.weights, visits), self.gaussian.gradient(moments, visits)]
+            .concat()
+    }
+
     fn sample(&self, states: &[usize], generator: &mut Generator, values: &mut Vec<f64>) {
         let rows = self.weights.chunks_exact(self.each);
         let choices: Vec<_> = rows.map(|row| Discrete::new(row.iter().copied())).collect();

@@ -1,21 +1,27 @@
 //! Real observations, normally distributed in each state.
 
 mod compare;
+mod describe;
 mod estimate;
+mod gaps;
 mod mixture;
 
 use std::f64::consts::{FRAC_1_SQRT_2, TAU};
 
 use rand_distr::{Distribution, StandardNormal};
 
+pub(super) use describe::{BLUEPRINT, MIXTURE};
 pub use mixture::Mixture;
 
-use super::{Emission, Family, FamilyKind, MOST_PARAMETERS, Recipe, cholesky};
+use super::gaps::{any as any_gaps, bridged};
+use super::kind::Glimpse;
+use super::law::special::normal_cdf;
+use super::{Description, Emission, Family, FamilyKind, MOST_PARAMETERS, Recipe, cholesky};
 use crate::check::LARGEST_VALUE;
 use crate::fit::{Frozen, Points, Priors, Repair, Rules, priors};
 use crate::kernel::{self, Block, Level, Row, Source, Support, Whitening};
 use crate::sample::Generator;
-use crate::{Data, Error, Result, Statistics, check};
+use crate::{Error, Result, Statistics, check};
 
 /// The spread of a [`Gaussian`] with N states and D columns.
 #[derive(Debug, Clone, PartialEq)]
@@ -63,6 +69,8 @@ pub struct Gaussian {
     means: Vec<f64>,
     covariance: Covariance,
     root: Root,
+    /// The logarithms of each root's diagonal.
+    log_roots: Vec<f64>,
     /// Each state's log-density at its mean.
     peaks: Vec<f64>,
     /// What the sums are deviations from, where that is not the means.
@@ -88,12 +96,11 @@ impl Gaussian {
             Covariance::Full(matrices) => Root::triangular(matrices, states, width, 1)?,
             Covariance::Tied(matrix) => Root::triangular(matrix, 1, width, states)?,
         };
-        let peak = |state| {
-            let log_root: f64 = (0..width).map(|i| root.entry(width, state, i, i).ln()).sum();
-            -log_root - 0.5 * width as f64 * TAU.ln()
-        };
-        let peaks = (0..states).map(peak).collect();
-        Ok(Self { width, means, covariance, root, peaks, centres: None })
+        let log_root = |at: usize| root.entry(width, at / width, at % width, at % width).ln();
+        let log_roots: Vec<_> = (0..means.len()).map(log_root).collect();
+        let peak = |logs: &[f64]| -logs.iter().sum::<f64>() - 0.5 * width as f64 * TAU.ln();
+        let peaks = log_roots.chunks_exact(width).map(peak).collect();
+        Ok(Self { width, means, covariance, root, log_roots, peaks, centres: None })
     }
 
     /// The states x columns matrix of means.
@@ -106,27 +113,27 @@ impl Gaussian {
         &self.covariance
     }
 
-    /// One state at the first row, with variances of 1.
-    pub(super) fn blank(kind: CovarianceKind, states: usize, data: &Data) -> Result<Self> {
-        let width = data.width();
+    /// One state, roughly where the data is and as wide.
+    pub(super) fn blank(kind: CovarianceKind, states: usize, glimpse: &Glimpse) -> Result<Self> {
+        let width = glimpse.width;
         let matrices = matches!(kind, CovarianceKind::Full | CovarianceKind::Tied);
         if matrices && states.saturating_mul(width).saturating_mul(width) > MOST_PARAMETERS {
             let cause =
                 format!("{width} columns are too many for covariance matrices of {states} states");
             return Err(Error::invalid("data", cause));
         }
-        let mut means = vec![0.0; width];
-        data.read_rows(0, &mut means);
-        // Scoring the data names a bad value's place.
-        means
-            .iter_mut()
-            .for_each(|mean| *mean = if mean.abs() <= LARGEST_VALUE { *mean } else { 0.0 });
-        let identity = || (0..width * width).map(|at| f64::from(at % (width + 1) == 0)).collect();
+        let (means, spreads): (_, Vec<_>) =
+            (0..width).map(|i| glimpse.outline(|row| row[i])).unzip();
+        let variances: Vec<_> = spreads.iter().map(|spread| spread * spread).collect();
+        let entry =
+            |at: usize| if at.is_multiple_of(width + 1) { variances[at / width] } else { 0.0 };
         let covariance = match kind {
-            CovarianceKind::Diagonal => Covariance::Diagonal(vec![1.0; width]),
-            CovarianceKind::Spherical => Covariance::Spherical(vec![1.0]),
-            CovarianceKind::Full => Covariance::Full(identity()),
-            CovarianceKind::Tied => Covariance::Tied(identity()),
+            CovarianceKind::Diagonal => Covariance::Diagonal(variances),
+            CovarianceKind::Spherical => {
+                Covariance::Spherical(vec![variances.into_iter().fold(0.0, f64::max)])
+            }
+            CovarianceKind::Full => Covariance::Full((0..width * width).map(entry).collect()),
+            CovarianceKind::Tied => Covariance::Tied((0..width * width).map(entry).collect()),
         };
         Self::new(1, means, covariance)
     }
@@ -206,7 +213,7 @@ impl Source for Gaussian {
         self.width
     }
 
-    fn support(&self) -> Support {
+    fn support(&self) -> Support<'_> {
         Support::Reals
     }
 
@@ -215,6 +222,9 @@ impl Source for Gaussian {
     }
 
     fn log_density(&self, row: &[f64], state: usize) -> f64 {
+        if row.iter().any(|x| x.is_nan()) {
+            return self.marginal_log_density(row, state);
+        }
         let root = |i, j| self.root.entry(self.width, state, i, j);
         let mut z = Vec::with_capacity(self.width);
         for (i, x) in row.iter().enumerate() {
@@ -227,6 +237,7 @@ impl Source for Gaussian {
 
     fn logs(&self, level: Level, block: &mut Block) {
         match &self.root {
+            _ if any_gaps(level, block.observations) => self.logs_with_gaps(level, block),
             Root::Diagonal { inverse } => {
                 kernel::diagonal_quadratics(level, &self.peaks, &self.means, inverse, block);
             }
@@ -239,11 +250,16 @@ impl Source for Gaussian {
 
     /// For each state, the sums of the deviations from its mean, then of their squares (or the
     /// lower triangle of their products). Deviations keep the precision that a large mean costs.
+    /// After all of those, for each state and column, the visits that the sums leave out.
     fn sums(&self) -> usize {
-        self.states() * (self.width + self.products())
+        self.states() * (2 * self.width + self.products())
     }
 
     fn accumulate(&self, level: Level, observations: &[Row], posteriors: &[Row], sums: &mut [f64]) {
+        if any_gaps(level, observations) {
+            return self.accumulate_with_gaps(level, observations, posteriors, sums);
+        }
+        let sums = &mut sums[..self.sums() - self.means.len()];
         let moments = match self.root {
             Root::Diagonal { .. } => kernel::diagonal_moments,
             Root::Triangular { .. } => kernel::full_moments,
@@ -253,6 +269,23 @@ impl Source for Gaussian {
 }
 
 impl Family for Gaussian {
+    fn describe(&self) -> Description {
+        self.add_arrays(Description::new(BLUEPRINT.name))
+    }
+
+    fn cdf(&self, state: usize, column: usize, value: f64, row: &[f64]) -> f64 {
+        let deviation = self.covariance_entry(state, column, column).sqrt();
+        normal_cdf((value - self.mean(state, column, row)) / deviation)
+    }
+
+    fn mean(&self, state: usize, column: usize, _row: &[f64]) -> f64 {
+        self.means[state * self.width + column]
+    }
+
+    fn gradient(&self, sums: &[f64], visits: &[f64]) -> Vec<f64> {
+        self.derivatives(sums, visits)
+    }
+
     fn sample(&self, states: &[usize], generator: &mut Generator, values: &mut Vec<f64>) {
         let mut noise = vec![0.0; self.width];
         for &state in states {
@@ -344,7 +377,7 @@ impl Family for Gaussian {
     }
 
     fn points(&self, values: &[f64]) -> Points {
-        let width = self.width;
+        let (width, values) = (self.width, bridged(values, self.width));
         Points::new(width, values.len() / width, |i, step| values[step * width + i]).standardised()
     }
 

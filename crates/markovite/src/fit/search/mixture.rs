@@ -10,7 +10,6 @@ use crate::{CovarianceKind, Emission, Error, FamilyKind, Gaussian, Hmm, Mixture,
 
 /// The most components in all for which a state apiece is tried.
 const MOST_GROUPED: usize = 64;
-const MOST_COMPONENTS: usize = 1024;
 const ROUNDS: usize = 9;
 
 /// Races two accounts: that a state's components lie together, so that one Gaussian finds the
@@ -22,12 +21,7 @@ pub(super) fn starting_mixture(
     rules: &Rules,
     watcher: Watcher,
 ) -> Result<(Hmm, ControlFlow<()>)> {
-    if !(1..=MOST_COMPONENTS).contains(&each) {
-        return Err(Error::invalid(
-            "components",
-            format!("{each} is not from 1 to {MOST_COMPONENTS}"),
-        ));
-    }
+    Mixture::check_components(each)?;
     let mut simpler = options.clone();
     simpler.family = FamilyKind::Gaussian(covariance);
     let (together, mut flow) = starting_model(states, parts, &simpler, rules, watcher)?;
@@ -57,23 +51,9 @@ fn gaussian(emission: &Emission) -> Result<&Gaussian> {
     Ok(gaussian)
 }
 
-/// Each state of `model` as components along a diagonal: column by column, their offsets are
-/// multiplied by `turn`.
+/// See [`Mixture::spread_out`].
 fn spread_out(model: &Hmm, each: usize, turn: f64) -> Result<Hmm> {
-    let (states, width) = (model.states(), model.emission().width());
-    let copies: Vec<_> = (0..states * each).map(|at| vec![(at / each, 1.0)]).collect();
-    let copies = model.emission().family().blend(&copies)?;
-    let copies = gaussian(&copies)?;
-    let mean = |(at, mean): (usize, &f64)| {
-        let (component, column) = (at / width, at % width);
-        let offset = (2 * (component % each) + 1) as f64 / each as f64 - 1.0;
-        mean + offset
-            * turn.powi(column as i32)
-            * copies.covariance_entry(component, column, column).sqrt()
-    };
-    let means = copies.means().iter().enumerate().map(mean).collect();
-    let components = Gaussian::new(states * each, means, copies.covariance().clone())?;
-    let mixture = Mixture::new(states, vec![1.0 / each as f64; states * each], components)?;
+    let mixture = Mixture::spread_out(gaussian(model.emission())?, each, turn)?;
     with_even_start(model.transitions().to_dense(), mixture.into())
 }
 

@@ -139,7 +139,7 @@ fn entrant(model: Hmm, rules: &Rules) -> Result<Runner> {
 
 /// One state of the family, which has checked every observation.
 pub(crate) fn blank(states: usize, options: &FitOptions, rules: &Rules) -> Result<Emission> {
-    let kind = match (options.family, &options.symbols) {
+    let kind = match (options.family.clone(), &options.symbols) {
         (FamilyKind::Categorical { symbols: None }, Some(names)) => {
             FamilyKind::Categorical { symbols: Some(names.len()) }
         }

@@ -28,6 +28,13 @@ impl Points {
         Self { values, len }
     }
 
+    /// The same steps, with the dimensions of all `parts`.
+    pub fn joined(parts: impl Iterator<Item = Self>) -> Self {
+        let join =
+            |all: Self, part: Self| Self { values: [all.values, part.values].concat(), ..all };
+        parts.reduce(join).unwrap_or(Self { values: Vec::new(), len: 1 })
+    }
+
     fn dimensions(&self) -> std::slice::ChunksExact<'_, f64> {
         self.values.chunks_exact(self.len)
     }
@@ -108,8 +115,11 @@ impl Points {
     pub fn by_neighbours(&self, symbols: &[f64]) -> Self {
         // A rare symbol's few neighbours are mostly chance.
         const SHRINKAGE: f64 = 5.0;
+        // Several symbols a step count as one, which a hash may now and then confuse with another.
+        let code = |x: &f64| if x.is_nan() { 0 } else { *x as usize + 1 };
+        let combined = |row: &[f64]| row.iter().map(code).reduce(|all, x| (all * 37 + x) % 4093);
         let symbols: Vec<_> =
-            symbols.iter().map(|&x| if x.is_nan() { 0 } else { x as usize + 1 }).collect();
+            symbols.chunks(symbols.len() / self.len).filter_map(combined).collect();
         let mut counts = vec![SHRINKAGE; symbols.iter().max().map_or(0, |last| last + 1)];
         symbols.iter().for_each(|&symbol| counts[symbol] += 1.0);
         let mut values = Vec::with_capacity(2 * self.values.len());

@@ -1,0 +1,269 @@
+//! A [`Univariate`]'s likelihoods and sums for blocks.
+//!
+//! The law is shown only values that it describes; missing ones and extra zeros are put right
+//! afterwards. Small counts out of one fixed amount skip the law altogether: their log-likelihoods
+//! come from a table, and the E-step only tallies them.
+
+use fearless_simd::Simd;
+
+use super::{Amount, Univariate};
+use crate::Engine;
+use crate::kernel::{
+    self, Block, Buffer, LANES, Lanes, Level, Mask, Row, Source, Support, with_simd,
+};
+
+/// The most counts that a table has.
+const MOST_TABULATED: usize = 256;
+
+/// The weights of a state's steps, and the sums of its law's terms.
+pub(super) struct Totals<'a> {
+    /// Of the steps that the law itself explains.
+    pub weight: f64,
+    /// Of the extra zeros.
+    pub zeros: f64,
+    pub terms: &'a [f64],
+}
+
+impl Univariate {
+    /// How many counts, from 0, are in the table.
+    fn tabulated(&self) -> usize {
+        let facts = self.kind.facts();
+        match self.kind.fixed.filter(|_| facts.support.is_whole()) {
+            None => 0,
+            Some(trials) if facts.amount == Amount::Trials => {
+                MOST_TABULATED.min(trials as usize + 1)
+            }
+            Some(_) => MOST_TABULATED.min(facts.support.bounds().1 as usize + 1),
+        }
+    }
+
+    fn is_in_table(&self, level: Level, observations: &[Row]) -> bool {
+        let size = self.tabulated();
+        size > 0
+            && with_simd!(level, simd => {
+                let size = Lanes::splat(simd, size as f64);
+                let mut beyond = size.gt(size);
+                for x in observations {
+                    beyond = beyond | x.load(simd).ge(size);
+                }
+                !beyond.any()
+            })
+    }
+
+    /// The table's counts as a block; the lanes that are left over are missing.
+    fn table_counts(&self) -> Vec<Row> {
+        let size = self.tabulated();
+        let count = |at: usize| if at < size { at as f64 } else { f64::NAN };
+        (0..size / LANES + 1)
+            .map(|step| Row(std::array::from_fn(|lane| count(step * LANES + lane))))
+            .collect()
+    }
+
+    /// A row of log-likelihoods for each count, and one for a missing count.
+    fn table(&self) -> &[f64] {
+        self.table.get_or_init(|| {
+            let (counts, states) = (self.table_counts(), self.states());
+            let mut logs = vec![Row::ZERO; counts.len() * states];
+            self.computed_logs(Engine::default().level, &counts, &mut logs);
+            let entry =
+                |count: usize, state: usize| logs[count / LANES * states + state].0[count % LANES];
+            (0..(self.tabulated() + 1) * states).map(|at| entry(at / states, at % states)).collect()
+        })
+    }
+
+    /// A step's value and amount; where it says anything; and where the law describes it.
+    #[inline(always)]
+    fn sort<S: Simd>(
+        &self,
+        simd: S,
+        step: &[Row],
+        least: f64,
+    ) -> ([Lanes<S>; 2], Mask<S, 2>, Mask<S, 2>) {
+        let x = step[0].load(simd);
+        let amount = match self.kind.fixed {
+            Some(amount) => x.same(amount),
+            None => step[1].load(simd),
+        };
+        let seen = x.eq(x) & amount.gt(x.same(0.0));
+        ([x, amount], seen, seen & x.ge(x.same(least)))
+    }
+
+    /// Fills in the law's inputs, and says whether they need no putting right.
+    fn prepare(&self, level: Level, observations: &[Row], inputs: &mut [Row]) -> bool {
+        let least = self.kind.least();
+        let harmless = if self.kind.facts().support.is_whole() { 0.0 } else { 0.5 };
+        with_simd!(level, simd => {
+            let one = Lanes::splat(simd, 1.0);
+            let mut all = one.eq(one);
+            for (step, input) in observations.chunks_exact(self.width()).zip(inputs.chunks_exact_mut(2)) {
+                let ([x, amount], _, own) = self.sort(simd, step, least);
+                input[0].store(own.select(x, x.same(harmless)));
+                input[1].store(own.select(amount, one));
+                all = all & own;
+            }
+            !(self.kind.inflated || all.not().any())
+        })
+    }
+
+    fn computed_logs(&self, level: Level, observations: &[Row], logs: &mut [Row]) {
+        let mut inputs = Buffer::of_rows(2 * logs.len() / self.states());
+        let plain = self.prepare(level, observations, inputs.rows_mut());
+        self.kind.law.logs(level, &self.constants, inputs.rows(), logs);
+        if plain {
+            return;
+        }
+        let (least, shared) = (self.kind.least(), self.shares_zero());
+        with_simd!(level, simd => {
+            for (step, logs) in observations.chunks_exact(self.width()).zip(logs.chunks_exact_mut(self.states())) {
+                let ([x, _], seen, own) = self.sort(simd, step, least);
+                for (row, &[log_zero, log_rest]) in logs.iter_mut().zip(&self.log_shares) {
+                    let mut log = own.select(row.load(simd) + log_rest, x.same(log_zero));
+                    if shared {
+                        log = x.eq(x.same(0.0)).select(log_sum(log, x.same(log_zero)), log);
+                    }
+                    row.store(seen.keep(log));
+                }
+            }
+        });
+    }
+
+    /// Whether both the law and the inflation give zeros.
+    fn shares_zero(&self) -> bool {
+        self.kind.inflated && self.kind.facts().support.is_whole()
+    }
+
+    fn add_computed(
+        &self,
+        level: Level,
+        observations: &[Row],
+        posteriors: &[Row],
+        sums: &mut [f64],
+    ) {
+        let (states, least, shared) = (self.states(), self.kind.least(), self.shares_zero());
+        let (weights, rest) = sums.split_at_mut(states);
+        let (zeros, terms) = rest.split_at_mut(states);
+        let mut scratch = Buffer::of_rows(2 * posteriors.len() + 2 * posteriors.len() / states);
+        let (kept, rest) = scratch.rows_mut().split_at_mut(posteriors.len());
+        let (extra, inputs) = rest.split_at_mut(posteriors.len());
+        let mut own_weights = posteriors;
+        if !self.prepare(level, observations, inputs) {
+            if shared {
+                self.kind.law.logs(level, &self.constants, inputs, kept);
+            }
+            with_simd!(level, simd => {
+                for (step, first) in observations.chunks_exact(self.width()).zip((0..).step_by(states)) {
+                    let ([x, _], seen, own) = self.sort(simd, step, least);
+                    for (at, &[log_zero, log_rest]) in (first..).zip(&self.log_shares) {
+                        let weight = seen.keep(posteriors[at].load(simd));
+                        let (mut to_law, mut to_zero) = (own.keep(weight), own.not().keep(weight));
+                        if shared && log_zero > f64::NEG_INFINITY {
+                            let odds = (kept[at].load(simd) + (log_rest - log_zero)).max(x.same(-700.0)).min(x.same(700.0)).exp();
+                            to_zero = x.eq(x.same(0.0)).keep(weight * (odds + 1.0).recip());
+                            to_law = x.eq(x.same(0.0)).select(to_zero * odds, weight);
+                        }
+                        kept[at].store(to_law);
+                        extra[at].store(to_zero);
+                    }
+                }
+            });
+            kernel::add_columns(level, extra, zeros);
+            own_weights = kept;
+        }
+        kernel::add_columns(level, own_weights, weights);
+        self.kind.law.accumulate(level, &self.constants, inputs, own_weights, terms);
+    }
+
+    /// How many of the sums come before the tallies.
+    fn computed_sums(&self) -> usize {
+        self.states() * (2 + self.kind.law.terms())
+    }
+
+    /// The E-step's `sums`, with the tallies of counts turned into terms.
+    pub(super) fn settled(&self, level: Level, sums: &[f64]) -> Vec<f64> {
+        let (states, (computed, tallies)) = (self.states(), sums.split_at(self.computed_sums()));
+        let mut computed = computed.to_vec();
+        let tallies = &tallies[..self.tabulated() * states];
+        if let Some(last) = tallies.iter().rposition(|&tally| tally != 0.0) {
+            let counts = &self.table_counts()[..last / states / LANES + 1];
+            let mut weights = vec![Row::ZERO; counts.len() * states];
+            for (count, row) in tallies[..=last].chunks(states).enumerate() {
+                let rows = weights[count / LANES * states..].iter_mut();
+                rows.zip(row).for_each(|(weights, &tally)| weights.0[count % LANES] = tally);
+            }
+            self.add_computed(level, counts, &weights, &mut computed);
+        }
+        computed
+    }
+
+    pub(super) fn totals<'a>(&self, settled: &'a [f64], state: usize) -> Totals<'a> {
+        let (states, each) = (self.states(), self.kind.law.terms());
+        let terms = &settled[2 * states + state * each..][..each];
+        Totals { weight: settled[state], zeros: settled[states + state], terms }
+    }
+}
+
+/// ln(e^a + e^b).
+#[inline(always)]
+fn log_sum<S: Simd>(a: Lanes<S>, b: Lanes<S>) -> Lanes<S> {
+    let larger = a.max(b);
+    larger + (a.min(b) - larger.max(a.same(f64::MIN))).max(a.same(-700.0)).exp().ln_1p()
+}
+
+impl Source for Univariate {
+    fn states(&self) -> usize {
+        self.constants.len()
+    }
+
+    fn width(&self) -> usize {
+        self.kind.width()
+    }
+
+    fn support(&self) -> Support<'_> {
+        Support::Rows(&self.kind)
+    }
+
+    fn cost(&self) -> usize {
+        let each = if self.tabulated() > 0 { 4 } else { self.kind.facts().cost };
+        self.states() * (kernel::EXP_COST + each) + 24
+    }
+
+    fn log_density(&self, row: &[f64], state: usize) -> f64 {
+        let (x, amount, [log_zero, log_rest]) = (row[0], self.amount(row), self.log_shares[state]);
+        if x.is_nan() || amount == 0.0 {
+            return 0.0;
+        }
+        if x < self.kind.least() {
+            return log_zero;
+        }
+        let log = log_rest + self.kind.law.log_density(x, amount, self.own(state));
+        if x == 0.0 && log_zero > f64::NEG_INFINITY {
+            (log.exp() + log_zero.exp()).ln()
+        } else {
+            log
+        }
+    }
+
+    fn logs(&self, level: Level, block: &mut Block) {
+        if self.is_in_table(level, block.observations) {
+            kernel::look_up_rows(level, self.table(), block.observations, block.likelihoods);
+        } else {
+            self.computed_logs(level, block.observations, block.likelihoods);
+        }
+        block.offsets.fill(Row::ZERO);
+    }
+
+    /// For each state its law's weight; then for each its extra zeros; then each one's terms; then
+    /// the tallies, laid out like the table.
+    fn sums(&self) -> usize {
+        self.computed_sums() + (self.tabulated() + 1) * self.states()
+    }
+
+    fn accumulate(&self, level: Level, observations: &[Row], posteriors: &[Row], sums: &mut [f64]) {
+        let (computed, tallies) = sums.split_at_mut(self.computed_sums());
+        if self.is_in_table(level, observations) {
+            kernel::tally_rows(level, observations, posteriors, tallies);
+        } else {
+            self.add_computed(level, observations, posteriors, computed);
+        }
+    }
+}
