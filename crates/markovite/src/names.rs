@@ -17,8 +17,8 @@ pub fn folded(name: &str) -> String {
 
 /// A note on the first two of `names` that differ only in letter case, in the width of their
 /// letters, or in a stop or an invisible character at the end: one may be a slip for the other.
-pub(crate) fn look_alikes(names: &[String]) -> Option<String> {
-    let mut seen = foldhash::HashMap::default();
+pub fn look_alikes(names: &[String]) -> Option<String> {
+    let mut seen = std::collections::HashMap::new();
     // Single letters that differ in case, such as the alleles A and a, are meant to.
     names.iter().filter(|name| name.chars().nth(1).is_some()).find_map(|name| {
         let stem = name.trim_end_matches(|c: char| c == '.' || c.is_control());

@@ -93,7 +93,13 @@ impl Observations {
         let (reading, parts) = values::read(&tables, &mut roles, purpose)?;
         let width = reading.symbols.len();
         if matches!(purpose, Purpose::Fit(_)) && tables[0].format != Format::Conllu {
-            notes.extend(reading.symbols.iter().flatten().filter_map(|symbols| crate::names::look_alikes(symbols)));
+            notes.extend(
+                reading
+                    .symbols
+                    .iter()
+                    .flatten()
+                    .filter_map(|symbols| crate::names::look_alikes(symbols)),
+            );
         }
         let input_starts =
             running_totals(tables.iter().map(Table::rows).collect::<Result<Vec<_>>>()?);

@@ -16,11 +16,11 @@ fn variational(states: usize, kind: FamilyKind) -> FitOptions {
 #[test]
 fn the_bound_never_falls_and_stays_below_the_likelihood() {
     for kind in GAUSSIANS.into_iter().chain([SYMBOLS]) {
-        let truth = random_model(kind, 3, 4);
+        let truth = random_model(kind.clone(), 3, 4);
         let sample = truth.sample(&[400, 1, 300], 1).unwrap();
         let data = Data::new(&sample.values, truth.emission().width()).unwrap();
         let data = data.with_lengths(&[400, 1, 300]).unwrap();
-        let fitted = run(&data, &variational(3, kind));
+        let fitted = run(&data, &variational(3, kind.clone()));
         let posterior = fitted.posterior.unwrap();
         assert!(fitted.history.windows(2).all(|pair| pair[1] > pair[0] - 1e-8), "{kind}");
         assert!(posterior.lower_bound < fitted.log_likelihood, "{kind}");
@@ -66,7 +66,7 @@ fn with_one_state_the_bound_is_the_evidence() {
     }
     let pairs = [1.0, 6.0, 2.0, 1.0, 6.0, 2.0];
     assert_near(&[bound(&pairs, 2, DIAGONAL, priors.clone())], &[2.0 * evidence(1.0)], 1e-9);
-    assert_near(&[bound(&pairs, 2, GAUSSIANS[1], priors)], &[evidence(2.0)], 1e-9);
+    assert_near(&[bound(&pairs, 2, GAUSSIANS[1].clone(), priors)], &[evidence(2.0)], 1e-9);
 }
 
 #[test]
