@@ -24,8 +24,11 @@ mod model;
 #[doc(hidden)]
 pub mod names;
 mod order;
+mod query;
 pub mod reference;
 mod sample;
+mod stepwise;
+mod stream;
 mod tables;
 
 use markovite_kernel::{self as kernel, check, sum, transitions, weights};
@@ -48,5 +51,7 @@ pub use kernel::{
     UNLABELLED, Values,
 };
 pub use model::Hmm;
+pub use query::{Counts, Scale, ViterbiTable};
 pub use sample::Sample;
+pub use stream::{Filter, FilterState, FixedLag, OnlineViterbi};
 pub use tables::Tables;

@@ -130,7 +130,7 @@ fn joint(model: &Hmm, path: &[usize], symbols: &[u8], ended: bool) -> f64 {
     p * form.end.as_ref().filter(|_| ended).map_or(1.0, |end| end[history(model, path)])
 }
 
-fn every_path(model: &Hmm, symbols: &[u8], ended: bool) -> Vec<(Vec<usize>, f64)> {
+pub fn every_path(model: &Hmm, symbols: &[u8], ended: bool) -> Vec<(Vec<usize>, f64)> {
     let (n, form) = (model.states(), model.form());
     let steps = symbols.len() as u32 + u32::from(form.prior || form.dynamics == Dynamics::Arcs);
     let paths =
@@ -138,13 +138,13 @@ fn every_path(model: &Hmm, symbols: &[u8], ended: bool) -> Vec<(Vec<usize>, f64)
     paths.map(|path| (path.clone(), joint(model, &path, symbols, ended))).collect()
 }
 
-fn mass(paths: &[(Vec<usize>, f64)], holds: impl Fn(&[usize]) -> bool) -> f64 {
+pub fn mass(paths: &[(Vec<usize>, f64)], holds: impl Fn(&[usize]) -> bool) -> f64 {
     paths.iter().filter(|path| holds(&path.0)).map(|path| path.1).sum()
 }
 
 /// A small model, a few symbols that it can emit, and how many copies of them to run: one runs
 /// alone, and many run in lanes.
-fn small_cases() -> impl Iterator<Item = (Hmm, Vec<u8>, usize, String)> {
+pub fn small_cases() -> impl Iterator<Item = (Hmm, Vec<u8>, usize, String)> {
     (0..20 * FORMS).filter_map(|seed| {
         let random = &mut Random::new(seed);
         let states = 2 + random.below(2);

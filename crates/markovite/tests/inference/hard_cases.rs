@@ -45,6 +45,7 @@ fn solve(model: &Hmm, values: &[f64], expected: f64) -> (Vec<usize>, Vec<f64>) {
             );
         }
     }
+    crate::streams::check_against_kernels(model, values, Engine::default(), "streams");
     let data = Data::new(values, 1).unwrap();
     (model.decode(&data).unwrap().path, model.smooth(&data).unwrap())
 }

@@ -5,5 +5,7 @@ mod enumeration;
 mod forms;
 mod hard_cases;
 mod kernels;
+mod queries;
 mod random;
+mod streams;
 mod textbook;

@@ -1,0 +1,182 @@
+//! Online Viterbi.
+//!
+//! Whatever comes next, the best path will run on from the best path into one of the states that
+//! are possible now. Where all of those agree, it is certain.
+
+use std::sync::Arc;
+
+use super::Intake;
+use crate::stepwise::{Best, NOWHERE, Operator, Step, check_size};
+use crate::{Engine, Error, Hmm, Result, Values};
+
+/// The likeliest path, each of whose states is given as soon as no later observation can change it.
+#[derive(Debug)]
+pub struct OnlineViterbi {
+    intake: Intake,
+    survivors: Survivors,
+    decided: Vec<usize>,
+}
+
+/// The best path into each inner state, over the steps that are undecided.
+#[derive(Debug)]
+struct Survivors {
+    best: Best,
+    /// The user's state for each inner one.
+    visible: Vec<u16>,
+    limit: usize,
+    /// A row for each undecided step.
+    pointers: Vec<u16>,
+    undecided: usize,
+    /// Each path's visible state at the first undecided step.
+    origins: Vec<u16>,
+    next_origins: Vec<u16>,
+    /// The states that are possible now, and where their paths were at some earlier step.
+    alive: Vec<u16>,
+    earlier: Vec<u16>,
+}
+
+impl Survivors {
+    fn check_room(&self) -> Result<()> {
+        if self.undecided < self.limit {
+            return Ok(());
+        }
+        let cause = format!(
+            "the best path is still in doubt {} steps back, which is the most that is held; \
+             raise that limit, or decode the data as a whole",
+            self.limit
+        );
+        Err(Error::invalid("hold", cause))
+    }
+
+    fn step(&mut self, step: Step, decided: &mut Vec<usize>) -> bool {
+        if !self.best.step(step) {
+            return false;
+        }
+        let pointers = self.best.pointers();
+        self.pointers.extend(pointers.iter().map(|&from| from as u16));
+        if self.undecided == 0 {
+            self.origins.copy_from_slice(&self.visible);
+        } else {
+            for (origin, &from) in self.next_origins.iter_mut().zip(pointers) {
+                *origin = self.origins[from];
+            }
+            std::mem::swap(&mut self.origins, &mut self.next_origins);
+        }
+        self.undecided += 1;
+        let alive = self.origins.iter().zip(self.best.scores()).filter(|(_, score)| **score > NOWHERE);
+        let (low, high) = alive.fold((u16::MAX, 0), |(low, high), (&at, _)| (low.min(at), high.max(at)));
+        if low == high {
+            let alive = (0..).zip(self.best.scores()).filter(|(_, score)| **score > NOWHERE);
+            self.alive.clear();
+            self.alive.extend(alive.map(|(state, _)| state));
+            self.decide(decided);
+        }
+        true
+    }
+
+    /// Follows the paths of the states that are alive back, and appends all that they begin with.
+    fn decide(&mut self, decided: &mut Vec<usize>) {
+        let (states, first) = (self.visible.len(), decided.len());
+        let visible = |state: u16| self.visible[usize::from(state)];
+        let mut agreed = self.undecided;
+        decided.resize(first + agreed, 0);
+        self.earlier.clone_from(&self.alive);
+        for step in (0..self.undecided).rev() {
+            let leader = self.earlier[0];
+            decided[first + step] = visible(leader).into();
+            if self.earlier.iter().all(|&state| state == leader) {
+                self.earlier.truncate(1);
+            } else if self.earlier.iter().any(|&state| visible(state) != visible(leader)) {
+                agreed = step;
+                for (&now, &then) in self.alive.iter().zip(&self.earlier) {
+                    self.origins[usize::from(now)] = visible(then);
+                }
+            }
+            let pointers = &self.pointers[step * states..][..states];
+            self.earlier.iter_mut().for_each(|state| *state = pointers[usize::from(*state)]);
+        }
+        decided.truncate(first + agreed);
+        self.pointers.drain(..agreed * states);
+        self.undecided -= agreed;
+    }
+}
+
+impl OnlineViterbi {
+    /// The most undecided steps that are held, unless another limit is given or they would take
+    /// more than 2 GiB.
+    pub const HOLD: usize = 1_000_000;
+
+    /// A decoder that has seen nothing. A step that would leave more than `hold` undecided is an
+    /// error: in a chain that never forgets its start, nothing may be certain before the end.
+    pub fn new(model: impl Into<Arc<Hmm>>, hold: Option<usize>) -> Result<Self> {
+        Self::using(model, hold, Engine::default())
+    }
+
+    /// The same, with a choice of instructions.
+    pub fn using(model: impl Into<Arc<Hmm>>, hold: Option<usize>, engine: Engine) -> Result<Self> {
+        let model = model.into();
+        let chain = model.lowered();
+        let states = chain.transitions.states();
+        let limit = hold.unwrap_or(Self::HOLD.min((1 << 30) / states));
+        if limit == 0 {
+            return Err(Error::invalid("hold", "it must be at least 1"));
+        }
+        check_size("hold", &format!("holding {limit} steps"), 2.0 * limit as f64 * states as f64)?;
+        let visible = |state| chain.visible.map_or(state, |visible| visible.of[state]) as u16;
+        let survivors = Survivors {
+            best: Best::new(Operator::forward(chain.transitions), chain.start, engine.level),
+            visible: (0..states).map(visible).collect(),
+            limit,
+            pointers: Vec::new(),
+            undecided: 0,
+            origins: vec![0; states],
+            next_origins: vec![0; states],
+            alive: Vec::new(),
+            earlier: Vec::new(),
+        };
+        Ok(Self { intake: Intake::new(model, engine), survivors, decided: Vec::new() })
+    }
+
+    /// Takes one observation, and returns the states that it has made certain, which may be none.
+    pub fn push(&mut self, observation: &[f64]) -> Result<&[usize]> {
+        self.decided.clear();
+        self.survivors.check_room()?;
+        self.intake.one(observation, |step| self.survivors.step(step, &mut self.decided))?;
+        Ok(&self.decided)
+    }
+
+    /// Takes several observations, and appends to `path` the states that they make certain.
+    pub fn extend<'a>(&mut self, rows: impl Into<Values<'a>>, path: &mut Vec<usize>) -> Result<()> {
+        let values = rows.into();
+        let rows = self.intake.rows(values)?;
+        self.intake.each(values, 0..rows, |_, step| {
+            self.survivors.check_room().map(|()| self.survivors.step(step, path))
+        })
+    }
+
+    /// Ends the sequence: appends the rest of its path, returns the log-probability of the whole,
+    /// and begins a new one.
+    pub fn finish(&mut self, path: &mut Vec<usize>) -> Result<f64> {
+        if self.intake.steps == 0 {
+            return Ok(0.0);
+        }
+        let (survivors, end) = (&mut self.survivors, self.intake.model.lowered().end);
+        let (last, score) = survivors.best.last(end).ok_or_else(|| self.intake.cannot_end())?;
+        let log_probability = survivors.best.log_probability() + score + end.map_or(0.0, |end| end.offset);
+        survivors.alive = vec![last as u16];
+        survivors.decide(path);
+        survivors.best.restart();
+        self.intake.steps = 0;
+        Ok(log_probability)
+    }
+
+    /// The observations so far.
+    pub fn steps(&self) -> usize {
+        self.intake.steps
+    }
+
+    /// How many of them have no state yet.
+    pub fn undecided(&self) -> usize {
+        self.survivors.undecided
+    }
+}
