@@ -9,7 +9,8 @@ use std::collections::BinaryHeap;
 
 use crate::kernel::Problem;
 use crate::stepwise::{
-    Arrivals, Best, NOWHERE, Operator, Reading, check_size, checked_moves, first_largest, impossible,
+    Arrivals, Best, NOWHERE, Operator, Reading, check_size, checked_moves, first_largest,
+    impossible,
 };
 use crate::{Decoded, Error, Inference, Result};
 
@@ -79,7 +80,8 @@ impl Inference<'_> {
         let cells = longest * states as f64 + most * (data.rows() + 16 * data.sequences()) as f64;
         check_size("count", &format!("{count} paths"), 8.0 * cells)?;
         let transitions = checked_moves(problem)?;
-        let mut best = Best::new(Operator::forward(transitions), problem.start, problem.engine.level);
+        let mut best =
+            Best::new(Operator::forward(transitions), problem.start, problem.engine.level);
         let (arrivals, mut reading) = (Arrivals::new(transitions), Reading::new(problem));
         let (mut table, mut ways) = (Vec::with_capacity(data.longest() * states), Vec::new());
         let paths_of = |sequence: usize| {
@@ -92,23 +94,29 @@ impl Inference<'_> {
                 }
                 table.extend_from_slice(best.scores());
             }
-            let (_, top) = best.last(problem.end).ok_or_else(|| impossible(problem, rows.end - 1))?;
+            let (_, top) =
+                best.last(problem.end).ok_or_else(|| impossible(problem, rows.end - 1))?;
             let greatest = best.log_probability() + top + problem.offset(rows.len());
             let mut turns = Turns { heap: BinaryHeap::new(), wanted: count, bar: f64::INFINITY };
             let mut endings: Vec<_> = best.ending(problem.end).enumerate().collect();
             if rows.len() == 1 {
                 keep_best_origins(problem, &mut endings);
             }
-            endings.iter().for_each(|&(state, score)| turns.offer(top - score, 0, rows.len() - 1, state));
+            endings
+                .iter()
+                .for_each(|&(state, score)| turns.offer(top - score, 0, rows.len() - 1, state));
             let mut found: Vec<Decoded> = Vec::new();
             while let Some(Turn { loss, parent, step, mut state }) = turns.take() {
                 let loss = f64::from_bits(loss);
-                let mut path = found.get(parent).map_or_else(|| vec![0; rows.len()], |one| one.path.clone());
+                let mut path =
+                    found.get(parent).map_or_else(|| vec![0; rows.len()], |one| one.path.clone());
                 path[step] = problem.visible_state(state);
                 for step in (0..step).rev() {
                     let scores = &table[step * states..][..states];
                     ways.clear();
-                    ways.extend(arrivals.0[state].iter().map(|way| (way.from, scores[way.from] + way.log)));
+                    ways.extend(
+                        arrivals.0[state].iter().map(|way| (way.from, scores[way.from] + way.log)),
+                    );
                     if step == 0 {
                         keep_best_origins(problem, &mut ways);
                     }

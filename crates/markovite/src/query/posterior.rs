@@ -66,7 +66,8 @@ impl<'a> Trail<'a> {
             self.table.extend_from_slice(&flat(kept)[..problem.states()]);
             self.in_logs.push(!self.sweep.was_plain);
         }
-        let last = self.sweep.ending(problem.end).ok_or_else(|| impossible(problem, rows.end - 1))?;
+        let last =
+            self.sweep.ending(problem.end).ok_or_else(|| impossible(problem, rows.end - 1))?;
         Ok(flat(&last)[..problem.states()].to_vec())
     }
 
@@ -74,9 +75,13 @@ impl<'a> Trail<'a> {
     #[inline]
     fn weigh(&mut self, step: usize, next: usize) -> f64 {
         let (states, arrivals) = (self.weights.len(), &self.arrivals.0[next]);
-        let (filtered, weights) = (&self.table[step * states..][..states], &mut self.weights[..arrivals.len()]);
+        let (filtered, weights) =
+            (&self.table[step * states..][..states], &mut self.weights[..arrivals.len()]);
         if self.in_logs[step] {
-            weights.iter_mut().zip(arrivals).for_each(|(out, way)| *out = filtered[way.from] + way.log);
+            weights
+                .iter_mut()
+                .zip(arrivals)
+                .for_each(|(out, way)| *out = filtered[way.from] + way.log);
             exponentiate(weights);
             return weights.iter().sum();
         }
@@ -92,7 +97,9 @@ impl<'a> Trail<'a> {
 fn draw(weights: &[f64], total: f64, generator: &mut Generator) -> usize {
     // The point is below the total, so an entry of weight zero is never the answer.
     let point = generator.random::<f64>() * total;
-    let passed = |(sum, count): (f64, usize), weight| (sum + weight, count + usize::from(sum + weight <= point));
+    let passed = |(sum, count): (f64, usize), weight| {
+        (sum + weight, count + usize::from(sum + weight <= point))
+    };
     weights.iter().fold((0.0, 0), passed).1
 }
 
@@ -116,7 +123,9 @@ impl Inference<'_> {
                         if step > 0 {
                             let total = trail.weigh(step - 1, *state);
                             let ways = &trail.arrivals.0[*state];
-                            *state = ways[draw(&trail.weights[..ways.len()], total, &mut generator)].from;
+                            *state = ways
+                                [draw(&trail.weights[..ways.len()], total, &mut generator)]
+                            .from;
                         }
                     }
                 }
@@ -148,7 +157,8 @@ impl Inference<'_> {
                 let pair = &mut pairs[(rows.start - sequence + step) * cells..][..cells];
                 earlier.fill(0.0);
                 for (next, &chance) in smoothed.iter().enumerate().filter(|(_, p)| **p > 1e-150) {
-                    let (share, column) = (chance / trail.weigh(step, next), problem.visible_state(next));
+                    let (share, column) =
+                        (chance / trail.weigh(step, next), problem.visible_state(next));
                     for (way, weight) in trail.arrivals.0[next].iter().zip(&trail.weights) {
                         earlier[way.from] += weight * share;
                         pair[problem.visible_state(way.from) * states + column] += weight * share;
@@ -165,7 +175,10 @@ impl Inference<'_> {
         let (problem, states, inner) = (&self.problem, self.states(), self.statistics()?);
         let folded = |inner: &[f64]| {
             let mut sums = vec![0.0; states];
-            inner.iter().enumerate().for_each(|(at, count)| sums[problem.visible_state(at)] += count);
+            inner
+                .iter()
+                .enumerate()
+                .for_each(|(at, count)| sums[problem.visible_state(at)] += count);
             sums
         };
         let mut transitions = vec![0.0; states * states];

@@ -39,7 +39,10 @@ impl SlidingSum {
         }
         for age in 0..self.length {
             let (tail, later) = self.tails[(self.length - 1 - age) * states..].split_at_mut(states);
-            tail.iter_mut().zip(later).zip(back(age)).for_each(|((sum, later), log)| *sum = *later + log);
+            tail.iter_mut()
+                .zip(later)
+                .zip(back(age))
+                .for_each(|((sum, later), log)| *sum = *later + log);
         }
         self.newer.fill(0.0);
         self.count = 0;
@@ -72,7 +75,8 @@ impl<'a> Runs<'a> {
                 return Err(Error::invalid("min_run", cause));
             }
         }
-        let changes = Operator::new(transitions, |from, to| (!stay(from, to)).then_some((from, to)));
+        let changes =
+            Operator::new(transitions, |from, to| (!stay(from, to)).then_some((from, to)));
         Ok(Self { problem, changes, stays, reading: Reading::new(problem) })
     }
 
@@ -81,7 +85,9 @@ impl<'a> Runs<'a> {
         let opening = |entry| Opening { states: vec![entry], log: 0.0 };
         let mut openings: Vec<_> = (0..self.stays.len()).map(opening).collect();
         let (mut depth, stay) = (0, |state: usize| self.stays[state].unwrap_or((state, NOWHERE)));
-        while depth + 1 < least && openings.iter().any(|one| stay(one.states[depth]).0 != one.states[depth]) {
+        while depth + 1 < least
+            && openings.iter().any(|one| stay(one.states[depth]).0 != one.states[depth])
+        {
             for opening in &mut openings {
                 let (next, log) = stay(opening.states[depth]);
                 opening.states.push(next);
@@ -106,7 +112,8 @@ impl<'a> Runs<'a> {
         let mask = least.next_power_of_two() - 1;
         let slot = |step: usize| (step & mask) * states..((step & mask) + 1) * states;
         let [mut logs, mut entries] = [(); 2].map(|()| vec![0.0; (mask + 1) * states]);
-        let (mut before, mut choices) = (vec![0u16; rows.len() * states], vec![0u32; rows.len() * states]);
+        let (mut before, mut choices) =
+            (vec![0u16; rows.len() * states], vec![0u32; rows.len() * states]);
         let mut scores = padded(&vec![NOWHERE; states], NOWHERE);
         let [mut next, mut from]: [Vec<Row>; 2] = [(); 2].map(|()| scores.clone());
         for (step, row) in rows.enumerate() {
@@ -118,14 +125,23 @@ impl<'a> Runs<'a> {
                     from.store(best.1);
                 }
             });
-            entries[slot(step)].copy_from_slice(if step == 0 { problem.start.logs() } else { &flat(&next)[..states] });
-            before[step * states..][..states].iter_mut().zip(flat(&from)).for_each(|(out, &from)| *out = from as u16);
+            entries[slot(step)].copy_from_slice(if step == 0 {
+                problem.start.logs()
+            } else {
+                &flat(&next)[..states]
+            });
+            before[step * states..][..states]
+                .iter_mut()
+                .zip(flat(&from))
+                .for_each(|(out, &from)| *out = from as u16);
             settled.push(|age| &logs[slot(step - age)]);
 
-            let (longer, choices) = (&mut flat_mut(&mut next)[..states], &mut choices[step * states..][..states]);
+            let (longer, choices) =
+                (&mut flat_mut(&mut next)[..states], &mut choices[step * states..][..states]);
             longer.fill(NOWHERE);
             let mut offer = |state: usize, score: f64, choice: u32| {
-                choices[state] = std::hint::select_unpredictable(score > longer[state], choice, choices[state]);
+                choices[state] =
+                    std::hint::select_unpredictable(score > longer[state], choice, choices[state]);
                 longer[state] = longer[state].max(score);
             };
             for ((stay, &score), state) in self.stays.iter().zip(flat(&scores)).zip(0..) {
@@ -134,15 +150,21 @@ impl<'a> Runs<'a> {
                 }
             }
             if let Some(first) = (step + 1).checked_sub(least) {
-                for ((opening, &entered), entry) in openings.iter().zip(&entries[slot(first)]).zip(0..) {
-                    let early: f64 = (first..).zip(&opening.states).map(|(at, &state)| logs[slot(at)][state]).sum();
+                for ((opening, &entered), entry) in
+                    openings.iter().zip(&entries[slot(first)]).zip(0..)
+                {
+                    let early: f64 = (first..)
+                        .zip(&opening.states)
+                        .map(|(at, &state)| logs[slot(at)][state])
+                        .sum();
                     let last = opening.states[depth];
                     offer(last, entered + opening.log + early + settled.of(last), entry | ENTERED);
                 }
             }
             std::mem::swap(&mut scores, &mut next);
         }
-        let (mut state, score) = first_largest((0..states).map(|at| flat(&scores)[at] + problem.log_end(at)));
+        let (mut state, score) =
+            first_largest((0..states).map(|at| flat(&scores)[at] + problem.log_end(at)));
         (score > NOWHERE).then_some(())?;
         let mut end = path.len();
         while end > 0 {
@@ -173,13 +195,19 @@ impl Inference<'_> {
         }
         let steps = 6 * data.longest() + 40 * least.min(data.longest());
         check_size("data", "its longest sequence", steps as f64 * problem.states() as f64)?;
-        let (mut runs, mut path) = (Runs::new(problem, checked_moves(problem)?)?, vec![0; data.rows()]);
+        let (mut runs, mut path) =
+            (Runs::new(problem, checked_moves(problem)?)?, vec![0; data.rows()]);
         for (sequence, rows) in (0..data.sequences()).map(|at| (at, data.sequence(at))) {
             if runs.decode(rows.clone(), least.min(rows.len()), &mut path[rows]).is_none() {
                 // If no path at all is possible, this names the step.
                 self.decode()?;
-                let which = if data.sequences() > 1 { format!(" of sequence {sequence}") } else { String::new() };
-                let cause = format!("no possible path{which} stays in each state for {least} steps");
+                let which = if data.sequences() > 1 {
+                    format!(" of sequence {sequence}")
+                } else {
+                    String::new()
+                };
+                let cause =
+                    format!("no possible path{which} stays in each state for {least} steps");
                 return Err(Error::invalid("min_run", cause));
             }
         }
@@ -188,7 +216,8 @@ impl Inference<'_> {
             Some(_) => None,
         };
         path.iter_mut().for_each(|state| *state = problem.visible_state(*state));
-        let log_probability = log_probability.map_or_else(|| self.path_log_probability(&path), Ok)?;
+        let log_probability =
+            log_probability.map_or_else(|| self.path_log_probability(&path), Ok)?;
         Ok(Decoded { path, log_probability })
     }
 }

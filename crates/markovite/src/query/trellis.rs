@@ -39,7 +39,8 @@ impl Scale {
     fn convert(self, message: &mut [f64], shared: f64) -> Result<()> {
         if self == Self::Scaled {
             exponentiate(message);
-            let none = || Error::invalid("message", "it is zero for every state, so it has no scale");
+            let none =
+                || Error::invalid("message", "it is zero for every state, so it has no scale");
             return normalise(message).then_some(()).ok_or_else(none);
         }
         message.iter_mut().for_each(|log| *log += shared);
@@ -95,7 +96,8 @@ impl Hmm {
         observation: &[f64],
         scale: Scale,
     ) -> Result<Vec<f64>> {
-        let (chain, len, level) = (self.lowered(), self.message_len()?, crate::Engine::default().level);
+        let (chain, len, level) =
+            (self.lowered(), self.message_len()?, crate::Engine::default().level);
         let likelihoods = self.likelihoods_of(observation)?;
         let mut sweep = Sweep::new(Operator::forward(chain.transitions), Some(chain.start), level);
         let mut possible = true;
@@ -121,7 +123,8 @@ impl Hmm {
         observation: &[f64],
         scale: Scale,
     ) -> Result<Vec<f64>> {
-        let (chain, len, level) = (self.lowered(), self.message_len()?, crate::Engine::default().level);
+        let (chain, len, level) =
+            (self.lowered(), self.message_len()?, crate::Engine::default().level);
         let likelihoods = self.likelihoods_of(observation)?;
         let mut sweep = Sweep::new(Operator::backward(chain.transitions), chain.end, level);
         if let Some(message) = message {
@@ -155,7 +158,8 @@ impl Hmm {
     /// [`Self::message_names`].
     pub fn forward_table(&self, data: &Data, scale: Scale) -> Result<Vec<f64>> {
         let ((mut table, len), problem) = (self.blank_table(data, 8)?, &self.on(data)?.problem);
-        let mut sweep = Sweep::new(Operator::forward(checked_moves(problem)?), None, problem.engine.level);
+        let mut sweep =
+            Sweep::new(Operator::forward(checked_moves(problem)?), None, problem.engine.level);
         let (mut reading, mut inner) = (Reading::new(problem), sweep.posterior.clone());
         for sequence in 0..data.sequences() {
             sweep.restart(Some(problem.start));
@@ -175,7 +179,8 @@ impl Hmm {
     pub fn backward_table(&self, data: &Data, scale: Scale) -> Result<Vec<f64>> {
         let ((mut table, len), inference) = (self.blank_table(data, 8)?, self.on(data)?);
         let problem = &inference.problem;
-        let mut sweep = Sweep::new(Operator::backward(checked_moves(problem)?), None, problem.engine.level);
+        let mut sweep =
+            Sweep::new(Operator::backward(checked_moves(problem)?), None, problem.engine.level);
         let (mut reading, mut inner) = (Reading::new(problem), sweep.posterior.clone());
         if inference.score_each()?.contains(&NOWHERE) {
             // This names the first step that no path explains.
@@ -210,11 +215,12 @@ impl Hmm {
                 }
                 let message = &mut values[row * len..][..len];
                 for (entry, value) in message.iter_mut().enumerate() {
-                    let (arc, score) = first_largest(best.scores()[entry..].iter().step_by(len).copied());
+                    let (arc, score) =
+                        first_largest(best.scores()[entry..].iter().step_by(len).copied());
                     let from = match row > rows.start {
- true => Some(best.pointers()[arc * len + entry] % len),
- false => on_arcs.then_some(arc),
-};
+                        true => Some(best.pointers()[arc * len + entry] % len),
+                        false => on_arcs.then_some(arc),
+                    };
                     pointers.push(from.filter(|_| score > NOWHERE));
                     *value = score;
                 }
@@ -231,7 +237,10 @@ fn relative_logs(message: &[f64], len: usize, scale: Scale) -> Result<(Vec<f64>,
     let least = if scale == Scale::Log { NOWHERE } else { 0.0 };
     if let Some(at) = message.iter().position(|weight| !(least..=f64::MAX).contains(weight)) {
         let wanted = if scale == Scale::Log { "the logarithm of a weight" } else { "a weight" };
-        return Err(Error::invalid(format!("message[{at}]"), format!("{} is not {wanted}", message[at])));
+        return Err(Error::invalid(
+            format!("message[{at}]"),
+            format!("{} is not {wanted}", message[at]),
+        ));
     }
     let logs = if scale == Scale::Log { message.to_vec() } else { logarithms(message) };
     let largest = logs.iter().copied().fold(f64::MIN, f64::max);

@@ -23,7 +23,16 @@ impl Best {
     pub fn new(operator: Operator, start: &Weights, level: Level) -> Self {
         let start = padded(start.logs(), NOWHERE);
         let [scores, next, pointers] = [(); 3].map(|()| start.clone());
-        Self { level, operator, start, started: false, scores, next, pointers, total: Sum::default() }
+        Self {
+            level,
+            operator,
+            start,
+            started: false,
+            scores,
+            next,
+            pointers,
+            total: Sum::default(),
+        }
     }
 
     pub fn restart(&mut self) {

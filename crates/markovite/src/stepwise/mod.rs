@@ -81,7 +81,10 @@ pub(crate) fn check_size(place: &str, what: &str, bytes: f64) -> Result<()> {
         return Ok(());
     }
     let [needed, limit] = [bytes, MOST_BYTES].map(|bytes| bytes / f64::from(1 << 30));
-    Err(Error::invalid(place, format!("{what} would need {needed:.1} GiB; the limit is {limit} GiB")))
+    Err(Error::invalid(
+        place,
+        format!("{what} would need {needed:.1} GiB; the limit is {limit} GiB"),
+    ))
 }
 
 /// The problem's transitions, once its data has been checked.

@@ -86,7 +86,8 @@ impl Operator {
     /// Each term's row of outputs and its input.
     #[inline(always)]
     pub fn places(&self) -> impl Iterator<Item = (usize, usize)> {
-        (0..self.rows()).flat_map(|row| self.of_row(row, &self.inputs).map(move |(at, _)| (row, at)))
+        (0..self.rows())
+            .flat_map(|row| self.of_row(row, &self.inputs).map(move |(at, _)| (row, at)))
     }
 
     /// One row of the product of `message` with the matrix that has these `weights`.

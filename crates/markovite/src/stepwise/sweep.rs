@@ -12,7 +12,9 @@ use std::sync::Arc;
 
 use fearless_simd::Level;
 
-use super::{NOWHERE, Operator, Step, exponentiate, flat, flat_mut, normalise, padded, power_of_half};
+use super::{
+    NOWHERE, Operator, Step, exponentiate, flat, flat_mut, normalise, padded, power_of_half,
+};
 use crate::kernel::{Lanes, Row, with_simd};
 use crate::sum::Sum;
 use crate::weights::Weights;
@@ -111,7 +113,9 @@ impl Sweep {
     pub fn restart(&mut self, weights: Option<&Weights>) {
         match weights {
             None => self.resume(&vec![1.0; self.states()], false, 0.0),
-            Some(weights) if Self::in_range(weights.plain()) => self.resume(weights.plain(), false, 0.0),
+            Some(weights) if Self::in_range(weights.plain()) => {
+                self.resume(weights.plain(), false, 0.0)
+            }
             Some(weights) => self.resume(weights.logs(), true, 0.0),
         }
     }
@@ -231,7 +235,10 @@ impl Sweep {
                 next.store(operator.sum(simd, &operator.plain, &posterior, row));
             }
         });
-        if !flat(&self.next.rows)[..self.states()].iter().all(|&weight| weight >= power_of_half(300)) {
+        if !flat(&self.next.rows)[..self.states()]
+            .iter()
+            .all(|&weight| weight >= power_of_half(300))
+        {
             return false;
         }
         swap(&mut self.message.rows, &mut self.next.rows);

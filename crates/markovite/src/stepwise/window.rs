@@ -193,14 +193,20 @@ pub struct Window {
 }
 
 impl Window {
-    pub fn new(transitions: &Transitions, start: &Weights, lag: usize, level: Level) -> Result<Self> {
+    pub fn new(
+        transitions: &Transitions,
+        start: &Weights,
+        lag: usize,
+        level: Level,
+    ) -> Result<Self> {
         let backward = Operator::backward(transitions);
         let (states, rows) = (backward.states, backward.rows());
         let bytes = |each: usize| lag as f64 * (each * size_of::<Row>()) as f64;
         check_size("lag", &format!("a lag of {lag}"), bytes(backward.terms()))?;
         let one_by_one = lag.saturating_mul(backward.terms() + 8);
         let in_parts = 2 * states * (backward.terms() + rows + 8);
-        let worthwhile = in_parts < one_by_one && bytes(backward.terms() + states * rows) <= MOST_BYTES;
+        let worthwhile =
+            in_parts < one_by_one && bytes(backward.terms() + states * rows) <= MOST_BYTES;
         Ok(Self {
             sweep: Sweep::new(Operator::forward(transitions), Some(start), level),
             reversals: Reversals { level, backward, lag, weights: Vec::new(), oldest: 0, len: 0 },
@@ -233,7 +239,8 @@ impl Window {
                 }
             }
             normalise(&mut flat_mut(answer)[..sweep.states()]);
-            reversals.oldest = if reversals.oldest + 1 == reversals.lag { 0 } else { reversals.oldest + 1 };
+            reversals.oldest =
+                if reversals.oldest + 1 == reversals.lag { 0 } else { reversals.oldest + 1 };
             reversals.len -= 1;
         }
         reversals.push(sweep, scratch);

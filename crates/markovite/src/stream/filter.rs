@@ -57,8 +57,14 @@ impl Filter {
     pub fn using(model: impl Into<Arc<Hmm>>, engine: Engine) -> Self {
         let model = model.into();
         let chain = model.lowered();
-        let sweep = Sweep::new(Operator::forward(chain.transitions), Some(chain.start), engine.level);
-        Self { folded: vec![0.0; model.states()], intake: Intake::new(model, engine), sweep, engine }
+        let sweep =
+            Sweep::new(Operator::forward(chain.transitions), Some(chain.start), engine.level);
+        Self {
+            folded: vec![0.0; model.states()],
+            intake: Intake::new(model, engine),
+            sweep,
+            engine,
+        }
     }
 
     /// Takes one observation, and returns the probability of each state.
@@ -153,7 +159,10 @@ impl Filter {
         // Their sum falls short of 1 by the chance that the sequence has ended.
         let is_probability = |p: f64| (0.0..=1.0).contains(&p) || check::sums_to_one(p);
         if !predicted.iter().map(plain).all(is_probability) {
-            return Err(Error::invalid("predicted", "these are not the probabilities of the states"));
+            return Err(Error::invalid(
+                "predicted",
+                "these are not the probabilities of the states",
+            ));
         }
         if !log_likelihood.is_finite() {
             return Err(Error::invalid("log_likelihood", "it is not a finite number"));

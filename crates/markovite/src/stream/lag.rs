@@ -60,7 +60,9 @@ impl FixedLag {
     pub fn finish(&mut self, table: &mut Vec<f64>) -> Result<()> {
         let (chain, states) = (self.intake.model.lowered(), self.folded.len());
         let mut rest = vec![0.0; self.window.pending() * states];
-        let write = |step: usize, inner: &[_]| fold(chain.visible, inner, &mut rest[step * states..][..states]);
+        let write = |step: usize, inner: &[_]| {
+            fold(chain.visible, inner, &mut rest[step * states..][..states])
+        };
         if self.intake.steps > 0 && !self.window.finish((chain.start, chain.end), write) {
             return Err(self.intake.cannot_end());
         }
@@ -89,8 +91,11 @@ impl Inference<'_> {
             return self.smooth_into(table);
         }
         check::length("table", table.len(), problem.data.rows() * states)?;
-        let mut window = Window::new(checked_moves(problem)?, problem.start, lag, problem.engine.level)?;
-        let mut write = |row: usize, inner: &[_]| fold(problem.visible, inner, &mut table[row * states..][..states]);
+        let mut window =
+            Window::new(checked_moves(problem)?, problem.start, lag, problem.engine.level)?;
+        let mut write = |row: usize, inner: &[_]| {
+            fold(problem.visible, inner, &mut table[row * states..][..states])
+        };
         let mut reading = Reading::new(problem);
         for rows in (0..problem.data.sequences()).map(|at| problem.data.sequence(at)) {
             for row in rows.clone() {
@@ -99,7 +104,9 @@ impl Inference<'_> {
                 }
             }
             let first = rows.end - window.pending();
-            if !window.finish((problem.start, problem.end), |step, inner| write(first + step, inner)) {
+            if !window
+                .finish((problem.start, problem.end), |step, inner| write(first + step, inner))
+            {
                 return Err(impossible(problem, rows.end - 1));
             }
         }

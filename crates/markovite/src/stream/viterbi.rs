@@ -63,8 +63,10 @@ impl Survivors {
             std::mem::swap(&mut self.origins, &mut self.next_origins);
         }
         self.undecided += 1;
-        let alive = self.origins.iter().zip(self.best.scores()).filter(|(_, score)| **score > NOWHERE);
-        let (low, high) = alive.fold((u16::MAX, 0), |(low, high), (&at, _)| (low.min(at), high.max(at)));
+        let alive =
+            self.origins.iter().zip(self.best.scores()).filter(|(_, score)| **score > NOWHERE);
+        let (low, high) =
+            alive.fold((u16::MAX, 0), |(low, high), (&at, _)| (low.min(at), high.max(at)));
         if low == high {
             let alive = (0..).zip(self.best.scores()).filter(|(_, score)| **score > NOWHERE);
             self.alive.clear();
@@ -162,7 +164,8 @@ impl OnlineViterbi {
         }
         let (survivors, end) = (&mut self.survivors, self.intake.model.lowered().end);
         let (last, score) = survivors.best.last(end).ok_or_else(|| self.intake.cannot_end())?;
-        let log_probability = survivors.best.log_probability() + score + end.map_or(0.0, |end| end.offset);
+        let log_probability =
+            survivors.best.log_probability() + score + end.map_or(0.0, |end| end.offset);
         survivors.alive = vec![last as u16];
         survivors.decide(path);
         survivors.best.restart();

@@ -13,7 +13,8 @@ type Paths = Vec<(Vec<usize>, f64)>;
 pub fn ranked(model: &Hmm, symbols: &[u8], ended: bool) -> Paths {
     let mut scores = std::collections::BTreeMap::new();
     for (path, p) in every_path(model, symbols, ended).into_iter().filter(|path| path.1 > 0.0) {
-        let score: &mut f64 = scores.entry(path[path.len() - symbols.len()..].to_vec()).or_default();
+        let score: &mut f64 =
+            scores.entry(path[path.len() - symbols.len()..].to_vec()).or_default();
         *score = if model.form().dynamics == Dynamics::Arcs { score.max(p) } else { *score + p };
     }
     let mut paths = Paths::from_iter(scores);
@@ -51,7 +52,8 @@ fn tables_and_steps_agree_with_enumeration() {
         for (t, name) in (0..steps).flat_map(|t| names.iter().map(move |name| (t, name))) {
             let ends_so = |path: &[usize]| name_of(path) == *name;
             alpha.push(mass(&every_path(&model, &symbols[..=t], false), ends_so));
-            let best = ranked(&model, &symbols[..=t], false).into_iter().find(|path| ends_so(&path.0));
+            let best =
+                ranked(&model, &symbols[..=t], false).into_iter().find(|path| ends_so(&path.0));
             delta.push(best.map_or(0.0, |path| path.1));
             joint.push(mass(&all, |path| ends_so(&path[..path.len() - (steps - 1 - t)])));
         }
@@ -102,7 +104,8 @@ fn pairs_counts_and_draws_agree_with_enumeration() {
             let inference = model.on(data).unwrap();
             assert_near(&inference.pairwise().unwrap(), &pairs.repeat(2), 1e-12, &case);
             let counts = inference.counts().unwrap();
-            let moves = (0..n * n).map(|at| 2.0 * pairs.iter().skip(at).step_by(n * n).sum::<f64>());
+            let moves =
+                (0..n * n).map(|at| 2.0 * pairs.iter().skip(at).step_by(n * n).sum::<f64>());
             assert_near(&counts.transitions, &Vec::from_iter(moves), 1e-12, &case);
             let visits = (0..n).map(|state| (0..steps).map(|t| 2.0 * chance(t, &[state])).sum());
             assert_near(&counts.visits, &Vec::from_iter(visits), 1e-12, &case);
@@ -160,13 +163,23 @@ fn least_runs_on_long_data_agree_with_a_search_over_segments() {
         let random = &mut Random::new(seed);
         let (n, least, steps) = ([2, 3, 18][random.below(3)], 2 + random.below(12), 70);
         let moves = random.transitions(chain, n);
-        let coins: Vec<_> = random.values(n, -0.2, 0.9).iter().flat_map(|p| [p.max(0.0), 1.0 - p.max(0.0)]).collect();
+        let coins: Vec<_> = random
+            .values(n, -0.2, 0.9)
+            .iter()
+            .flat_map(|p| [p.max(0.0), 1.0 - p.max(0.0)])
+            .collect();
         let model = categorical(&vec![1.0 / n as f64; n], &moves, &coins);
         let symbols: Vec<_> = (0..steps).map(|_| u8::from(random.below(6) > 0)).collect();
         let mut best = vec![vec![f64::NEG_INFINITY; n]; steps + 1];
         for (first, state) in (0..steps).flat_map(|t| (0..n).map(move |state| (t, state))) {
-            let arrivals = (0..n).filter(|&from| from != state).map(|from| best[first][from] + moves[from * n + state].ln());
-            let mut log = if first == 0 { -(n as f64).ln() } else { arrivals.fold(f64::NEG_INFINITY, f64::max) };
+            let arrivals = (0..n)
+                .filter(|&from| from != state)
+                .map(|from| best[first][from] + moves[from * n + state].ln());
+            let mut log = if first == 0 {
+                -(n as f64).ln()
+            } else {
+                arrivals.fold(f64::NEG_INFINITY, f64::max)
+            };
             for t in first..steps {
                 log += coins[2 * state + usize::from(symbols[t])].ln();
                 if t + 1 - first >= least {
@@ -185,7 +198,8 @@ fn least_runs_on_long_data_agree_with_a_search_over_segments() {
 
 #[test]
 fn the_published_tables_and_paths() {
-    let arcs = Hmm::from_arcs(vec![1.0, 0.0], &[0.4, 0.3, 0.2, 0.2, 0.2, 0.1, 0.1, 0.5], None).unwrap();
+    let arcs =
+        Hmm::from_arcs(vec![1.0, 0.0], &[0.4, 0.3, 0.2, 0.2, 0.2, 0.1, 0.1, 0.5], None).unwrap();
     let bbba = Data::new(&[1u8, 1, 1, 0][..], 1).unwrap();
     let forward = [0.2, 0.1, 0.05, 0.07, 0.017, 0.04, 0.0148, 0.0131];
     assert_near(&arcs.forward_table(&bbba, Scale::Plain).unwrap(), &forward, 1e-15, "forward");
@@ -207,8 +221,12 @@ fn the_published_tables_and_paths() {
     let urns = categorical(&[1.0 / 3.0; 3], &moves, &[0.3, 0.5, 0.2, 0.1, 0.4, 0.5, 0.6, 0.1, 0.3]);
     let draws = Data::new(&[0u8, 0, 1, 1, 2, 0, 1, 0][..], 1).unwrap();
     let best = urns.on(&draws).unwrap().best_paths(3).unwrap().remove(0);
-    let spelt = |path: &[usize]| path.iter().map(|state| (state + 1).to_string()).collect::<String>();
-    assert_eq!(Vec::from_iter(best.iter().map(|one| spelt(&one.path))), ["33213313", "33212313", "33212121"]);
+    let spelt =
+        |path: &[usize]| path.iter().map(|state| (state + 1).to_string()).collect::<String>();
+    assert_eq!(
+        Vec::from_iter(best.iter().map(|one| spelt(&one.path))),
+        ["33213313", "33212313", "33212121"]
+    );
     let logs: Vec<_> = best.iter().map(|one| one.log_probability).collect();
     assert_near(&logs, &[-13.073801811, -13.191584846, -13.232406841], 1e-10, "logs");
 }

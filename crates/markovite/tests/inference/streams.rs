@@ -33,7 +33,8 @@ fn every_form_agrees_with_enumeration() {
         for lag in [0, 1, 3] {
             let lagged = |t: usize| marginals(t, steps.min(t + lag + 1), t + lag >= steps);
             let expected: Vec<_> = (0..steps).flat_map(lagged).collect::<Vec<_>>().repeat(2);
-            let (mut smoother, mut found) = (FixedLag::new(model.clone(), lag).unwrap(), Vec::new());
+            let (mut smoother, mut found) =
+                (FixedLag::new(model.clone(), lag).unwrap(), Vec::new());
             for _ in 0..2 {
                 smoother.extend(&symbols, &mut found).unwrap();
                 smoother.finish(&mut found).unwrap();
@@ -46,7 +47,8 @@ fn every_form_agrees_with_enumeration() {
             assert_near(&found, &expected, 1e-12, &case);
         }
 
-        let (mut decoder, paths) = (OnlineViterbi::new(model.clone(), None).unwrap(), ranked(&model, &symbols, true));
+        let (mut decoder, paths) =
+            (OnlineViterbi::new(model.clone(), None).unwrap(), ranked(&model, &symbols, true));
         for _ in 0..2 {
             let mut path = Vec::new();
             decoder.extend(&symbols, &mut path).unwrap();
@@ -92,19 +94,35 @@ pub fn check_against_kernels(model: &Hmm, values: &[f64], engine: Engine, case: 
         }
         smoother.finish(&mut found).unwrap();
         for seen in [lag + 1, (2 * lag + 2).min(steps), (steps + lag) / 2 + 1, steps] {
-            let smoothed = model.smooth(&Data::new(&values[..seen * width], width).unwrap()).unwrap();
+            let smoothed =
+                model.smooth(&Data::new(&values[..seen * width], width).unwrap()).unwrap();
             let rows = (seen - 1 - lag) * n..if seen == steps { seen } else { seen - lag } * n;
-            assert_near(&found[rows.clone()], &smoothed[rows], tolerance, &format!("{case}, lag {lag}"));
+            assert_near(
+                &found[rows.clone()],
+                &smoothed[rows],
+                tolerance,
+                &format!("{case}, lag {lag}"),
+            );
         }
     }
 
-    let (mut decoder, mut path) = (OnlineViterbi::using(model.clone(), None, engine).unwrap(), Vec::new());
+    let (mut decoder, mut path) =
+        (OnlineViterbi::using(model.clone(), None, engine).unwrap(), Vec::new());
     decoder.extend(values, &mut path).unwrap();
     let best = inference.best_paths(2).unwrap().remove(0);
-    let logs = [decoder.finish(&mut path).unwrap(), inference.path_log_probability(&path).unwrap(), best[0].log_probability];
+    let logs = [
+        decoder.finish(&mut path).unwrap(),
+        inference.path_log_probability(&path).unwrap(),
+        best[0].log_probability,
+    ];
     assert_near(&logs, &[inference.decode().unwrap().log_probability; 3], 1e-11, case);
     for one in best {
-        assert_near(&[inference.path_log_probability(&one.path).unwrap()], &[one.log_probability], 1e-11, case);
+        assert_near(
+            &[inference.path_log_probability(&one.path).unwrap()],
+            &[one.log_probability],
+            1e-11,
+            case,
+        );
     }
 
     let (smoothed, pairs) = (inference.smooth().unwrap(), inference.pairwise().unwrap());
@@ -112,7 +130,8 @@ pub fn check_against_kernels(model: &Hmm, values: &[f64], engine: Engine, case: 
     assert_near(&sums, &smoothed[..(steps - 1) * n], tolerance, case);
     let drawn = inference.sample_paths(1, 0).unwrap();
     assert!(drawn.iter().zip(smoothed.chunks(n)).all(|(&state, row)| row[state] > 1e-12), "{case}");
-    let [forward, backward] = [Hmm::forward_table, Hmm::backward_table].map(|table| table(&model, &data, Scale::Log).unwrap());
+    let [forward, backward] = [Hmm::forward_table, Hmm::backward_table]
+        .map(|table| table(&model, &data, Scale::Log).unwrap());
     let joined: Vec<_> = forward.iter().zip(backward).map(|(a, b)| (a + b - score).exp()).collect();
     assert_near(&joined, &smoothed, tolerance.max(1e-14 * score.abs()), case);
 }
@@ -152,17 +171,23 @@ fn a_state_is_given_as_soon_as_every_surviving_path_has_it() {
         let (random, n) = (&mut Random::new(seed), 4);
         let model = random.model(chain, 2, n);
         let values = random.observations(&model, &[120], false);
-        let table = model.viterbi_table(&Data::new(&values, model.width()).unwrap(), Scale::Log).unwrap();
-        let (mut decoder, mut given) = (OnlineViterbi::new(model.clone(), None).unwrap(), Vec::<usize>::new());
+        let table =
+            model.viterbi_table(&Data::new(&values, model.width()).unwrap(), Scale::Log).unwrap();
+        let (mut decoder, mut given) =
+            (OnlineViterbi::new(model.clone(), None).unwrap(), Vec::<usize>::new());
         for (t, row) in values.chunks(model.width()).enumerate() {
             given.extend(decoder.push(row).unwrap());
             let trace = |last: usize| {
-                let back = |&(t, state): &(usize, usize)| table.pointers[t * n + state].map(|from| (t - 1, from));
+                let back = |&(t, state): &(usize, usize)| {
+                    table.pointers[t * n + state].map(|from| (t - 1, from))
+                };
                 let path: Vec<_> = std::iter::successors(Some((t, last)), back).collect();
                 path.into_iter().rev().map(|step| step.1).collect::<Vec<_>>()
             };
-            let paths: Vec<_> = (0..n).filter(|state| table.values[t * n + state].is_finite()).map(trace).collect();
-            let shared = (0..=t).take_while(|&at| paths.iter().all(|path| path[at] == paths[0][at]));
+            let paths: Vec<_> =
+                (0..n).filter(|state| table.values[t * n + state].is_finite()).map(trace).collect();
+            let shared =
+                (0..=t).take_while(|&at| paths.iter().all(|path| path[at] == paths[0][at]));
             assert_eq!(given, paths[0][..shared.count()], "{chain:?}, step {t}");
         }
     }
@@ -190,7 +215,11 @@ fn a_fault_names_its_step_and_the_stream_goes_on() {
         assert!(is_placed(smoother.extend(&spoilt, &mut found).unwrap_err()));
         smoother.extend(&good[400..], &mut found).unwrap();
         smoother.finish(&mut found).unwrap();
-        model.on(&Data::new(&good, 1).unwrap()).unwrap().smooth_with_lag_into(20, &mut table).unwrap();
+        model
+            .on(&Data::new(&good, 1).unwrap())
+            .unwrap()
+            .smooth_with_lag_into(20, &mut table)
+            .unwrap();
         assert_near(&found, &table, 1e-12, "lag");
     }
     let frozen = categorical(&[0.5, 0.5], &[1.0, 0.0, 0.0, 1.0], &[0.9, 0.1, 0.1, 0.9]);
