@@ -85,6 +85,11 @@ pub struct DataArgs {
     time_format: Option<String>,
     #[command(flatten)]
     read: ReadArgs,
+    /// Set by a command that has a use of its own for these columns.
+    #[arg(skip)]
+    pub reserved: Vec<String>,
+    #[arg(skip)]
+    pub covariates: Vec<String>,
 }
 
 impl DataArgs {
@@ -113,7 +118,7 @@ impl DataArgs {
 
     fn read_options(&self, context: &Context) -> ReadOptions {
         let expected_names =
-            self.columns.iter().chain(&self.by).chain(&self.time).cloned().collect();
+            self.columns.iter().chain(&self.by).chain(&self.time).chain(&self.reserved).cloned().collect();
         ReadOptions { expected_names, ..self.read.options(context) }
     }
 
@@ -132,6 +137,8 @@ impl DataArgs {
             time: self.time.clone(),
             time_format: self.time_format.clone(),
             gap: self.gap,
+            covariates: self.covariates.clone(),
+            reserved: self.reserved.clone(),
         }
     }
 }
@@ -174,6 +181,7 @@ enum FormatName {
     Fasta,
     Symbols,
     Conllu,
+    Tagged,
     Parquet,
     Npy,
 }
@@ -194,6 +202,7 @@ impl ReadArgs {
                 FormatName::Fasta => Format::Fasta,
                 FormatName::Symbols => Format::Symbols,
                 FormatName::Conllu => Format::Conllu,
+                FormatName::Tagged => Format::Tagged,
                 FormatName::Parquet => Format::Parquet,
                 FormatName::Npy => Format::Npy,
             }),

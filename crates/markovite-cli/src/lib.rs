@@ -1,5 +1,6 @@
 //! The `markovite` command, as a library, so that the Python package can ship it too.
 
+mod chain;
 mod commands;
 mod context;
 mod emission;

@@ -1,5 +1,6 @@
 //! A model's parameters as small tables of rounded numbers, for the terminal and for the report.
 
+mod chain;
 mod emission;
 
 use markovite::Hmm;
@@ -59,7 +60,8 @@ pub fn counted(count: usize, noun: &str) -> String {
 pub fn headline(model: &Hmm) -> String {
     let (states, family) =
         (counted(model.states(), "state"), model.emission().kind().names().replace(',', ", "));
-    format!("Hidden Markov model: {states}, {family} emissions")
+    let form = if model.is_plain() { String::new() } else { format!(", {}", model.form().kind()) };
+    format!("Hidden Markov model: {states}, {family} emissions{form}")
 }
 
 pub fn text(model: &Hmm) -> String {
@@ -79,18 +81,7 @@ pub fn stay_probabilities(model: &Hmm) -> Vec<f64> {
 }
 
 pub fn sections(model: &Hmm) -> Vec<Section> {
-    let states = model.state_names();
-    let chain = model.start().iter().zip(stay_probabilities(model)).map(|(&start, stay)| {
-        vec![
-            probability(start),
-            if stay < 1.0 { rounded(1.0 / (1.0 - stay)) } else { "for ever".into() },
-        ]
-    });
-    let transitions = model.transitions().to_dense();
-    let mut sections = vec![
-        Section::new("States", ["start", "mean steps a visit"], states.iter().zip(chain)),
-        distributions("Transitions, from the row to the column", &states, &states, &transitions),
-    ];
+    let mut sections = chain::sections(model);
     sections.extend(emission::sections(model));
     sections
 }

@@ -30,6 +30,7 @@ mod sample;
 mod stepwise;
 mod stream;
 mod tables;
+mod tagging;
 
 use markovite_kernel::{self as kernel, check, sum, transitions, weights};
 
@@ -44,7 +45,7 @@ pub use fit::{
     Repair, Start, Stop, fit, fit_on, stationary_distribution,
 };
 pub use fit::{Constraints, Structure};
-pub use form::{DurationKind, Durations, Dynamics, Form, FormKind};
+pub use form::{Covariates, DurationKind, Durations, Dynamics, Form, FormKind};
 pub use inference::{Decoded, Inference};
 pub use kernel::{
     Data, Engine, Error, MAX_STATES, MISSING_CODE, Result, SimdLevel, Statistics, Transitions,
@@ -55,3 +56,4 @@ pub use query::{Counts, Scale, ViterbiTable};
 pub use sample::Sample;
 pub use stream::{Filter, FilterState, FixedLag, OnlineViterbi};
 pub use tables::Tables;
+pub use tagging::Vocabulary;

@@ -17,6 +17,7 @@ pub struct Hmm {
     pub(crate) formed: Option<Box<Formed>>,
     state_names: Option<Vec<String>>,
     columns: Option<Vec<String>>,
+    label_column: Option<String>,
     metadata: Option<String>,
 }
 
@@ -53,7 +54,7 @@ impl Hmm {
             emission,
             formed,
             state_names: None,
-            columns: None,
+            columns: None, label_column: None,
             metadata: None,
         })
     }
@@ -75,7 +76,7 @@ impl Hmm {
         if let Some(columns) = &self.columns {
             model = model.with_columns(columns.clone())?;
         }
-        Ok(model.with_metadata(self.metadata.clone()))
+        Ok(model.with_label_column(self.label_column.clone()).with_metadata(self.metadata.clone()))
     }
 
     /// Like [`Self::with_parameters`], for parameters that are valid by construction.
@@ -103,6 +104,7 @@ impl Hmm {
             formed: Formed::boxed(form),
             state_names: self.state_names.clone(),
             columns: self.columns.clone(),
+            label_column: self.label_column.clone(),
             metadata: self.metadata.clone(),
         }
     }
@@ -121,6 +123,16 @@ impl Hmm {
         Ok(self)
     }
 
+    /// Names the column in which data gives its true states, to judge a decoding by.
+    pub fn with_label_column(self, label_column: Option<String>) -> Self {
+        Self { label_column, ..self }
+    }
+
+    /// The column in which data gives its true states, if one was named.
+    pub fn label_column(&self) -> Option<&str> {
+        self.label_column.as_deref()
+    }
+
     /// Attaches the user's own JSON text, which the model carries and never reads.
     pub fn with_metadata(mut self, json: Option<String>) -> Self {
         self.metadata = json;
@@ -132,9 +144,9 @@ impl Hmm {
         self.transitions.states()
     }
 
-    /// The number of columns in the data that the model describes.
+    /// The number of columns in its data: the emission's, and then any covariates.
     pub fn width(&self) -> usize {
-        self.emission.width()
+        self.emission.width() + self.form().covariates().len()
     }
 
     /// The states' names: `S0`, `S1` and so on, unless others were given.

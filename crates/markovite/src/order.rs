@@ -50,6 +50,7 @@ impl Hmm {
         let cells = rows.flat_map(|history| columns().map(move |at| table.row(history)[at]));
         let dynamics = match &self.form().dynamics {
             Dynamics::Durations(stays) => Dynamics::Durations(stays.reordered(order)),
+            Dynamics::Covariates(covariates) => Dynamics::Covariates(covariates.reordered(order)),
             other => other.clone(),
         };
         (table.with_cells(cells.collect()), dynamics)

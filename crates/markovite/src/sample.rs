@@ -3,7 +3,7 @@
 use rand::{Rng, SeedableRng};
 
 use crate::form::Lowered;
-use crate::{Error, Hmm, Result};
+use crate::{Dynamics, Error, Hmm, Result};
 
 /// Named, so that a seed keeps its meaning when the `rand` crate changes its default.
 pub(crate) type Generator = rand_pcg::Pcg64Mcg;
@@ -44,14 +44,18 @@ impl Discrete {
 
 impl Hmm {
     /// Draws sequences of these lengths. With end probabilities each ends by itself, and its length
-    /// is only a limit. A seed always gives the same sample.
+    /// is only a limit. Covariates are held at their centres. A seed always gives the same sample.
     pub fn sample(&self, lengths: &[usize], seed: u64) -> Result<Sample> {
         let rows = lengths.iter().fold(0usize, |total, &length| total.saturating_add(length));
         let too_many = |_| Error::invalid("steps", format!("{rows} steps do not fit in memory"));
         let (mut states, mut values, end) = (Vec::new(), Vec::new(), self.form().end.as_ref());
         states.try_reserve(if end.is_some() { 0 } else { rows }).map_err(too_many)?;
         let mut generator = Generator::seed_from_u64(seed);
-        let Lowered { start, transitions, visible, .. } = self.lowered();
+        let Lowered { mut start, mut transitions, visible, .. } = self.lowered();
+        let mut centres: &[f64] = &[];
+        if let Dynamics::Covariates(covariates) = &self.form().dynamics {
+            (start, transitions, centres) = (&self.start, self.transitions(), &covariates.centres);
+        }
         let start = Discrete::new(start.plain().iter().copied());
         let row = |from| {
             let onward = transitions.weights.plain()[transitions.row(from)].iter().copied();
@@ -83,6 +87,10 @@ impl Hmm {
         states.iter_mut().take_while(|_| has_inner).for_each(|state| *state %= emitters);
         self.emission().family().sample(&states, &mut generator, &mut values);
         states.iter_mut().take_while(|_| has_inner).for_each(|state| *state %= self.states());
+        if !centres.is_empty() {
+            let rows = values.chunks_exact(self.emission().width());
+            values = rows.flat_map(|row| row.iter().chain(centres)).copied().collect();
+        }
         Ok(Sample { states, values, lengths: drawn, unfinished })
     }
 }

@@ -12,6 +12,7 @@ use markovite_io::names::listed;
 use markovite_io::{Csv, Observations, Sink};
 use serde::Serialize;
 
+use crate::chain::ChainArgs;
 use crate::context::{Context, Number, open_output, write_json};
 use crate::emission::EmissionArgs;
 use crate::failure::{Failure, Result, USAGE};
@@ -25,10 +26,12 @@ use crate::summary::counted;
   markovite fit visits.csv --states 2..6 --columns count --by shop -o shops.json")]
 pub struct Args {
     /// How many states; 2..6 fits each count and keeps the best by BIC
-    #[arg(long, value_name = "N", value_parser = states, required_unless_present = "init")]
+    #[arg(long, value_name = "N", value_parser = states)]
     states: Option<RangeInclusive<usize>>,
     #[command(flatten)]
     emission: EmissionArgs,
+    #[command(flatten)]
+    chain: ChainArgs,
     /// Start from this model, keeping its zeros, names and order of states
     #[arg(long, value_name = "MODEL")]
     init: Option<PathBuf>,
@@ -98,7 +101,8 @@ fn states(text: &str) -> std::result::Result<RangeInclusive<usize>, String> {
     }
 }
 
-pub fn run(args: &Args, context: &Context) -> Result<()> {
+pub fn run(mut args: Args, context: &Context) -> Result<()> {
+    args.chain.reserve_columns(&mut args.data);
     let path = args.output.as_deref().filter(|&path| path != Path::new("-"));
     open_output(path, args.data.files.iter().chain(&args.init))?;
     let (observations, mut options) = match &args.init {
@@ -106,13 +110,16 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         None => args.begin(context)?,
     };
     args.set_method(&mut options, context);
+    let known = args.chain.apply(&mut options, args.states.is_some(), &observations, context)?;
     let mut meter = Meter::new(context);
-    let fitted = markovite::fit(&observations.data()?, &options, |progress| meter.show(progress));
+    let fitted = markovite::fit(&known.attach(observations.data()?)?, &options, |progress| meter.show(progress));
     drop(meter);
-    let fitted = fitted.map_err(|error| observations.explain(error))?;
+    let mut fitted = fitted.map_err(|error| observations.explain(error))?;
+    fitted.model = known.remembered_by(fitted.model);
     fitted.warnings().iter().for_each(|warning| context.warn(warning));
     let rounds = counted(fitted.iterations, "round");
     match fitted.stopped {
+        _ if options.tagger => context.note(format_args!("Counted a tagger: {}.", counted(fitted.model.states(), "tag"))),
         Stop::Converged => context.note(format_args!(
             "Converged after {rounds}: {}, log-likelihood {:.4}.",
             counted(fitted.model.states(), "state"),
@@ -139,14 +146,16 @@ impl Args {
         }
         let observations = self.data.for_model(&model, context)?;
         let renamed = !self.data.columns.is_empty() && observations.has_column_names();
-        let model = if renamed { model.with_columns(observations.column_names())? } else { model };
+        let model = if renamed { { let width = model.emission().width(); model.with_columns(observations.column_names()[..width].into())? } } else { model };
         Ok((observations, FitOptions::from_model(model)))
     }
 
     fn begin(&self, context: &Context) -> Result<(Observations, FitOptions)> {
         let observations = self.data.for_fit(self.emission.spec()?.as_ref(), context)?;
         let (family, reason) = observations.family();
-        let (columns, unused) = (observations.column_names(), observations.unused_columns());
+        let (mut columns, mut unused) = (observations.column_names(), observations.unused_columns());
+        columns.truncate(columns.len() - self.data.covariates.len());
+        unused.retain(|name| !self.data.reserved.contains(name));
         let reason =
             reason.map_or(String::new(), |reason| format!(", since {reason} (see --emission)"));
         context.note(format_args!(

@@ -59,7 +59,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         let cut = counted(unfinished, "sequence");
         context.warn(format_args!("--steps cut short {cut} that had not ended"));
     }
-    let (states, names) = (model.state_names(), model.column_names());
+    let (states, names) = (model.state_names(), [&model.column_names(), model.form().covariates()].concat());
     let symbols: Vec<_> = (0..names.len()).map(|column| model.emission().symbols(column)).collect();
     // A column that two families are given is written once.
     let shown: Vec<_> = (0..names.len()).filter(|&at| !names[..at].contains(&names[at])).collect();

@@ -5,7 +5,7 @@ use markovite::{Emission, Hmm, KeyForm, LabelledArray};
 use super::{Section, WIDEST, distributions, resolved, rounded};
 
 pub(super) fn sections(model: &Hmm) -> Vec<Section> {
-    let (arrays, states) = (model.emission_arrays(), model.state_names());
+    let (arrays, states) = (model.emission_arrays(), model.emitter_names());
     let mut sections = Vec::new();
     for part in arrays.chunk_by(|a, b| a.columns == b.columns) {
         let first = sections.len();

@@ -1,6 +1,7 @@
 //! CoNLL-U: a word on each line, and an empty line after each sentence.
 
 use super::sequence_table;
+use super::tagged::Text;
 use crate::table::columns::{Column, LineMap, Records};
 use crate::table::labels::LabelsBuilder;
 use crate::{Place, ReadOptions, Result, Source, Table};
@@ -17,11 +18,12 @@ pub(super) fn recognises(head: &str) -> bool {
     })
 }
 
-pub(super) fn read(source: &Source, options: &ReadOptions) -> Result<Table> {
+pub(super) fn read(source: Source, options: &ReadOptions) -> Result<Table> {
     let (mut records, mut lines) = (Records::default(), LineMap::default());
     let mut columns = KEPT.map(|_| LabelsBuilder::default());
-    let (mut name, mut fields) = (None, Vec::new());
-    for (line, number) in source.text(0..source.bytes.len())?.lines().chain([""]).zip(1..) {
+    let (mut name, mut fields, mut words) = (None, Vec::new(), Vec::new());
+    let text = source.text(0..source.bytes.len())?;
+    for (line, number) in text.lines().chain([""]).zip(1..) {
         let rows = columns[0].len();
         if line.trim().is_empty() {
             records.close(|n| name.take().map_or_else(|| n.to_string(), str::to_owned), rows);
@@ -41,9 +43,12 @@ pub(super) fn read(source: &Source, options: &ReadOptions) -> Result<Table> {
             if !fields[0].contains(['-', '.']) {
                 columns.iter_mut().zip(&fields[1..]).for_each(|(column, field)| column.push(field));
                 lines.push(rows, number, 1);
+                words.push(Text::span(text, &line[fields[0].len() + 1..]));
             }
         }
     }
     let columns = KEPT.into_iter().zip(columns.map(|column| Column::Labels(column.finish())));
-    Ok(sequence_table(&source.name, records, lines, columns.collect(), options.engine))
+    let mut table = sequence_table(&source.name, records, lines, columns.collect(), options.engine);
+    table.tagged = Some(Text { source, words, tags: "upos" });
+    Ok(table)
 }

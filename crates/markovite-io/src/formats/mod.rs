@@ -5,6 +5,7 @@ mod fasta;
 mod npy;
 mod parquet;
 mod symbols;
+pub(crate) mod tagged;
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -26,6 +27,8 @@ pub enum Format {
     Symbols,
     /// Sentences of Universal Dependencies.
     Conllu,
+    /// A word and its tag on each line, and an empty line after each sentence.
+    Tagged,
     /// Apache Parquet.
     Parquet,
     /// One NumPy array.
@@ -81,7 +84,8 @@ pub(crate) fn read(mut source: Source, options: &ReadOptions) -> Result<Table> {
         Format::Csv => delimited::read(source, options),
         Format::Fasta => fasta::read(source, options),
         Format::Symbols => symbols::read(&source, options),
-        Format::Conllu => conllu::read(&source, options),
+        Format::Conllu => conllu::read(source, options),
+        Format::Tagged => tagged::read(source, options),
         Format::Parquet => parquet::read(source, options),
         Format::Npy => npy::read(&source, options),
     }?;
@@ -93,6 +97,7 @@ fn text_format(source: &Source, options: &ReadOptions) -> Result<Format> {
     const HEAD_BYTES: usize = 16 << 10;
     let head = String::from_utf8_lossy(&source.bytes[..source.bytes.len().min(HEAD_BYTES)]);
     Ok(match &*source.extension() {
+        "tsv" | "tab" if tagged::recognises(&head, options) => Format::Tagged,
         "csv" | "tsv" | "tab" | "bed" => Format::Csv,
         "fa" | "fasta" | "fna" | "faa" | "ffn" | "fas" => Format::Fasta,
         "conllu" => Format::Conllu,
@@ -102,6 +107,7 @@ fn text_format(source: &Source, options: &ReadOptions) -> Result<Format> {
             return Err(Place::file(&source.name).error("this is JSON, which is not read as data"));
         }
         _ if conllu::recognises(&head) => Format::Conllu,
+        _ if tagged::recognises(&head, options) => Format::Tagged,
         _ if symbols::recognises(&head, options) => Format::Symbols,
         _ => Format::Csv,
     })

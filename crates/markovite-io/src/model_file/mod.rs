@@ -2,6 +2,7 @@
 
 mod array;
 mod emission;
+pub(crate) mod form;
 mod read;
 mod write;
 

@@ -1,17 +1,18 @@
 //! From the text of a model file to a model.
 
-use markovite::{Hmm, Transitions};
+use markovite::{Dynamics, Hmm};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::array::Array;
 use super::emission::EmissionFile;
+use super::form::{ArcsFile, CovariatesFile, DurationsFile, Emits, FormFile};
 use super::{FORMAT, check_metadata};
 use crate::names::{did_you_mean, listed, quoted};
 use crate::{Place, Result};
 
 /// A fault in the meaning of the file, as `key: cause`.
-type Fault = Box<dyn std::error::Error>;
+pub(super) type Fault = Box<dyn std::error::Error>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a model: an object with \"format\": 1")]
@@ -20,9 +21,17 @@ struct ModelFile<'a> {
     _schema: Option<String>,
     format: u64,
     states: Option<Vec<String>>,
-    start: Array,
-    transitions: Array,
-    emission: EmissionFile,
+    start: Option<Array>,
+    prior: Option<Array>,
+    transitions: Option<Array>,
+    emission: Option<EmissionFile>,
+    arcs: Option<ArcsFile>,
+    end: Option<Array>,
+    later: Option<Vec<Array>>,
+    emits: Option<Emits>,
+    durations: Option<DurationsFile>,
+    covariates: Option<CovariatesFile>,
+    labels: Option<String>,
     #[serde(borrow)]
     metadata: Option<&'a RawValue>,
 }
@@ -86,11 +95,27 @@ fn line_of_key(text: &str, cause: &str) -> Option<usize> {
 
 impl ModelFile<'_> {
     fn build(self) -> std::result::Result<Hmm, Fault> {
-        let states = self.states.as_ref().map_or(self.start.values.len(), Vec::len);
-        let start = self.start.shaped("start", &[&[states]])?;
-        let transitions = self.transitions.shaped("transitions", &[&[states, states]])?;
-        let (emission, columns) = self.emission.0.build(Some(states))?;
-        let mut model = Hmm::new(start, Transitions::new(states, &transitions)?, emission)?;
+        let missing = |key: &str| format!("the key {} is missing", quoted(key));
+        let (key, start) = match (self.start, self.prior) {
+            (Some(_), Some(_)) => Err("prior: a model has a start or a prior, not both")?,
+            (None, Some(prior)) => ("prior", prior),
+            (start, None) => ("start", start.ok_or_else(|| missing("start"))?),
+        };
+        let states = self.states.as_ref().map_or(start.values.len(), Vec::len);
+        let start = start.shaped(key, &[&[states]])?;
+        let Self { end, later, emits, durations, covariates, .. } = self;
+        let form = FormFile { prior: key == "prior", end, later, emits, durations, covariates }.build(states)?;
+        let (mut model, columns) = match (self.arcs, self.transitions, self.emission) {
+            (Some(arcs), None, None) => arcs.build(start, form)?,
+            (Some(_), ..) => Err("arcs: they take the place of \"transitions\" and \"emission\"")?,
+            (None, transitions, emission) => {
+                let transitions = transitions.ok_or_else(|| missing("transitions"))?;
+                let transitions = transitions.shaped("transitions", &[&[states, states]])?;
+                let emitters = if form.dynamics == Dynamics::Arcs { states * states } else { states };
+                let (emission, columns) = emission.ok_or_else(|| missing("emission"))?.0.build(Some(emitters))?;
+                (Hmm::formed(start, &transitions, emission, form)?, columns)
+            }
+        };
         if let Some(names) = self.states {
             model = model.with_state_names(names)?;
         }
@@ -98,6 +123,6 @@ impl ModelFile<'_> {
             model = model.with_columns(columns)?;
         }
         self.metadata.map(|json| check_metadata(json.get())).transpose()?;
-        Ok(model.with_metadata(self.metadata.map(|json| json.get().to_owned())))
+        Ok(model.with_label_column(self.labels).with_metadata(self.metadata.map(|json| json.get().to_owned())))
     }
 }

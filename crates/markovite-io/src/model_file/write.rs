@@ -10,10 +10,12 @@ pub(super) fn model(model: &Hmm) -> Result<String> {
     let mut entries = vec![
         ("format", FORMAT.to_string()),
         ("states", names(&model.state_names())),
-        ("start", array(model.start(), &[], 1)),
+        (if model.form().prior { "prior" } else { "start" }, array(model.start(), &[], 1)),
         ("transitions", array(&model.transitions().to_dense(), &[states], 1)),
-        ("emission", emission::text(&model.emission().describe(model.columns()), 1)),
     ];
+    entries.extend(super::form::entries(model));
+    entries.push(("emission", emission::text(&model.emission().describe(model.columns()), 1)));
+    entries.extend(model.label_column().map(|name| ("labels", serde_json::Value::from(name).to_string())));
     if let Some(json) = model.metadata() {
         check_metadata(json).map_err(|cause| Place::default().error(cause))?;
         entries.push(("metadata", json.trim().to_owned()));

@@ -3,6 +3,8 @@
 //! A *row* counts through the inputs as they are written. A *step* counts through the sequences,
 //! end to end. They differ only where the rows of several sequences are interleaved.
 
+mod covariates;
+mod labels;
 mod profile;
 mod roles;
 mod sequences;
@@ -14,6 +16,7 @@ use std::ops::Range;
 
 use markovite::{Data, EmissionSpec, FamilyKind, Hmm};
 
+pub use self::labels::Labelling;
 use self::roles::{Purpose, Roles};
 pub use self::symbols::of as symbols_of;
 pub use self::time::Gap;
@@ -34,6 +37,10 @@ pub struct Selection {
     pub time_format: Option<String>,
     /// A longer wait than this between two rows starts a new sequence.
     pub gap: Option<Gap>,
+    /// The columns that the transitions follow, for a new model.
+    pub covariates: Vec<String>,
+    /// Columns that have another use, such as labels, and so are not to be taken for observations.
+    pub reserved: Vec<String>,
 }
 
 pub(crate) struct Input {
@@ -72,6 +79,9 @@ impl Observations {
 
     fn read(tables: Vec<Table>, selection: &Selection, purpose: Purpose) -> Result<Self> {
         let (mut notes, mut roles, mut selection) = (Vec::new(), Vec::new(), selection.clone());
+        if let Purpose::Model(model) = purpose {
+            selection.covariates.extend(model.form().covariates().iter().skip(selection.covariates.len()).cloned());
+        }
         for table in &tables {
             if table.blocks() == 0 {
                 return Err(no_rows(table));
@@ -90,7 +100,9 @@ impl Observations {
         if roles.is_empty() {
             return Err(Place::default().error("there is no data"));
         }
-        let (reading, parts) = values::read(&tables, &mut roles, purpose)?;
+        let (mut reading, parts) = values::read(&tables, &mut roles, purpose)?;
+        let parts = covariates::append(parts, &tables, &mut roles, &selection.covariates)?;
+        reading.symbols.resize(roles[0].modelled.len(), None);
         let width = reading.symbols.len();
         if matches!(purpose, Purpose::Fit(_)) && tables[0].format != Format::Conllu {
             notes.extend(
@@ -116,7 +128,8 @@ impl Observations {
                 rows[bounds[0]..].iter_mut().zip(order).for_each(|(row, at)| *row = bounds[0] + at);
             }
         }
-        let values = Values::join(parts, rows.as_deref(), width)?;
+        let mut values = Values::join(parts, rows.as_deref(), width)?;
+        covariates::delay(&mut values, &tables[0], &selection.covariates, &lengths);
         let inputs =
             tables.into_iter().zip(roles).map(|(table, roles)| Input { table, roles }).collect();
         let sequence_starts = running_totals(lengths);
@@ -178,7 +191,7 @@ impl Observations {
 
     /// The symbols that the values index, if the data is one column of symbols.
     pub fn symbols(&self) -> Option<&[String]> {
-        self.column_symbols(0).filter(|_| self.reading.symbols.len() == 1)
+        self.column_symbols(0).filter(|_| matches!(self.reading.family, FamilyKind::Categorical { .. }))
     }
 
     /// The symbols that one modelled column's values index, if it was read as symbols.

@@ -57,6 +57,10 @@ pub(super) fn assign(
             roles.modelled = named;
         }
     }
+    given.extend(find(&selection.reserved)?);
+    for name in &selection.covariates {
+        given.push(super::covariates::column(table, name)?.0);
+    }
     if let Some(main) = table.main_column {
         if roles.modelled.is_empty() {
             let named = match purpose {

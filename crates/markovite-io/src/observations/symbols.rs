@@ -10,7 +10,7 @@ use super::values::Values;
 use crate::names::{composed, did_you_mean, listed, quoted};
 use crate::table::columns::Column;
 use crate::table::number::{is_missing, plain};
-use crate::{Buffer, Format, Labels, Result, Table, parallel};
+use crate::{Buffer, Labels, Result, Table, parallel};
 
 const BASES: &[u8] = b"ACGTU";
 /// IUPAC's codes for a base that is not known for certain, and the marks of a gap.
@@ -33,12 +33,14 @@ fn canonical(text: &str) -> Cow<'_, str> {
 pub(super) struct Alphabet<'a> {
     names: &'a [String],
     index: HashMap<Cow<'a, str>, usize>,
+    /// What finds a symbol for an unknown word, in a model that has a rule for those.
+    pub vocabulary: Option<markovite::Vocabulary>,
 }
 
 impl<'a> Alphabet<'a> {
     pub fn new(names: &'a [String]) -> Self {
         let loose = names.iter().map(|name| canonical(name)).zip(0..);
-        Self { names, index: loose.chain(names.iter().map(Cow::from).zip(0..)).collect() }
+        Self { names, index: loose.chain(names.iter().map(Cow::from).zip(0..)).collect(), vocabulary: None }
     }
 
     pub fn find(&self, text: &str) -> Option<usize> {
@@ -70,8 +72,8 @@ impl<'a> Text<'a> {
 }
 
 /// In running text, `NA` and `null` are words like any other.
-fn means_missing(table: &Table, text: &str) -> bool {
-    text.is_empty() || table.format != Format::Conllu && is_missing(text)
+pub(super) fn means_missing(table: &Table, text: &str) -> bool {
+    text.is_empty() || table.tagged.is_none() && is_missing(text)
 }
 
 /// The symbols that occur, in order: by value if all are numbers.
@@ -118,13 +120,14 @@ pub(super) fn encode(
     let unknown =
         |row: usize, name: &str| table.place(row, Some(column)).error(alphabet.unknown(name));
     match text {
-        Text::Letters(letters) if small => encode_letters(table, letters, alphabet, &unknown),
+        Text::Letters(letters) if small && alphabet.vocabulary.is_none() => encode_letters(table, letters, alphabet, &unknown),
         Text::Letters(_) => encode(table, column, &Text::Labels(table.labels(column)?), alphabet),
         Text::Labels(labels) => {
             let index = |(name, code): (&String, u32)| match alphabet.find(name) {
-                None if !means_missing(table, name) => {
-                    Err(unknown(labels.codes.iter().position(|&c| c == code).unwrap_or(0), name))
-                }
+                None if !means_missing(table, name) => match &alphabet.vocabulary {
+                    Some(vocabulary) => Ok(Some(vocabulary.find(&composed(name)))),
+                    None => Err(unknown(labels.codes.iter().position(|&c| c == code).unwrap_or(0), name)),
+                },
                 found => Ok(found),
             };
             let indices = labels.names.iter().zip(0..).map(index).collect::<Result<Vec<_>>>()?;

@@ -160,13 +160,16 @@ fn read_symbols(
     if names.is_empty() {
         return Err(tables[0].error("it has no symbols: every value is missing"));
     }
-    let alphabet = Alphabet::new(&names);
+    let mut alphabet = Alphabet::new(&names);
+    if let Purpose::Model(model) = purpose {
+        alphabet.vocabulary = markovite::Vocabulary::of(model);
+    }
     let encode = |((table, column), text)| symbols::encode(table, column, text, &alphabet);
     Ok((columns().zip(&texts).map(encode).collect::<Result<_>>()?, names))
 }
 
 impl Values {
-    fn get(&self, at: usize) -> f64 {
+    pub fn get(&self, at: usize) -> f64 {
         match self {
             Self::Floats(values) => values[at],
             Self::Codes(codes) if codes[at] == MISSING_CODE => f64::NAN,

@@ -51,6 +51,8 @@ pub struct Table {
     pub(crate) records: Option<Arc<Records>>,
     /// The column of observations, in a format that has one.
     pub(crate) main_column: Option<usize>,
+    /// The text of a file of words, in which tags can be replaced.
+    pub(crate) tagged: Option<crate::formats::tagged::Text>,
     /// Whether each character was taken for a symbol.
     pub(crate) spelt_out: bool,
     pub(crate) notes: Vec<String>,
@@ -144,6 +146,7 @@ impl Table {
             body,
             records,
             main_column,
+            tagged: None,
             spelt_out,
             notes,
             engine,

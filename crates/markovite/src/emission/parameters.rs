@@ -124,7 +124,7 @@ impl Hmm {
         let mut arrays = Vec::new();
         self.emission()
             .describe(Some(&self.column_names()))
-            .label(&self.state_names(), &mut arrays);
+            .label(&self.emitter_names(), &mut arrays);
         arrays
     }
 

@@ -15,9 +15,9 @@ const MOST_STEPS: usize = 300;
 /// use markovite::Constraints;
 ///
 /// // Three states share one probability of staying, and the last never leads to the first.
-/// let mut constraints = Constraints::default();
-/// constraints.tied.push(vec![(0, 0), (1, 1), (2, 2)]);
-/// constraints.fixed.push(((2, 0), 0.0));
+/// let fixed = vec![((2, 0), 0.0)];
+/// let constraints = Constraints { shared_stay: true, fixed, ..Constraints::default() };
+/// assert!(!constraints.is_empty());
 /// ```
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Constraints {
@@ -27,6 +27,8 @@ pub struct Constraints {
     pub fixed: Vec<((usize, usize), f64)>,
     /// Groups of entries, each of which shares one value.
     pub tied: Vec<Vec<(usize, usize)>>,
+    /// Whether the states share one probability of staying, where nothing else settles theirs.
+    pub shared_stay: bool,
 }
 
 /// Which moves a chain has.
@@ -77,7 +79,7 @@ impl Constraints {
 
     /// Whether the M-step must heed them. A structure is only zeros, which stay by themselves.
     pub(super) fn bind_entries(&self) -> bool {
-        !(self.fixed.is_empty() && self.tied.is_empty())
+        self.shared_stay || !self.fixed.is_empty() || !self.tied.is_empty()
     }
 
     fn entries(&self) -> impl Iterator<Item = (usize, usize)> {
@@ -125,9 +127,16 @@ impl Constraints {
     fn groups(&self, old: &Table) -> Vec<Vec<usize>> {
         let cell = |(from, to): (usize, usize)| from * old.width + to;
         let bound: HashSet<_> = self.entries().map(cell).collect();
-        let free = (0..old.cells.len()).filter(|at| old.cells[*at] > 0.0 && !bound.contains(at));
+        let is_free = |at: &usize| old.cells[*at] > 0.0 && !bound.contains(at);
+        let is_shared = |at: &usize| {
+            let from = at / old.width;
+            let may_leave = || (from * old.width..).take(old.width).any(|other| other != *at && old.cells[other] > 0.0);
+            self.shared_stay && *at == cell((from, from)) && may_leave()
+        };
+        let (stays, free): (Vec<_>, Vec<_>) = (0..old.cells.len()).filter(is_free).partition(is_shared);
         let tied = self.tied.iter().map(|group| group.iter().copied().map(cell).collect());
-        free.map(|at| vec![at]).chain(tied).filter(|group: &Vec<_>| !group.is_empty()).collect()
+        let groups = free.into_iter().map(|at| vec![at]).chain(tied).chain([stays]);
+        groups.filter(|group: &Vec<_>| !group.is_empty()).collect()
     }
 
     /// The table that makes `counts` likeliest. A row without counts stays as in `old`.

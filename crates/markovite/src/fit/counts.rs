@@ -33,6 +33,10 @@ impl Counts {
                 start = statistics.start.chunks_exact(states).map(|row| row.iter().sum()).collect();
             }
             Dynamics::Durations(stays) => extra = count_stays(model, stays, statistics, &mut table),
+            Dynamics::Covariates(_) => {
+                table.cells.copy_from_slice(&statistics.visits[states..]);
+                extra = statistics.emission.split_off(model.emission().family().sums());
+            }
         }
         if table.has_end() {
             // A visit that no move follows is an end. Arcs also count the moves before the first step.

@@ -8,6 +8,9 @@ use super::{Repair, stationary};
 use crate::form::Table;
 use crate::{Dynamics, Emission, Hmm, Result, Statistics};
 
+/// A covariate's whole effect on log-odds, against the square root of a probability.
+const EFFECT_SCALE: f64 = 0.1;
+
 impl Rules<'_> {
     /// Whether `model` is left to this file.
     pub(super) fn is_formed(&self, model: &Hmm) -> bool {
@@ -51,7 +54,7 @@ impl Rules<'_> {
             }
         }
         let priors = self.prior_counts(&old);
-        counts.cells.iter_mut().zip(priors.cells).for_each(|(n, prior)| *n = (*n + prior).max(0.0));
+        counts.cells.iter_mut().zip(&priors.cells).for_each(|(n, prior)| *n = (*n + prior).max(0.0));
         let (mut table, mut dynamics) = (old.clone(), form.dynamics.clone());
         if self.stationary {
             let entries = model.transitions().entries();
@@ -66,14 +69,14 @@ impl Rules<'_> {
             if self.frozen.start || !normalise(&mut start) {
                 start.copy_from_slice(model.start());
             }
-            if !self.frozen.transitions {
+            if !self.frozen.transitions && form.covariates().is_empty() {
                 table = self.constraints.likeliest(counts, &old).unwrap_or(old);
             }
         }
         match &mut dynamics {
-            Dynamics::Durations(stays) if !self.frozen.transitions => {
-                *stays = stays.maximise(&extra, self.priors.smoothing);
-            }
+            _ if self.frozen.transitions => {}
+            Dynamics::Durations(stays) => *stays = stays.maximise(&extra, self.priors.smoothing),
+            Dynamics::Covariates(covariates) => covariates.improve(&mut table, &extra, &priors, self),
             _ => {}
         }
         model.with_table(start, &table, emission, (form.prior, dynamics))
@@ -102,6 +105,7 @@ impl Rules<'_> {
         let table = model.table();
         let extra = match &model.form().dynamics {
             Dynamics::Durations(stays) => stays.log_prior(self.priors.smoothing),
+            Dynamics::Covariates(covariates) => covariates.log_prior(self),
             _ => 0.0,
         };
         weighted_logs(&self.prior_counts(&table).cells, &table.cells) + extra
@@ -112,11 +116,12 @@ impl Rules<'_> {
         if !self.is_formed(model) {
             return model.transitions().nonzeros() - model.states();
         }
-        let extra = match &model.form().dynamics {
+        let free = self.constraints.free_entries(&model.table());
+        free + match &model.form().dynamics {
             Dynamics::Durations(stays) => stays.parameters(model.states()),
+            Dynamics::Covariates(covariates) => free * covariates.names.len(),
             _ => 0,
-        };
-        self.constraints.free_entries(&model.table()) + extra
+        }
     }
 
     /// The model like `near` whose chain has these [`coordinates`].
@@ -131,8 +136,13 @@ impl Rules<'_> {
         }
         if !self.frozen.transitions {
             table = self.constraints.likeliest(table.with_cells(squares(cells)), &table)?;
-            if let Dynamics::Durations(stays) = &mut dynamics {
-                *stays = stays.at_coordinates(extra)?;
+            match &mut dynamics {
+                Dynamics::Durations(stays) => *stays = stays.at_coordinates(extra)?,
+                Dynamics::Covariates(covariates) => {
+                    let effects = extra.iter().zip(covariates.reaches(self).into_iter().cycle());
+                    covariates.coefficients = effects.map(|(effect, reach)| effect / (EFFECT_SCALE * reach)).collect();
+                }
+                _ => {}
             }
         }
         let model = near.with_table(start, &table, emission, (near.form().prior, dynamics));
@@ -141,11 +151,16 @@ impl Rules<'_> {
 }
 
 /// The chain's parameters, in a form that suits extrapolation.
-pub(super) fn coordinates(model: &Hmm) -> Vec<f64> {
+pub(super) fn coordinates(model: &Hmm, rules: &Rules) -> Vec<f64> {
     let mut coordinates = [model.start(), &model.table().cells].concat();
     coordinates.iter_mut().for_each(|p| *p = p.sqrt());
-    if let Dynamics::Durations(stays) = &model.form().dynamics {
-        coordinates.extend(stays.coordinates(model.states()));
+    match &model.form().dynamics {
+        Dynamics::Durations(stays) => coordinates.extend(stays.coordinates(model.states())),
+        Dynamics::Covariates(covariates) => {
+            let slopes = covariates.coefficients.iter().zip(covariates.reaches(rules).into_iter().cycle());
+            coordinates.extend(slopes.map(|(slope, reach)| slope * (EFFECT_SCALE * reach)));
+        }
+        _ => {}
     }
     coordinates
 }

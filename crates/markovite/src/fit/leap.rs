@@ -67,7 +67,7 @@ impl Leaper {
 
 fn chain_coordinates(model: &Hmm, rules: &Rules) -> Vec<f64> {
     if rules.is_formed(model) {
-        return super::formed::coordinates(model);
+        return super::formed::coordinates(model, rules);
     }
     model.start().iter().chain(model.transitions().weights.plain()).map(|p| p.sqrt()).collect()
 }

@@ -31,6 +31,7 @@ pub use priors::Priors;
 pub use report::{Candidate, Fitted, Progress, Repair, Stop};
 pub(crate) use search::Points;
 pub use stationary::stationary_distribution;
+pub(crate) use solve::solve;
 pub(crate) use step::{Rules, normalise, weighted_logs};
 pub use variational::Posterior;
 
@@ -82,6 +83,11 @@ fn fit_each_count(
     watcher: Watcher,
 ) -> Result<Fitted> {
     validate::options(options, data)?;
+    if options.tagger {
+        let counted = crate::tagging::counted(data, options)?;
+        let fitted = fit_each_count(data, backend, &counted, watcher)?;
+        return Ok(Fitted { stopped: Stop::Converged, ..fitted });
+    }
     let default = if options.is_textbook() { Priors::default() } else { Priors::weak() };
     let rules = Rules {
         data,

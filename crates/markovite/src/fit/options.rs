@@ -18,6 +18,9 @@ pub struct FitOptions {
     pub form: FormKind,
     /// Conditions on the transitions. They number the states as a plain fit would order them.
     pub constraints: Constraints,
+    /// Estimates a tagger from words and labels: by counting, with smoothed transitions, end
+    /// probabilities and a [`Vocabulary`](crate::Vocabulary) that takes unknown words.
+    pub tagger: bool,
     /// Starting values, which are used as given and in their own state order.
     pub init: Init,
     /// Textbook Baum-Welch rounds: no default prior, no acceleration, one start.
@@ -60,6 +63,7 @@ impl FitOptions {
             family,
             form: FormKind::default(),
             constraints: Constraints::default(),
+            tagger: false,
             init: Init::Parts(Parts::default()),
             plain: false,
             variational: false,
@@ -82,6 +86,13 @@ impl FitOptions {
     pub fn from_model(model: Hmm) -> Self {
         let options = Self::new(model.states(), model.emission().kind());
         Self { form: model.form().kind(), init: Init::Model(model), ..options }
+    }
+
+    /// Asks for `count` states: those that the labels name, and then as many numbered ones as it takes.
+    pub fn name_states(&mut self, labelled: &[String], count: usize) {
+        let numbered = (labelled.len()..).map(|state| format!("S{state}")).filter(|name| !labelled.contains(name));
+        self.state_names = Some(labelled.iter().cloned().chain(numbered).take(count.min(crate::MAX_STATES)).collect());
+        self.states = count..=count;
     }
 
     /// How many starts the caller wants, if any number.

@@ -7,13 +7,14 @@ use std::ops::ControlFlow;
 use rand::{Rng, SeedableRng};
 
 use super::climb::Climber;
+use super::survey::Survey;
 use super::{
     Constraints, FitOptions, Init, Parts, Priors, Rules, Start, Structure, Watcher, labels,
     normalise, search, started_stationary,
 };
 use crate::form::{Histories, Table};
 use crate::sample::Generator;
-use crate::{Durations, Dynamics, Error, FormKind, Hmm, MAX_STATES, Result, Transitions};
+use crate::{Covariates, Data, Durations, Dynamics, Error, FormKind, Hmm, MAX_STATES, Result, Transitions};
 
 /// The rounds that each of several starts gets before one is chosen.
 const TRIAL_ROUNDS: usize = 24;
@@ -32,7 +33,7 @@ pub(super) fn check(options: &FitOptions) -> Result<()> {
             return Err(Error::invalid("init", format!("it has {own}, but {form} was asked for")));
         }
     }
-    let has_one_matrix = form.order == 1 && form.durations.is_none();
+    let has_one_matrix = form.order == 1 && form.durations.is_none() && form.covariates.is_empty();
     if constraints.bind_entries() && !has_one_matrix {
         let cause = format!("fixed and tied transitions do not go with {form}");
         return Err(Error::invalid("constraints", cause));
@@ -71,7 +72,16 @@ pub(super) fn starting_model(
     if form.is_plain() && rules.constraints.is_empty() && !labelled {
         return search::starting_model(states, parts, options, rules, watcher);
     }
-    let free = &Rules { constraints: &Constraints::default(), ..*rules };
+    let emitted = emitted_values(rules.data, form.covariates.len());
+    let narrow = emitted.as_deref().map(|values| like(rules.data, values)).transpose()?;
+    let survey = narrow.as_ref().map(Survey::new);
+    let free = &Rules {
+        constraints: &Constraints::default(),
+        data: narrow.as_ref().unwrap_or(rules.data),
+        survey: survey.as_ref().unwrap_or(rules.survey),
+        backend: rules.backend.filter(|_| narrow.is_none()),
+        ..*rules
+    };
     let (mut plain, flow) = if labelled {
         labels::starting_models(states, parts, options, free, watcher)?
     } else {
@@ -107,6 +117,25 @@ pub(super) fn starting_model(
         return Ok((likeliest(field, rules)?, flow));
     }
     Ok((field.swap_remove(0), flow))
+}
+
+/// The data's values without its last columns, if there are any such `covariates`.
+fn emitted_values(data: &Data, covariates: usize) -> Option<Vec<f64>> {
+    let (own, mut row) = (data.width() - covariates, vec![0.0; data.width()]);
+    let mut values = (covariates > 0).then(|| Vec::with_capacity(data.rows() * own))?;
+    for at in 0..data.rows() {
+        data.read_rows(at, &mut row);
+        values.extend_from_slice(&row[..own]);
+    }
+    Some(values)
+}
+
+/// Other `values` for the same steps.
+fn like<'a>(data: &Data<'a>, values: &'a [f64]) -> Result<Data<'a>> {
+    let lengths: Vec<_> = (0..data.sequences()).map(|at| data.sequence(at).len()).collect();
+    let other = Data::new(values, values.len() / data.rows())?.with_lengths(&lengths)?;
+    let other = data.labels().into_iter().try_fold(other, Data::with_labels)?;
+    data.weights().into_iter().try_fold(other, Data::with_weights)
 }
 
 /// A left-to-right chain that spends an equal share of a sequence in each state.
@@ -158,6 +187,9 @@ fn lifted(model: &Hmm, form: &FormKind, rules: &Rules) -> Result<Hmm> {
         }
         let longest = form.longest.map_or_else(|| ample_stay(model, rules), Ok)?;
         dynamics = Dynamics::Durations(Durations::like_geometric(kind, longest, &means));
+    }
+    if !form.covariates.is_empty() {
+        dynamics = Dynamics::Covariates(Covariates::idle(&form.covariates, states, rules.data)?);
     }
     let ends =
         form.end.then(|| (rules.data.sequences() as f64 / rules.data.rows() as f64).min(0.5));

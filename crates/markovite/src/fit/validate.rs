@@ -17,6 +17,9 @@ pub(crate) fn options(options: &FitOptions, data: &Data) -> Result<()> {
         return refuse("states", format!("the range from {fewest} to {most} is empty"));
     }
     super::shape::check(options)?;
+    let Some(width @ 1..) = data.width().checked_sub(options.form.covariates.len()) else {
+        return refuse("data", "it has no column beside the covariates".into());
+    };
     if let Some(names) = &options.state_names {
         check::names("states", names, fewest).and(check::length("states", names.len(), most))?;
     }
@@ -27,7 +30,7 @@ pub(crate) fn options(options: &FitOptions, data: &Data) -> Result<()> {
         return refuse("restarts", format!("{restarts} is not from 1 to {MOST_RESTARTS}"));
     }
     if let Some(names) = &options.columns {
-        options.family.check_columns(names, data.width())?;
+        options.family.check_columns(names, width)?;
     }
     if options.start == Some(Start::Stationary) {
         if most > stationary::MOST_STATES {
@@ -44,7 +47,7 @@ pub(crate) fn options(options: &FitOptions, data: &Data) -> Result<()> {
             let cause = format!("more than {MOST_STATES_FROM_DATA} need a starting model");
             return refuse("states", cause);
         }
-        Init::Parts(parts) => shape(parts, data, &options.family)?,
+        Init::Parts(parts) => shape(parts, width, &options.family)?,
     };
     if let Some(found) = states.iter().find(|&&found| (found, found) != (fewest, most)) {
         let asked = if fewest == most { format!("{most}") } else { format!("{fewest} to {most}") };
@@ -62,7 +65,7 @@ pub(crate) fn options(options: &FitOptions, data: &Data) -> Result<()> {
 /// The numbers of states and the family that some starting values imply.
 fn shape(
     parts: &Parts,
-    data: &Data,
+    width: usize,
     asked: &FamilyKind,
 ) -> Result<(Vec<usize>, Option<FamilyKind>)> {
     let is_partial = parts.means.is_some() || parts.covariance.is_some();
@@ -80,8 +83,8 @@ fn shape(
     ];
     let mut states: Vec<_> = states.into_iter().flatten().collect();
     if let Some(means) = &parts.means {
-        states.push(means.len().div_ceil(data.width()));
-        check::length("means", means.len(), means.len().next_multiple_of(data.width()))?;
+        states.push(means.len().div_ceil(width));
+        check::length("means", means.len(), means.len().next_multiple_of(width))?;
     }
     let form = parts.covariance.as_ref().map(|spread| FamilyKind::Gaussian(spread.kind()));
     Ok((states, parts.emission.as_ref().map(|emission| emission.kind()).or(form)))

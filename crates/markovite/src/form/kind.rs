@@ -3,9 +3,11 @@
 use std::fmt;
 
 use super::DurationKind;
-use crate::{Error, MAX_STATES, Result};
+use crate::{Error, MAX_STATES, Result, check};
 
 const MOST_INNER_MOVES: f64 = (1 << 23) as f64;
+/// A fit sums their products for each state.
+const MOST_LOGIT_PARAMETERS: usize = 256;
 /// A move is held in several layouts, and an inner state in tables of some hundred steps.
 const MOVE_BYTES: f64 = 128.0;
 const STATE_BYTES: f64 = 16_384.0;
@@ -25,11 +27,13 @@ pub struct FormKind {
     pub durations: Option<DurationKind>,
     /// The longest stay that those allow. The default is well beyond any that the data holds.
     pub longest: Option<usize>,
+    /// The names of the data's last columns, if the transitions are to follow those.
+    pub covariates: Vec<String>,
 }
 
 impl Default for FormKind {
     fn default() -> Self {
-        Self { order: 1, prior: false, end: false, arcs: false, durations: None, longest: None }
+        Self { order: 1, prior: false, end: false, arcs: false, durations: None, longest: None, covariates: Vec::new() }
     }
 }
 
@@ -46,6 +50,7 @@ impl FormKind {
             named(self.order > 1, &format!("order {}", self.order)),
             named(self.arcs, "emissions on arcs"),
             self.durations.map(|kind| format!("{} durations", kind.name())),
+            named(!self.covariates.is_empty(), "covariates"),
             named(self.prior, "a prior before the first step"),
         ];
         [
@@ -59,7 +64,7 @@ impl FormKind {
         let [exclusive, end] = self.features();
         let clash = match (&exclusive[..], &end[..]) {
             ([first, second, ..], _) => Some((first, second)),
-            ([first], [end]) if self.durations.is_some() => Some((first, end)),
+            ([first], [end]) if self.durations.is_some() || !self.covariates.is_empty() => Some((first, end)),
             _ => None,
         };
         if let Some((first, second)) = clash {
@@ -77,6 +82,11 @@ impl FormKind {
         if self.durations.is_some() && states < 2 {
             return Err(Error::invalid("durations", "they need at least two states"));
         }
+        if !self.covariates.is_empty() && !(2..=MOST_LOGIT_PARAMETERS / (self.covariates.len() + 1)).contains(&states) {
+            let cause = format!("they need 2 states or more, and states x (covariates + 1) of at most {MOST_LOGIT_PARAMETERS}");
+            return Err(Error::invalid("covariates", cause));
+        }
+        check::names("covariates", &self.covariates, self.covariates.len())?;
         self.check_size(states)
     }
 

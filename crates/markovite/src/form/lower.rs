@@ -6,12 +6,13 @@
 //! | order k | the last k states, or all so far |
 //! | emissions on arcs | the state before the step and the state after it |
 //! | durations | the state and how long it has lasted: see [`super::stays`] |
+//! | covariates | the move into the step: see [`super::driven`] |
 
 use std::fmt;
 use std::sync::OnceLock;
 
 use super::repeated::Repeated;
-use super::{Dynamics, Form, stays};
+use super::{Dynamics, Form, driven, stays};
 use crate::kernel::{Moves, Problem, Source, Visible};
 use crate::weights::Weights;
 use crate::{Data, Engine, Hmm, Transitions};
@@ -52,8 +53,7 @@ impl Inner {
     pub fn new(model: &Hmm, mut start: Vec<f64>, transitions: Transitions) -> Self {
         let (states, inner) = (model.states(), transitions.states());
         start.resize(inner, 0.0);
-        let of = (0..inner).map(|inner| inner % states).collect();
-        let visible = (inner > states).then_some(Visible { states, of });
+        let visible = (inner > states).then(|| cyclic(states, inner));
         Self {
             start: Weights::from_probabilities(start),
             transitions,
@@ -65,9 +65,12 @@ impl Inner {
 
     /// Gives each inner state the likelihoods of the state that it stands for.
     pub fn repeating(self, model: &Hmm) -> Self {
-        let repeated = |visible| Box::new(Repeated::new(model.emission().clone(), visible)) as _;
-        Self { source: self.visible.clone().map(repeated), ..self }
+        Self { source: Some(Box::new(Repeated::new(model, self.transitions.states()))), ..self }
     }
+}
+
+pub(super) fn cyclic(states: usize, inner: usize) -> Visible {
+    Visible { states, of: (0..inner).map(|inner| inner % states).collect() }
 }
 
 /// A form that is not plain, and its lowering once that has been needed.
@@ -112,6 +115,7 @@ impl Hmm {
             Dynamics::Order(_) => self.over_histories(),
             Dynamics::Arcs => self.over_arcs(),
             Dynamics::Durations(durations) => stays::lower(self, durations),
+            Dynamics::Covariates(covariates) => driven::lower(self, covariates),
         });
         Lowered {
             start: &inner.start,

@@ -3,6 +3,8 @@
 //! Each form is *lowered* to a first-order chain over inner states, so that the kernels, and every
 //! query built on them, know nothing of it. [`lower`] is the one place where that happens.
 
+mod covariates;
+mod driven;
 mod durations;
 mod kind;
 mod lower;
@@ -10,6 +12,7 @@ mod repeated;
 mod stays;
 mod table;
 
+pub use covariates::Covariates;
 pub use durations::{DurationKind, Durations};
 pub use kind::FormKind;
 pub(crate) use lower::{Formed, Lowered};
@@ -58,6 +61,8 @@ pub enum Dynamics {
     /// Leaving a state on how long it has lasted. The transitions say where it leads, never to
     /// itself. The first stay begins at the first step, and the last may go on past the data.
     Durations(Durations),
+    /// The next state on the state and on other columns of the data.
+    Covariates(Covariates),
 }
 
 pub(crate) static PLAIN: Form = Form { prior: false, end: None, dynamics: Dynamics::FirstOrder };
@@ -68,8 +73,13 @@ impl Form {
         self.later().len() + 1
     }
 
+    /// The names of the covariates, whose columns follow the emission's.
+    pub fn covariates(&self) -> &[String] {
+        if let Dynamics::Covariates(covariates) = &self.dynamics { &covariates.names } else { &[] }
+    }
+
     /// The tables for histories of two states and more.
-    pub(crate) fn later(&self) -> &[Vec<f64>] {
+    pub fn later(&self) -> &[Vec<f64>] {
         if let Dynamics::Order(tables) = &self.dynamics { tables } else { &[] }
     }
 
@@ -84,6 +94,7 @@ impl Form {
         match &self.dynamics {
             Dynamics::FirstOrder | Dynamics::Order(_) => {}
             Dynamics::Arcs => kind.arcs = true,
+            Dynamics::Covariates(covariates) => kind.covariates = covariates.names.clone(),
             Dynamics::Durations(stays) => {
                 (kind.durations, kind.longest) = (Some(stays.kind()), Some(stays.longest()));
             }
@@ -119,6 +130,7 @@ impl Form {
         }
         match &self.dynamics {
             Dynamics::Durations(stays) => stays.check(states, first_move),
+            Dynamics::Covariates(covariates) => covariates.check(states),
             _ => Ok(()),
         }
     }
@@ -172,6 +184,15 @@ impl Hmm {
         let form = self.form().kind();
         let cause = format!("{job} needs a plain first-order chain, but this one has {form}");
         Err(Error::invalid("model", cause))
+    }
+
+    /// The names of the emission's states: the model's own, or those of its arcs.
+    pub fn emitter_names(&self) -> Vec<String> {
+        let names = self.state_names();
+        if self.form().dynamics != Dynamics::Arcs {
+            return names.into_owned();
+        }
+        names.iter().flat_map(|from| names.iter().map(move |to| format!("{from} to {to}"))).collect()
     }
 
     /// How the chain differs from the plain one.

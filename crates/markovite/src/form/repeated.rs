@@ -1,6 +1,7 @@
 //! The likelihoods of inner states, each of which emits as the state that it stands for.
 
-use crate::Emission;
+use super::lower::cyclic;
+use crate::{Emission, Hmm};
 use crate::kernel::{Block, Buffer, Level, Row, Source, Support, Visible};
 
 pub(super) struct Repeated {
@@ -9,8 +10,8 @@ pub(super) struct Repeated {
 }
 
 impl Repeated {
-    pub fn new(emission: Emission, visible: Visible) -> Self {
-        Self { emission, visible }
+    pub fn new(model: &Hmm, inner: usize) -> Self {
+        Self { emission: model.emission().clone(), visible: cyclic(model.states(), inner) }
     }
 
     fn fill(&self, level: Level, block: &mut Block, fill: impl Fn(&dyn Source, &mut Block)) {
