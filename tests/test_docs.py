@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 
-@pytest.mark.parametrize("page", ["emissions.md", "python.md", "hmmlearn.md"])
+@pytest.mark.parametrize(
+    "page", ["chains.md", "emissions.md", "labels.md", "python.md", "hmmlearn.md"]
+)
 def test_examples(page, tmp_path, monkeypatch):
     text = (Path(__file__).parents[1] / "docs" / page).read_text(encoding="utf-8")
     blocks = re.findall(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE)

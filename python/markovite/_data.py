@@ -23,6 +23,8 @@ class Wanted(NamedTuple):
     columns: Sequence[str] | None = None
     alphabet: Alphabet | None = None
     spec: _native.Spec | None = None
+    reserved: Sequence[str] = ()
+    """Columns that have another use, such as labels."""
 
 
 class Steps(NamedTuple):
@@ -85,7 +87,8 @@ def _read_frames(frames: Sequence[Any], by: Any, columns: Any, wanted: Wanted) -
 
 def _choose(frame: Frame, named: bool, wanted: Wanted) -> list[int]:
     """The columns to model, when nothing names them: those that the command line would take."""
-    free = frame.free_columns()
+    reserved = set(map(frame.find, wanted.reserved))
+    free = [column for column in frame.free_columns() if column not in reserved]
     if not free:
         raise ValueError("data: it has no column beside those of by")
     if len(free) == (wanted.width or 1) or not named:

@@ -16,6 +16,7 @@ from markovite._emission import Emission
 from markovite._errors import FitWarning
 from markovite._family import Families, choose, wanted_by
 from markovite._frames import listed
+from markovite._known import Columns, Move, constraints, read_labels, read_weights, with_covariates
 from markovite._model import HMM, Names, load
 from markovite._results import Candidate, FitReport
 
@@ -31,6 +32,19 @@ def fit(
     lengths: ArrayLike | None = None,
     by: Names = None,
     columns: Names = None,
+    order: int | None = None,
+    prior_state: bool = False,
+    end: bool = False,
+    emits: Literal["states", "arcs"] | None = None,
+    durations: Literal["poisson", "negative-binomial", "free"] | None = None,
+    longest: int | None = None,
+    covariates: Any = None,
+    structure: str | None = None,
+    fix: Mapping[Move, float] | None = None,
+    tie: str | Iterable[str | Iterable[Move]] | None = None,
+    labels: Any = None,
+    weights: ArrayLike | str | None = None,
+    tagger: bool = False,
     init: HMM | str | os.PathLike[str] | Mapping[str, Any] | None = None,
     start: Literal["free", "stationary"] | None = None,
     plain: bool = False,
@@ -55,6 +69,20 @@ def fit(
         covariance: The form of a Gaussian's spread; diagonal by default.
         components: How many Gaussians each state of a mixture has; 2 by default.
         symbols: A categorical model's symbols, in order. The default is those in the data.
+        order: How many states the next one depends on.
+        prior_state: Puts the first distribution on the state before the first observation.
+        end: Gives each state a probability of ending the sequence.
+        emits: What emits the observations.
+        durations: How long a state lasts, if not geometrically; `longest` is its most steps.
+        covariates: What drives the move into each step: a frame's columns, where `"lag(x)"` is
+            the row before; a dictionary of arrays; or an array with a row for each step.
+        structure: `"left-to-right"` or `"banded"`, with a reach as in `"banded:2"`.
+        fix: Transitions that keep a value, as in `{(0, 1): 0.05}`.
+        tie: Lists of transitions that share a value; or `"stay"`, for those of staying.
+        labels: Each step's state, by name or index, or a frame's column. `None`, NaN and -1 are
+            not known.
+        weights: How many times each sequence counts, or a frame's column.
+        tagger: Counts a tagger from words and `labels`, which also takes unknown words.
         init: Starting values, used as given: a model, a model file, or a dictionary with any of
             `start`, `transitions`, `emission`, `means`, and `variances` or `covariances`.
         start: Asks for the textbook maximum-likelihood estimate, with this kind of start.
@@ -82,15 +110,49 @@ def fit(
             raise ValueError("symbols: they do not agree with init")
         wanted = model._wanted
 
+    if emits not in (None, "states", "arcs"):
+        raise ValueError(f"emits: {emits!r} is not 'states' or 'arcs'")
+    beside = Columns(
+        data if any(x is not None for x in (labels, weights, covariates)) else None, by
+    )
+    named = [x for x in (labels, weights) if isinstance(x, str)] + beside.names(covariates)
+    wanted = wanted._replace(reserved=[_native.lagged(name) or name for name in named])
     steps = read(data, lengths, by, columns, wanted)
     family, values, names, alphabet = choose(steps, wanted, given)
     if model and steps.columns and (columns is not None or not model.columns):
-        model = model.replace(columns=steps.columns)
+        model = model.replace(columns=steps.columns[: model.emission._core.width])
+    driving: list[str] = []
+    if covariates is not None and not (model and "covariates" in model.form):
+        values, driving = with_covariates(values, steps.lengths, covariates, beside, names)
+    own = model.states if model else None
+    known = None if labels is None else read_labels(beside.get(labels), own)
+    if known and states is None and not given and not parts:
+        states = known.states or None
+    counts = _states(states, len(own) if own else given._core.states if given else None, parts)
+    if known and (counts[0] < known.states or (known.names and counts[0] != counts[1])):
+        raise ValueError(
+            f"states: the labels have {known.states}, so it must be one count of at least that"
+        )
+    chain = constraints(fix, tie, own or (known.names if known else None)) | {
+        "order": None if order is None else whole("order", order, 1),
+        "prior_state": bool(prior_state),
+        "end": bool(end),
+        "arcs": None if emits is None else emits == "arcs",
+        "durations": durations,
+        "longest": None if longest is None else whole("longest", longest, 1),
+        "covariates": driving,
+        "structure": structure,
+        "tagger": bool(tagger),
+        "label_names": known and known.names,
+        "labels": known and known.codes,
+        "weights": None if weights is None else read_weights(weights, beside, steps),
+    }
     if sticky is not None:
         priors = {**(priors or {}), "sticky": sticky}
     with _Meter(progress) as meter:
         request = {
-            "states": _states(states, given, parts),
+            "states": counts,
+            "chain": chain,
             "kind": family,
             "symbols": alphabet,
             "columns": names,
@@ -116,13 +178,15 @@ def fit(
     if not report.converged and iterations is None:
         message = f"the limit of {report.iterations} rounds stopped the fit before it converged"
         warnings.warn(message, FitWarning, stacklevel=2)
+    if isinstance(labels, str) and beside.names(labels):
+        core = core.with_label_column(labels)
     return HMM._wrap(core, report)
 
 
-def _states(states: Any, given: Emission | None, parts: dict[str, Any]) -> tuple[int, int]:
+def _states(states: Any, given: int | None, parts: dict[str, Any]) -> tuple[int, int]:
     """The least and the most states."""
     tables = [parts[name] for name in ("start", "transitions", "means") if name in parts]
-    implied = given._core.states if given else len(tables[0]) if tables else None
+    implied = given or (len(tables[0]) if tables else None)
     if states is None and implied is None:
         raise TypeError("states: say how many, or give a starting model with init")
     if isinstance(states, str):

@@ -47,7 +47,10 @@ class Frame:
             values = np.empty((len(self.frame), len(columns)))
             for at, column in enumerate(columns):
                 values[:, at] = numbers(f"column {self.names[column]!r}", parts[at])
-        return values if self._rows is None else values[self._rows]
+        return self.in_step_order(values)
+
+    def in_step_order(self, rows: NDArray[Any]) -> NDArray[Any]:
+        return rows if self._rows is None else rows[self._rows]
 
     def path(self, states: NDArray[Any]) -> Any:
         return self._series("state", self._in_row_order(states))

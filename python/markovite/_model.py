@@ -3,8 +3,10 @@
 import json
 import os
 import secrets
+import warnings
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any, Literal
 
 import numpy as np
@@ -14,10 +16,10 @@ from markovite import _native
 from markovite._arrays import Floats, Immutable, frozen, whole
 from markovite._data import Wanted, read
 from markovite._emission import Emission, call_text, wrap
+from markovite._form import form_of, form_text, wanted_by_model
 from markovite._frames import Frame, listed
 from markovite._results import Decoded, FitReport, Sample
 from markovite._sequences import encode
-from markovite._symbols import alphabet_of
 
 Names = str | Iterable[str] | None
 Method = Literal["viterbi", "posterior"]
@@ -44,6 +46,13 @@ class HMM(Immutable):
         states: The states' names.
         columns: The names of the columns that the model describes.
         metadata: Anything that JSON can hold. It is saved with the model and never read.
+        labels: The column in which data gives its true states.
+        prior_state: Whether `start` is of the state before the first observation.
+        end: P(the sequence ends | state), which each row of transitions leaves room for.
+        later: For order k, the tables P(next state | last 2 states) up to the last k.
+        emits: With `"arcs"`, the emission's row `from * states + to` is that of a move.
+        durations: How long each state lasts, with the model file's keys.
+        covariates: The columns that the transitions follow, with the model file's keys.
     """
 
     _core: _native.Model
@@ -59,17 +68,46 @@ class HMM(Immutable):
         states: Iterable[str] | None = None,
         columns: Names = None,
         metadata: Mapping[str, Any] | None = None,
+        labels: str | None = None,
+        prior_state: bool = False,
+        end: ArrayLike | None = None,
+        later: Iterable[ArrayLike] | None = None,
+        emits: Literal["states", "arcs"] | None = None,
+        durations: Mapping[str, Any] | None = None,
+        covariates: Mapping[str, Any] | None = None,
     ) -> None:
         if not isinstance(emission, Emission):
             found = type(emission).__name__
             raise TypeError(f"emission: expected a family such as Gaussian, found {found}")
-        vars(self)["_core"] = _native.Model(
+        tables = None if later is None else list(later)
+        form = form_text(
+            prior_state,
+            end=end,
+            later=tables,
+            emits=emits,
+            durations=durations,
+            covariates=covariates,
+        )
+        core = _native.Model(
             start,
             transitions,
             emission._core,
             None if states is None else [str(name) for name in states],
             None if columns is None else [str(name) for name in listed(columns)],
             None if metadata is None else json.dumps(dict(metadata), allow_nan=False),
+            form,
+        )
+        vars(self)["_core"] = core if labels is None else core.with_label_column(labels)
+
+    @classmethod
+    def from_arcs(cls, start: ArrayLike, arcs: Mapping[str, ArrayLike]) -> "HMM":
+        """The model with, for each symbol, this matrix of P(symbol, next state | state)."""
+        table = {
+            "symbols": list(map(str, arcs)),
+            "probs": np.array([*arcs.values()], float).tolist(),
+        }
+        return cls.from_json(
+            json.dumps({"format": 1, "start": np.array(start, float).tolist(), "arcs": table})
         )
 
     @classmethod
@@ -103,6 +141,16 @@ class HMM(Immutable):
         """The names of the columns that the model describes, if it has any."""
         names = self._core.columns()
         return None if names is None else tuple(names)
+
+    @cached_property
+    def form(self) -> Mapping[str, Any]:
+        """The constructor's keywords that make the chain other than plain, such as `end`."""
+        return MappingProxyType(form_of(self._core))
+
+    @property
+    def order(self) -> int:
+        """How many states the next one depends on."""
+        return 1 + len(self.form.get("later", ()))
 
     @property
     def metadata(self) -> dict[str, Any] | None:
@@ -175,6 +223,18 @@ class HMM(Immutable):
         (log, path), frame = self._ask(question_for(method), data, lengths, by, columns, threads)
         return Decoded(frame.path(path) if frame else path, log)
 
+    def origins(
+        self,
+        data: Any,
+        lengths: ArrayLike | None = None,
+        *,
+        by: Names = None,
+        columns: Names = None,
+    ) -> list[int] | None:
+        """If the arcs emit: each sequence's state before its first step, on the likeliest path."""
+        origins: list[int] | None = self._ask("origins", data, lengths, by, columns, None)[0]
+        return origins
+
     def smooth(
         self,
         data: Any,
@@ -202,14 +262,24 @@ class HMM(Immutable):
         return frame.table(table, self.states) if frame else table
 
     def sample(self, steps: int, sequences: int = 1, *, seed: int | None = None) -> Sample:
-        """Draws `sequences` sequences of `steps` steps each. A seed always gives the same."""
+        """Draws `sequences` sequences of `steps` steps each. A seed always gives the same.
+
+        With end probabilities each sequence ends by itself, and `steps` is only a limit.
+        """
         lengths = np.full(whole("sequences", sequences, 1), whole("steps", steps, 1))
         seed = secrets.randbits(64) if seed is None else whole("seed", seed, 0, 2**64 - 1)
-        values, states = self._core.sample(lengths, seed)
+        values, states, drawn, unfinished = self._core.sample(lengths, seed)
+        if unfinished:
+            warnings.warn(f"steps cut short {unfinished} that had not ended", stacklevel=2)
+        observations: Any = values
         if alphabet := self._wanted.alphabet:
-            return Sample(alphabet.decode(values), states)
-        counts = set(self.emission._core.family().columns(values.shape[1])) == {"counts"}
-        return Sample(values.astype(np.int64) if counts else values, states)
+            observations = alphabet.decode(values)
+        elif "covariates" not in self.form:
+            counts = set(self.emission._core.family().columns(values.shape[1])) == {"counts"}
+            observations = values.astype(np.int64) if counts else values
+        sample = Sample(observations, states)
+        sample.lengths = drawn
+        return sample
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the model file. If that fails, whatever was at `path` is still there."""
@@ -226,8 +296,7 @@ class HMM(Immutable):
 
     @cached_property
     def _wanted(self) -> Wanted:
-        alphabet = alphabet_of(self.emission._core, self.columns)
-        return Wanted(self._core.width(), self.columns, alphabet)
+        return wanted_by_model(self._core, self.emission._core, self.columns)
 
     def _ask(
         self, question: str, data: Any, lengths: Any, by: Any, columns: Any, threads: int | None
@@ -254,6 +323,8 @@ class HMM(Immutable):
             "states": None if numbered else self.states,
             "columns": self.columns,
             "metadata": self.metadata,
+            "labels": self._core.label_column(),
+            **{key: dict(x) if isinstance(x, Mapping) else x for key, x in self.form.items()},
         }
 
     def __eq__(self, other: object) -> bool:

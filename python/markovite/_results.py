@@ -15,13 +15,18 @@ class Decoded(NamedTuple):
     """The logarithm of the joint probability of the path and the data."""
 
 
-class Sample(NamedTuple):
-    """Sequences drawn from a model, end to end."""
-
+class _Drawn(NamedTuple):
     observations: Any
     """A row for each step; for a categorical model, a symbol for each step."""
     states: Indices
     """The hidden state at each step."""
+
+
+class Sample(_Drawn):
+    """Sequences drawn from a model, end to end."""
+
+    lengths: Indices
+    """The steps of each sequence, which differ if the model has end probabilities."""
 
 
 class Candidate(NamedTuple):

@@ -49,12 +49,15 @@ def gather(
 def encode(values: Any, lengths: Any, alphabet: Alphabet | None) -> Any:
     """`values`, with any symbols as their indices."""
     try:
-        return alphabet.encode(values) if alphabet else values
+        rows = alphabet.encode(values) if alphabet else values
     except UnknownSymbolError as unknown:
         ends = np.cumsum([0] if lengths is None else [0, *lengths])
         sequence = int(np.searchsorted(ends, unknown.row, "right")) - 1
         place = f"sequence {sequence}, position {unknown.row - ends[sequence]}"
         raise ValueError(f"{place}: {unknown.cause}") from None
+    for column in alphabet.delayed if alphabet else ():
+        _native.delay(rows, column, [len(rows)] if lengths is None else lengths)
+    return rows
 
 
 def _is_sequence(item: Any) -> bool:

@@ -30,6 +30,11 @@ class Alphabet:
     numbers are the symbols' indices. `None` and NaN are missing.
     """
 
+    vocabulary: _native.Vocabulary | None = None
+    """The model's rule for words that it lacks, if it has one."""
+    delayed: Sequence[int] = ()
+    """The columns that are taken from the step before."""
+
     def __init__(self, names: Sequence[str]) -> None:
         self.names = list(names)
         self.index = {name: at for at, name in enumerate(names)}
@@ -83,10 +88,14 @@ class Alphabet:
         except TypeError as error:
             raise ValueError(f"data: expected symbols: {error}") from None
         for item in distinct:
-            if _is_missing(item):
+            if (code := self.index.get(item)) is not None:
+                codes[item] = code
+            elif _is_missing(item):
                 codes[item], dtype = np.nan, np.float64
             elif _name(item) in self.index:
                 codes[item] = self.index[_name(item)]
+            elif self.vocabulary:
+                codes[item] = self.vocabulary.find(_name(item))
             else:
                 raise self._unknown(next(at for at, x in enumerate(items) if x is item), item)
         return np.fromiter(map(codes.__getitem__, items), dtype, len(items))

@@ -68,7 +68,11 @@ pub struct Known {
 
 impl Known {
     pub fn attach<'a>(&'a self, data: Data<'a>) -> Result<Data<'a>> {
-        let data = self.labelling.iter().map(|known| &known.labels[..]).try_fold(data, Data::with_labels)?;
+        let data = self
+            .labelling
+            .iter()
+            .map(|known| &known.labels[..])
+            .try_fold(data, Data::with_labels)?;
         Ok(self.weights.as_deref().into_iter().try_fold(data, Data::with_weights)?)
     }
 
@@ -88,21 +92,31 @@ impl ChainArgs {
 
     /// Adds these to `options`, whose method is set already. `counted` is whether the user said how
     /// many states there are.
-    pub fn apply(&self, options: &mut FitOptions, counted: bool, observations: &Observations, context: &Context) -> Result<Known> {
+    pub fn apply(
+        &self,
+        options: &mut FitOptions,
+        counted: bool,
+        observations: &Observations,
+        context: &Context,
+    ) -> Result<Known> {
         let given = match &options.init {
             Init::Model(model) => Some(model.state_names().into_owned()),
             Init::Parts(_) => None,
         };
-        let tags = observations.tag_column().filter(|_| given.is_none() && (self.tagger || !counted));
+        let tags =
+            observations.tag_column().filter(|_| given.is_none() && (self.tagger || !counted));
         let column = self.labels.as_deref().or(tags);
-        let mut labelling = column.map(|column| observations.labelling(column, given.as_deref())).transpose()?;
+        let mut labelling =
+            column.map(|column| observations.labelling(column, given.as_deref())).transpose()?;
         match &mut labelling {
             Some(labelling) => {
                 labelling.stranger.take().map_or(Ok(()), Err)?;
                 if given.is_none() {
                     name_states(options, counted, labelling)?;
                     let counts = !options.plain && options.start.is_none() && !counted;
-                    options.tagger = counts && observations.tag_column().is_some() && observations.symbols().is_some();
+                    options.tagger = counts
+                        && observations.tag_column().is_some()
+                        && observations.symbols().is_some();
                 }
                 context.note(format_args!("Taking states from {}.", quoted(&labelling.column)));
             }
@@ -113,7 +127,8 @@ impl ChainArgs {
         let names = given.or(options.state_names.clone()).unwrap_or_default();
         self.set_form(options);
         self.set_constraints(options, &names)?;
-        let weights = self.weights.as_deref().map(|column| observations.weights(column)).transpose()?;
+        let weights =
+            self.weights.as_deref().map(|column| observations.weights(column)).transpose()?;
         Ok(Known { labelling, weights })
     }
 
@@ -138,7 +153,9 @@ impl ChainArgs {
                 Failure::new(USAGE, format!("there is no state {}{hint}", quoted(text)))
             })
         };
-        let misspelt = |text: &str, like: &str| Failure::new(USAGE, format!("{} is not like {like}", quoted(text)));
+        let misspelt = |text: &str, like: &str| {
+            Failure::new(USAGE, format!("{} is not like {like}", quoted(text)))
+        };
         let entry = |text: &str| {
             let (from, to) = text.split_once(':').ok_or_else(|| misspelt(text, "S0:S1"))?;
             Ok((state(from.trim())?, state(to.trim())?))
@@ -146,7 +163,9 @@ impl ChainArgs {
         let constraints = &mut options.constraints;
         constraints.structure = self.structure.unwrap_or_default();
         for text in &self.fix {
-            let parts = text.rsplit_once('=').and_then(|(at, value)| Some((at, value.trim().parse().ok()?)));
+            let parts = text
+                .rsplit_once('=')
+                .and_then(|(at, value)| Some((at, value.trim().parse().ok()?)));
             let (at, value) = parts.ok_or_else(|| misspelt(text, "S0:S1=0.05"))?;
             constraints.fixed.push((entry(at)?, value));
         }
@@ -164,11 +183,16 @@ impl ChainArgs {
 fn name_states(options: &mut FitOptions, counted: bool, labelling: &Labelling) -> Result<()> {
     let (held, column) = (labelling.states.len(), quoted(&labelling.column));
     if held == 0 {
-        return Err(Failure::new(INPUT, format!("the column {column} has no labels; give --states to fit without any")));
+        return Err(Failure::new(
+            INPUT,
+            format!("the column {column} has no labels; give --states to fit without any"),
+        ));
     }
     let count = if counted { *options.states.end() } else { held };
     if count < held || counted && *options.states.start() != count {
-        let cause = format!("the column {column} has {held} labels, so --states must be one count of at least that");
+        let cause = format!(
+            "the column {column} has {held} labels, so --states must be one count of at least that"
+        );
         return Err(Failure::new(USAGE, cause));
     }
     options.name_states(&labelling.states, count);

@@ -117,8 +117,14 @@ impl DataArgs {
     }
 
     fn read_options(&self, context: &Context) -> ReadOptions {
-        let expected_names =
-            self.columns.iter().chain(&self.by).chain(&self.time).chain(&self.reserved).cloned().collect();
+        let expected_names = self
+            .columns
+            .iter()
+            .chain(&self.by)
+            .chain(&self.time)
+            .chain(&self.reserved)
+            .cloned()
+            .collect();
         ReadOptions { expected_names, ..self.read.options(context) }
     }
 

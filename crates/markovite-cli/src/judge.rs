@@ -19,16 +19,30 @@ impl JudgeArgs {
     }
 
     /// The share of the labelled steps that `path` gets right. The user is told it too.
-    pub fn accuracy(&self, query: &Query, path: &[usize], context: &Context) -> Result<Option<f64>> {
+    pub fn accuracy(
+        &self,
+        query: &Query,
+        path: &[usize],
+        context: &Context,
+    ) -> Result<Option<f64>> {
         let Some(column) = self.column(query) else { return Ok(None) };
-        let mut labelling = query.observations.labelling(&column, Some(&query.model.state_names()))?;
+        let mut labelling =
+            query.observations.labelling(&column, Some(&query.model.state_names()))?;
         // A column in which no label is a state is about something else.
         if !labelling.labels.iter().any(|&label| (label as usize) < query.model.states()) {
-            return labelling.stranger.take().filter(|_| self.labels.is_some()).map_or(Ok(None), |error| Err(error.into()));
+            return labelling
+                .stranger
+                .take()
+                .filter(|_| self.labels.is_some())
+                .map_or(Ok(None), |error| Err(error.into()));
         }
         let accuracy = labelling.accuracy(path);
         if let Some(accuracy) = accuracy.filter(|_| !context.json) {
-            context.note(format_args!("Accuracy against {}: {:.2}%.", labelling.column, 100.0 * accuracy));
+            context.note(format_args!(
+                "Accuracy against {}: {:.2}%.",
+                labelling.column,
+                100.0 * accuracy
+            ));
         }
         Ok(accuracy)
     }

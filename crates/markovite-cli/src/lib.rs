@@ -6,6 +6,7 @@ mod context;
 mod emission;
 mod failure;
 mod input;
+mod judge;
 mod planning;
 mod report;
 mod summary;

@@ -1,5 +1,6 @@
 //! fit.
 
+mod chains;
 mod common;
 
 use common::{Desk, assert_near};

@@ -4,6 +4,7 @@
 
 mod answers;
 mod arrays;
+mod chain;
 mod emission;
 mod error;
 mod estimator;
@@ -30,6 +31,7 @@ mod _native {
 
     #[pymodule_export]
     use crate::{
+        chain::{Vocabulary, delay, lagged},
         emission::Emission,
         estimator::{Snapshot, check_covariances, expect, snapshot, train},
         family::{Family, Spec},

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use markovite::{Hmm, Transitions};
 use numpy::PyArray1;
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
 use crate::Object;
@@ -21,7 +22,7 @@ pub struct Model(pub Hmm);
 #[pymethods]
 impl Model {
     #[new]
-    #[pyo3(signature = (start, transitions, emission, states=None, columns=None, metadata=None))]
+    #[pyo3(signature = (start, transitions, emission, states=None, columns=None, metadata=None, form=None))]
     fn new(
         start: &Object<'_>,
         transitions: &Object<'_>,
@@ -29,13 +30,19 @@ impl Model {
         states: Option<Vec<String>>,
         columns: Option<Vec<String>>,
         metadata: Option<String>,
+        form: Option<&str>,
     ) -> PyResult<Self> {
         let start = Floats::new("start", start)?;
         let &[count] = start.shape() else { return Err(start.misshapen("(states,)")) };
         let matrix = Floats::new("transitions", transitions)?;
-        let transitions = Transitions::new(count, matrix.shaped(&[count, count])?).or_raise()?;
-        let mut model =
-            Hmm::new(start.as_slice().to_vec(), transitions, emission.0.clone()).or_raise()?;
+        let (start, matrix) = (start.as_slice().to_vec(), matrix.shaped(&[count, count])?);
+        let mut model = match form.map(|text| markovite_io::form_from_json(text, count)) {
+            Some(form) => Hmm::formed(start, matrix, emission.0.clone(), form.or_raise()?),
+            None => {
+                Hmm::new(start, Transitions::new(count, matrix).or_raise()?, emission.0.clone())
+            }
+        }
+        .or_raise()?;
         if let Some(names) = states {
             model = model.with_state_names(names).or_raise()?;
         }
@@ -86,7 +93,23 @@ impl Model {
     }
 
     fn width(&self) -> usize {
-        self.0.emission().width()
+        self.0.width()
+    }
+
+    fn form(&self) -> String {
+        markovite_io::form_to_json(&self.0)
+    }
+
+    fn covariates(&self) -> &[String] {
+        self.0.form().covariates()
+    }
+
+    fn label_column(&self) -> Option<&str> {
+        self.0.label_column()
+    }
+
+    fn with_label_column(&self, name: String) -> Self {
+        Self(self.0.clone().with_label_column(Some(name)))
     }
 
     fn symbols(&self) -> Option<Vec<String>> {
@@ -117,20 +140,30 @@ impl Model {
         let array = Array::numbers("data", values)?;
         let data = observations::data("data", &array, lengths)?;
         let inference = self.0.on(&data).or_raise()?.using(query::engine(threads)?);
+        if question == "origins" {
+            let origins = values.py().detach(|| self.0.origins(&data, &inference.decode()?.path));
+            return origins.or_raise()?.into_bound_py_any(values.py());
+        }
         query::answer(values.py(), question, inference, &data)
     }
 
-    /// The observations and the states of sequences drawn from the model.
+    /// The observations, states and lengths of sequences drawn from the model, and how many were cut.
     fn sample<'py>(
         &self,
         lengths: &Object<'py>,
         seed: u64,
-    ) -> PyResult<(Object<'py>, Object<'py>)> {
+    ) -> PyResult<(Object<'py>, Object<'py>, Object<'py>, usize)> {
         let py = lengths.py();
         let lengths = observations::counts("steps", lengths)?;
         let sample = py.detach(|| self.0.sample(&lengths, seed)).or_raise()?;
-        let shape = [sample.states.len(), self.0.emission().width()];
-        let states: Vec<isize> = bytemuck::cast_vec(sample.states);
-        Ok((owning(py, &shape, sample.values)?, PyArray1::from_vec(py, states).into_any()))
+        let shape = [sample.states.len(), self.0.width()];
+        let indices =
+            |values| PyArray1::from_vec(py, bytemuck::cast_vec::<usize, isize>(values)).into_any();
+        Ok((
+            owning(py, &shape, sample.values)?,
+            indices(sample.states),
+            indices(sample.lengths),
+            sample.unfinished,
+        ))
     }
 }

@@ -24,6 +24,8 @@ pub struct Request<'py> {
     columns: Option<Vec<String>>,
     #[pyo3(default)]
     model: Option<Bound<'py, Model>>,
+    #[pyo3(default)]
+    chain: Option<crate::chain::Chain<'py>>,
     parts: Bound<'py, PyDict>,
     #[pyo3(default)]
     start: Option<String>,
@@ -63,6 +65,7 @@ impl Request<'_> {
                 ));
             }
         };
+        self.chain.iter().try_for_each(|chain| chain.apply(&mut options))?;
         options.plain = self.plain;
         options.variational = self.variational;
         options.iterations = self.iterations.unwrap_or(options.iterations);
@@ -142,6 +145,9 @@ pub fn fit_model<'py>(
     // Only an hmmlearn estimator gives a word for its family, and it refuses NaN among numbers.
     if request.kind.extract::<String>().is_ok_and(|word| word != "categorical") {
         data = data.complete();
+    }
+    if let Some(chain) = &request.chain {
+        data = chain.attach(data)?;
     }
     let fitted = fit::run(py, &data, &request.options()?, request.progress.as_ref())?;
     let candidates = fitted.candidates.iter().map(|c| (c.states, c.log_likelihood, c.aic, c.bic));

@@ -54,7 +54,8 @@ impl Hmm {
             emission,
             formed,
             state_names: None,
-            columns: None, label_column: None,
+            columns: None,
+            label_column: None,
             metadata: None,
         })
     }

@@ -6,6 +6,7 @@ use serde::Serialize;
 use crate::context::{Context, Number, write_json};
 use crate::failure::Result;
 use crate::input::QueryArgs;
+use crate::judge::JudgeArgs;
 
 /// The likeliest path of states (Viterbi)
 #[derive(clap::Args)]
@@ -20,13 +21,19 @@ pub struct Args {
     #[arg(long)]
     segments: bool,
     #[command(flatten)]
+    judge: JudgeArgs,
+    #[command(flatten)]
     query: QueryArgs,
 }
 
 #[derive(Serialize)]
 struct Decoded<'a> {
     log_probability: Number,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    accuracy: Option<f64>,
     states: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    origins: Option<Vec<usize>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     path: Option<Vec<usize>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -50,6 +57,12 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         false => inference.decode_into(&mut path),
     })?);
     let path = &path[..];
+    let accuracy = args.judge.accuracy(&query, path, context)?;
+    let origins = if query.model.is_plain() {
+        None
+    } else {
+        query.model.origins(&observations.data()?, path)?
+    };
     let runs = args.segments.then(|| segments(observations, path, context.engine)).transpose()?;
     if context.json {
         let by_row =
@@ -62,11 +75,23 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         };
         let path = runs.is_none().then(by_row);
         let segments = runs.map(|runs| runs.into_iter().map(run).collect());
-        return write_json(sink, &Decoded { log_probability, states: &states, path, segments });
+        return write_json(
+            sink,
+            &Decoded { log_probability, accuracy, states: &states, origins, path, segments },
+        );
     }
     if let Some(runs) = runs {
         write_segments(&mut sink, observations, &runs, &states)?;
-    } else {
+    } else if let Some(origins) = origins {
+        let (cells, mut before) = (Csv::prepare(&states), [&[0], path].concat());
+        observations
+            .sequences()
+            .zip(origins)
+            .for_each(|(steps, origin)| before[steps.start] = origin);
+        write_steps(&mut sink, observations, &["from".into(), "state".into()], |step, csv| {
+            csv.cells(&cells[before[step]]).cells(&cells[path[step]]);
+        })?;
+    } else if !args.judge.write_retagged(&query, path, &mut sink)? {
         let cells = Csv::prepare(&states);
         write_steps(&mut sink, observations, &["state".into()], |step, csv| {
             csv.cells(&cells[path[step]]);

@@ -112,14 +112,17 @@ pub fn run(mut args: Args, context: &Context) -> Result<()> {
     args.set_method(&mut options, context);
     let known = args.chain.apply(&mut options, args.states.is_some(), &observations, context)?;
     let mut meter = Meter::new(context);
-    let fitted = markovite::fit(&known.attach(observations.data()?)?, &options, |progress| meter.show(progress));
+    let fitted = markovite::fit(&known.attach(observations.data()?)?, &options, |progress| {
+        meter.show(progress)
+    });
     drop(meter);
     let mut fitted = fitted.map_err(|error| observations.explain(error))?;
     fitted.model = known.remembered_by(fitted.model);
     fitted.warnings().iter().for_each(|warning| context.warn(warning));
     let rounds = counted(fitted.iterations, "round");
     match fitted.stopped {
-        _ if options.tagger => context.note(format_args!("Counted a tagger: {}.", counted(fitted.model.states(), "tag"))),
+        _ if options.tagger => context
+            .note(format_args!("Counted a tagger: {}.", counted(fitted.model.states(), "tag"))),
         Stop::Converged => context.note(format_args!(
             "Converged after {rounds}: {}, log-likelihood {:.4}.",
             counted(fitted.model.states(), "state"),
@@ -146,14 +149,22 @@ impl Args {
         }
         let observations = self.data.for_model(&model, context)?;
         let renamed = !self.data.columns.is_empty() && observations.has_column_names();
-        let model = if renamed { { let width = model.emission().width(); model.with_columns(observations.column_names()[..width].into())? } } else { model };
+        let model = if renamed {
+            {
+                let width = model.emission().width();
+                model.with_columns(observations.column_names()[..width].into())?
+            }
+        } else {
+            model
+        };
         Ok((observations, FitOptions::from_model(model)))
     }
 
     fn begin(&self, context: &Context) -> Result<(Observations, FitOptions)> {
         let observations = self.data.for_fit(self.emission.spec()?.as_ref(), context)?;
         let (family, reason) = observations.family();
-        let (mut columns, mut unused) = (observations.column_names(), observations.unused_columns());
+        let (mut columns, mut unused) =
+            (observations.column_names(), observations.unused_columns());
         columns.truncate(columns.len() - self.data.covariates.len());
         unused.retain(|name| !self.data.reserved.contains(name));
         let reason =

@@ -29,6 +29,7 @@ struct Page {
 pub fn run(args: &Args, context: &Context) -> Result<()> {
     let (query, mut sink) = args.query.open(context)?;
     let (model, observations) = (&query.model, &query.observations);
+    model.require_plain("a report")?;
     let mut path = Buffer::zeroed(observations.steps())?;
     let mut posteriors = Buffer::zeroed(observations.steps() * model.states())?;
     query.ask(|inference| inference.decode_into(&mut path))?;

@@ -59,8 +59,12 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         let cut = counted(unfinished, "sequence");
         context.warn(format_args!("--steps cut short {cut} that had not ended"));
     }
-    let (states, names) = (model.state_names(), [&model.column_names(), model.form().covariates()].concat());
-    let symbols: Vec<_> = (0..names.len()).map(|column| model.emission().symbols(column)).collect();
+    let (states, mut names) = (model.state_names(), model.column_names());
+    let read = |name: &String| markovite::Covariates::lagged(name).unwrap_or(name).to_owned();
+    names.extend(model.form().covariates().iter().map(read));
+    let mut symbols: Vec<_> =
+        (0..model.emission().width()).map(|at| model.emission().symbols(at)).collect();
+    symbols.resize(names.len(), None);
     // A column that two families are given is written once.
     let shown: Vec<_> = (0..names.len()).filter(|&at| !names[..at].contains(&names[at])).collect();
     let columns: Vec<_> = shown.iter().map(|&at| names[at].clone()).collect();

@@ -91,7 +91,8 @@ pub(crate) fn page(analysis: &Analysis, figures: &[Figure], log_likelihood: f64)
 
 /// A model's state diagram and parameters as a piece of HTML, such as a notebook displays.
 pub fn model_html(model: &Hmm) -> String {
-    let diagram = diagram::figure(model, &Palette::new(&model.state_names(), &[])).svg;
+    let draw = || diagram::figure(model, &Palette::new(&model.state_names(), &[])).svg;
+    let diagram = if model.is_plain() { draw() } else { String::new() };
     let (title, tables) = (escape(&summary::headline(model)), tables(summary::sections(model)));
     format!("<div class=\"markovite\">{STYLE}<p>{title}</p>\n{diagram}\n{tables}</div>")
 }

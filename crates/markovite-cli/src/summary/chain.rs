@@ -13,13 +13,15 @@ pub(super) fn sections(model: &Hmm) -> Vec<Section> {
         _ => "Transitions",
     };
     let mut ends = form.end.iter().flatten();
-    let outcomes: Vec<_> = states.iter().cloned().chain(form.end.as_ref().map(|_| "(end)".into())).collect();
+    let outcomes: Vec<_> =
+        states.iter().cloned().chain(form.end.as_ref().map(|_| "(end)".into())).collect();
     let mut table = |title: &str, histories: &[String], matrix: &[f64]| {
         let rows = matrix.chunks(states.len()).flat_map(|row| row.iter().chain(ends.next()));
         let cells: Vec<_> = rows.copied().collect();
         distributions(&format!("{title}, from the row to the column"), histories, &outcomes, &cells)
     };
-    let mut sections = vec![of_states(model), table(title, &states, &model.transitions().to_dense())];
+    let mut sections =
+        vec![of_states(model), table(title, &states, &model.transitions().to_dense())];
     let mut histories = states.to_vec();
     for (later, length) in form.later().iter().zip(2..) {
         let longer = |history| states.iter().map(move |state| format!("{history} {state}"));
@@ -37,7 +39,11 @@ pub(super) fn sections(model: &Hmm) -> Vec<Section> {
 
 fn of_states(model: &Hmm) -> Section {
     let form = model.form();
-    let first = if form.prior || form.dynamics == Dynamics::Arcs { "before the first step" } else { "start" };
+    let first = if form.prior || form.dynamics == Dynamics::Arcs {
+        "before the first step"
+    } else {
+        "start"
+    };
     let steps = |state: usize| match &form.dynamics {
         Dynamics::Order(_) | Dynamics::Covariates(_) => None,
         Dynamics::Durations(durations) => Some(rounded(durations.mean(state))),
@@ -47,15 +53,20 @@ fn of_states(model: &Hmm) -> Section {
         }),
     };
     let headings = [first].into_iter().chain(steps(0).map(|_| "mean steps a visit"));
-    let row = |state: usize| [probability(model.start()[state])].into_iter().chain(steps(state)).collect();
+    let row = |state: usize| {
+        [probability(model.start()[state])].into_iter().chain(steps(state)).collect()
+    };
     Section::new("States", headings, model.state_names().iter().zip((0..).map(row)))
 }
 
 fn of_durations(durations: &Durations, states: &[String]) -> Section {
-    let title = format!("Steps of a stay: {}, at most {}", durations.kind().name(), durations.longest());
+    let title =
+        format!("Steps of a stay: {}, at most {}", durations.kind().name(), durations.longest());
     let (headings, columns) = match durations {
         Durations::Poisson { means, .. } => (vec!["mean"], vec![means]),
-        Durations::NegativeBinomial { means, shapes, .. } => (vec!["mean", "shape"], vec![means, shapes]),
+        Durations::NegativeBinomial { means, shapes, .. } => {
+            (vec!["mean", "shape"], vec![means, shapes])
+        }
         Durations::Free { probs, longest } => {
             let lengths: Vec<_> = (1..=*longest).map(|steps| steps.to_string()).collect();
             return distributions(&title, states, &lengths, probs);
@@ -70,11 +81,18 @@ fn of_covariates(covariates: &Covariates, states: &[String]) -> Section {
     let mut rows = vec![("centre".to_owned(), cells(&covariates.centres))];
     for (at, slopes) in covariates.coefficients.chunks(covariates.names.len()).enumerate() {
         if slopes.iter().any(|&slope| slope != 0.0) {
-            rows.push((format!("{} to {}", states[at / states.len()], states[at % states.len()]), cells(slopes)));
+            rows.push((
+                format!("{} to {}", states[at / states.len()], states[at % states.len()]),
+                cells(slopes),
+            ));
         }
     }
     let rows = rows.iter().map(|(name, cells): &(_, Vec<_>)| (name, cells.clone()));
-    Section::new("Change in a move's log-odds for one unit of each covariate", &covariates.names, rows)
+    Section::new(
+        "Change in a move's log-odds for one unit of each covariate",
+        &covariates.names,
+        rows,
+    )
 }
 
 /// The textbook's table, where the symbols are few.
@@ -82,6 +100,7 @@ fn of_arcs(model: &Hmm) -> Option<Section> {
     let Emission::Categorical(family) = model.emission() else { return None };
     let symbols = model.emission().symbols(0).filter(|symbols| symbols.len() <= WIDEST)?;
     let (probs, moves) = (family.probs(), model.transitions().to_dense());
-    let joint: Vec<_> = probs.iter().enumerate().map(|(at, p)| p * moves[at / symbols.len()]).collect();
+    let joint: Vec<_> =
+        probs.iter().enumerate().map(|(at, p)| p * moves[at / symbols.len()]).collect();
     Some(distributions("P(symbol, next state | state)", &model.emitter_names(), &symbols, &joint))
 }

@@ -31,7 +31,8 @@ impl Text {
         let bytes = &self.source.bytes[..];
         let (mut out, mut copied) = (Vec::with_capacity(bytes.len() + 4 * self.words.len()), 0);
         for (row, line) in self.words.iter().enumerate() {
-            let mut tabs = memchr::memchr_iter(b'\t', &bytes[line.clone()]).map(|at| line.start + at);
+            let mut tabs =
+                memchr::memchr_iter(b'\t', &bytes[line.clone()]).map(|at| line.start + at);
             out.extend_from_slice(&bytes[copied..tabs.nth(field - 1).unwrap_or(line.end)]);
             out.push(b'\t');
             out.extend_from_slice(tag(row).as_bytes());
@@ -43,9 +44,12 @@ impl Text {
 }
 
 fn is_header(line: &str) -> bool {
-    let among = |field: &str, names: &[&str]| names.iter().any(|name| field.trim().eq_ignore_ascii_case(name));
+    let among = |field: &str, names: &[&str]| {
+        names.iter().any(|name| field.trim().eq_ignore_ascii_case(name))
+    };
     line.split_once('\t').is_some_and(|(word, tag)| {
-        among(word, &["word", "token", "form"]) && among(tag, &["tag", "label", "pos", "upos", "xpos"])
+        among(word, &["word", "token", "form"])
+            && among(tag, &["tag", "label", "pos", "upos", "xpos"])
     })
 }
 
@@ -60,16 +64,23 @@ pub(super) fn recognises(head: &str, options: &ReadOptions) -> bool {
     let lines = || whole.lines().map(str::trim_end).filter(|line| !is_comment(line));
     let words = || lines().filter(|line| !line.is_empty()).map(|line| line.split_once('\t'));
     let is_tagged = |(_, tag): (&str, &str)| !tag.contains('\t') && plain(tag).is_none();
-    if options.delimiter.is_some() || !options.expected_names.iter().all(|name| ["word", "tag", "form"].contains(&&**name)) {
+    if options.delimiter.is_some()
+        || !options.expected_names.iter().all(|name| ["word", "tag", "form"].contains(&&**name))
+    {
         return false;
     }
     if Vocabulary::is_open(&options.expected_symbols) {
         let bare = lines().all(|line| !line.contains([' ', '\t'])) && lines().count() > 1;
-        return bare || words().all(|word| word.is_none_or(is_tagged)) && words().any(|word| word.is_some());
+        return bare
+            || words().all(|word| word.is_none_or(is_tagged))
+                && words().any(|word| word.is_some());
     }
     let rows = words().flatten().count();
     let textual = words().flatten().filter(|(word, _)| plain(word).is_none()).count();
-    lines().any(str::is_empty) && 2 * textual > rows && 2 * rows > words().count() && words().flatten().all(is_tagged)
+    lines().any(str::is_empty)
+        && 2 * textual > rows
+        && 2 * rows > words().count()
+        && words().flatten().all(is_tagged)
 }
 
 pub(super) fn read(source: Source, options: &ReadOptions) -> Result<Table> {
@@ -91,7 +102,8 @@ pub(super) fn read(source: Source, options: &ReadOptions) -> Result<Table> {
             words.push(Text::span(text, line));
         }
     }
-    let columns = ["word", "tag"].into_iter().zip(columns.map(|column| Column::Labels(column.finish())));
+    let columns =
+        ["word", "tag"].into_iter().zip(columns.map(|column| Column::Labels(column.finish())));
     let mut table = sequence_table(&source.name, records, lines, columns.collect(), options.engine);
     table.tagged = Some(Text { source, words, tags: "tag" });
     Ok(table)

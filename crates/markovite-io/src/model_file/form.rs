@@ -85,17 +85,25 @@ impl FormFile {
 
 impl DurationsFile {
     fn build(self, states: usize) -> Result<Durations, Fault> {
-        let list = |key: &str, array: Array| array.shaped(&format!("durations.{key}"), &[&[states]]);
+        let list =
+            |key: &str, array: Array| array.shaped(&format!("durations.{key}"), &[&[states]]);
         Ok(match (self.family.parse()?, self.longest, self.means, self.shapes, self.probs) {
             (DurationKind::Poisson, Some(longest), Some(means), None, None) => {
                 Durations::Poisson { means: list("means", means)?, longest }
             }
             (DurationKind::NegativeBinomial, Some(longest), Some(means), Some(shapes), None) => {
-                Durations::NegativeBinomial { means: list("means", means)?, shapes: list("shapes", shapes)?, longest }
+                Durations::NegativeBinomial {
+                    means: list("means", means)?,
+                    shapes: list("shapes", shapes)?,
+                    longest,
+                }
             }
             (DurationKind::Free, longest, None, None, Some(probs)) => {
                 let longest = longest.or(probs.shape.get(1).copied()).unwrap_or(1);
-                Durations::Free { probs: probs.shaped("durations.probs", &[&[states, longest]])?, longest }
+                Durations::Free {
+                    probs: probs.shaped("durations.probs", &[&[states, longest]])?,
+                    longest,
+                }
             }
             (kind, ..) => {
                 let keys = match kind {
@@ -116,7 +124,9 @@ impl CovariatesFile {
         Ok(Covariates {
             names: self.columns,
             centres: centres.transpose()?.unwrap_or_else(|| vec![0.0; count]),
-            coefficients: self.coefficients.shaped("covariates.coefficients", &[&[states, states, count]])?,
+            coefficients: self
+                .coefficients
+                .shaped("covariates.coefficients", &[&[states, states, count]])?,
         })
     }
 }
@@ -133,7 +143,8 @@ impl ArcsFile {
         let mut model = Hmm::from_arcs(start, &probs, form.end)?;
         if let (Some(names), Emission::Categorical(family)) = (self.symbols, model.emission()) {
             let named = family.clone().with_symbol_names(names)?;
-            model = model.with_parameters(model.start().into(), model.transitions().clone(), named)?;
+            model =
+                model.with_parameters(model.start().into(), model.transitions().clone(), named)?;
         }
         Ok((model, self.columns))
     }
@@ -153,7 +164,9 @@ pub(super) fn entries(model: &Hmm) -> Vec<(&'static str, String)> {
             let mut keys = vec![family, ("longest", durations.longest().to_string())];
             match durations {
                 Durations::Poisson { means, .. } => keys.push(("means", list(means))),
-                Durations::NegativeBinomial { means, shapes, .. } => keys.extend([("means", list(means)), ("shapes", list(shapes))]),
+                Durations::NegativeBinomial { means, shapes, .. } => {
+                    keys.extend([("means", list(means)), ("shapes", list(shapes))])
+                }
                 Durations::Free { probs, .. } => keys.push(("probs", array(probs, &[states], 2))),
             }
             Some(("durations", object(keys, 1)))
@@ -178,5 +191,6 @@ pub fn form_to_json(model: &Hmm) -> String {
 /// The form of a model of `states` that such an object describes.
 pub fn form_from_json(text: &str, states: usize) -> crate::Result<Form> {
     let file = serde_json::from_str::<FormFile>(text).map_err(|error| cause_of(&error).into());
-    file.and_then(|file| file.build(states)).map_err(|fault: Fault| Place::default().error(fault.to_string()))
+    file.and_then(|file| file.build(states))
+        .map_err(|fault: Fault| Place::default().error(fault.to_string()))
 }

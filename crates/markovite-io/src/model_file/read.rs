@@ -8,7 +8,7 @@ use super::array::Array;
 use super::emission::EmissionFile;
 use super::form::{ArcsFile, CovariatesFile, DurationsFile, Emits, FormFile};
 use super::{FORMAT, check_metadata};
-use crate::names::{did_you_mean, listed, quoted};
+use crate::names::{did_you_mean, quoted};
 use crate::{Place, Result};
 
 /// A fault in the meaning of the file, as `key: cause`.
@@ -75,7 +75,8 @@ pub(super) fn cause_of(error: &serde_json::Error) -> String {
     match (message.split(" `").next(), &names[..]) {
         (Some("unknown field"), [typed, known @ ..]) => {
             let hint = did_you_mean(typed, known);
-            let hint = hint.unwrap_or_else(|| format!("; expected one of {}", listed(known)));
+            let all: Vec<_> = known.iter().map(|key| quoted(key)).collect();
+            let hint = hint.unwrap_or_else(|| format!("; expected one of {}", all.join(", ")));
             format!("unknown key {}{hint}", quoted(typed))
         }
         (Some("missing field"), [key]) => format!("the key {} is missing", quoted(key)),
@@ -104,15 +105,18 @@ impl ModelFile<'_> {
         let states = self.states.as_ref().map_or(start.values.len(), Vec::len);
         let start = start.shaped(key, &[&[states]])?;
         let Self { end, later, emits, durations, covariates, .. } = self;
-        let form = FormFile { prior: key == "prior", end, later, emits, durations, covariates }.build(states)?;
+        let form = FormFile { prior: key == "prior", end, later, emits, durations, covariates }
+            .build(states)?;
         let (mut model, columns) = match (self.arcs, self.transitions, self.emission) {
             (Some(arcs), None, None) => arcs.build(start, form)?,
             (Some(_), ..) => Err("arcs: they take the place of \"transitions\" and \"emission\"")?,
             (None, transitions, emission) => {
                 let transitions = transitions.ok_or_else(|| missing("transitions"))?;
                 let transitions = transitions.shaped("transitions", &[&[states, states]])?;
-                let emitters = if form.dynamics == Dynamics::Arcs { states * states } else { states };
-                let (emission, columns) = emission.ok_or_else(|| missing("emission"))?.0.build(Some(emitters))?;
+                let emitters =
+                    if form.dynamics == Dynamics::Arcs { states * states } else { states };
+                let (emission, columns) =
+                    emission.ok_or_else(|| missing("emission"))?.0.build(Some(emitters))?;
                 (Hmm::formed(start, &transitions, emission, form)?, columns)
             }
         };
@@ -123,6 +127,8 @@ impl ModelFile<'_> {
             model = model.with_columns(columns)?;
         }
         self.metadata.map(|json| check_metadata(json.get())).transpose()?;
-        Ok(model.with_label_column(self.labels).with_metadata(self.metadata.map(|json| json.get().to_owned())))
+        Ok(model
+            .with_label_column(self.labels)
+            .with_metadata(self.metadata.map(|json| json.get().to_owned())))
     }
 }

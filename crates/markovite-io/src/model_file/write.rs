@@ -15,7 +15,9 @@ pub(super) fn model(model: &Hmm) -> Result<String> {
     ];
     entries.extend(super::form::entries(model));
     entries.push(("emission", emission::text(&model.emission().describe(model.columns()), 1)));
-    entries.extend(model.label_column().map(|name| ("labels", serde_json::Value::from(name).to_string())));
+    entries.extend(
+        model.label_column().map(|name| ("labels", serde_json::Value::from(name).to_string())),
+    );
     if let Some(json) = model.metadata() {
         check_metadata(json).map_err(|cause| Place::default().error(cause))?;
         entries.push(("metadata", json.trim().to_owned()));

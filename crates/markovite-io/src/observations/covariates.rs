@@ -13,7 +13,12 @@ pub(super) fn column(table: &Table, name: &str) -> Result<(usize, bool)> {
 }
 
 /// Each table's values with the covariates after them, which also join the modelled columns.
-pub(super) fn append(parts: Vec<Values>, tables: &[Table], roles: &mut [Roles], names: &[String]) -> Result<Vec<Values>> {
+pub(super) fn append(
+    parts: Vec<Values>,
+    tables: &[Table],
+    roles: &mut [Roles],
+    names: &[String],
+) -> Result<Vec<Values>> {
     if names.is_empty() {
         return Ok(parts);
     }
@@ -26,7 +31,8 @@ pub(super) fn append(parts: Vec<Values>, tables: &[Table], roles: &mut [Roles], 
         for (at, name) in (own..).zip(names) {
             let (column, lagged) = column(table, name)?;
             if !lagged && roles.modelled[..own].contains(&column) {
-                let cause = format!("{name} is modelled, so it cannot drive its own step; lag({name}) can");
+                let cause =
+                    format!("{name} is modelled, so it cannot drive its own step; lag({name}) can");
                 return Err(table.error(cause));
             }
             let cells = all[at..].iter_mut().step_by(own + names.len());

@@ -36,17 +36,27 @@ fn is_unknown(table: &Table, text: &str) -> bool {
 impl Observations {
     /// The usual column of tags, if the data is in a format for tagged words.
     pub fn tag_column(&self) -> Option<&'static str> {
-        self.inputs.iter().map(|input| input.table.tagged.as_ref()).collect::<Option<Vec<_>>>().map(|texts| texts[0].tags)
+        self.inputs
+            .iter()
+            .map(|input| input.table.tagged.as_ref())
+            .collect::<Option<Vec<_>>>()
+            .map(|texts| texts[0].tags)
     }
 
     /// The column that would give `model`'s true states, if the data has it beside its observations.
     pub fn label_column(&self, model: &Hmm) -> Option<String> {
         let has = |name: &&str| {
-            let free = |Input { table, roles }: &Input| table.column(name).is_ok_and(|at| !roles.modelled.contains(&at));
+            let free = |Input { table, roles }: &Input| {
+                table.column(name).is_ok_and(|at| !roles.modelled.contains(&at))
+            };
             self.inputs.iter().all(free)
         };
         let usual = model.label_column().and(self.tag_column());
-        [model.label_column(), usual, Some("state")].into_iter().flatten().find(has).map(str::to_owned)
+        [model.label_column(), usual, Some("state")]
+            .into_iter()
+            .flatten()
+            .find(has)
+            .map(str::to_owned)
     }
 
     /// Reads `column` as these `states`, or else as those that it holds, in order. States that are
@@ -60,14 +70,20 @@ impl Observations {
         let states = states.map_or_else(|| held(&columns), <[_]>::to_vec);
         let (alphabet, mut stranger, mut by_row) = (Alphabet::new(&states), None, Vec::new());
         for (table, at, labels) in &columns {
-            let mut index = |(name, code): (&String, u32)| match alphabet.find(name).or_else(|| alphabet.find(&format!("S{name}"))) {
+            let mut index = |(name, code): (&String, u32)| match alphabet
+                .find(name)
+                .or_else(|| alphabet.find(&format!("S{name}")))
+            {
                 Some(state) => state as u32,
                 None if is_unknown(table, name) => UNLABELLED,
                 None => {
                     stranger.get_or_insert_with(|| {
-                        let hint = did_you_mean(name, &states).unwrap_or_else(|| format!("; it has {}", listed(&states)));
+                        let hint = did_you_mean(name, &states)
+                            .unwrap_or_else(|| format!("; it has {}", listed(&states)));
                         let row = labels.codes.iter().position(|&other| other == code).unwrap_or(0);
-                        table.place(row, Some(*at)).error(format!("the model has no state {}{hint}", quoted(name)))
+                        table
+                            .place(row, Some(*at))
+                            .error(format!("the model has no state {}{hint}", quoted(name)))
                     });
                     states.len() as u32
                 }
@@ -76,7 +92,12 @@ impl Observations {
             by_row.extend(labels.codes.iter().map(|&code| indices[code as usize]));
         }
         let labels = (0..self.steps()).map(|step| by_row[self.row(step)]).collect();
-        Ok(Labelling { column: columns[0].0.names()[columns[0].1].clone(), states, labels, stranger })
+        Ok(Labelling {
+            column: columns[0].0.names()[columns[0].1].clone(),
+            states,
+            labels,
+            stranger,
+        })
     }
 
     /// Each sequence's weight, which each of its rows must have in `column`.
@@ -88,11 +109,15 @@ impl Observations {
         let weigh = |mut steps: std::ops::Range<usize>| {
             let weight = by_row[self.row(steps.start)];
             let valid = (0.0..=1e15).contains(&weight);
-            let Some(step) = steps.find(|&step| !valid || by_row[self.row(step)] != weight) else { return Ok(weight) };
+            let Some(step) = steps.find(|&step| !valid || by_row[self.row(step)] != weight) else {
+                return Ok(weight);
+            };
             let (input, row) = locate(&self.input_starts, self.row(step));
             let table = &self.inputs[input].table;
             Err(table.place(row, Some(table.column(column)?)).error(match valid {
-                true => "a sequence has one weight, but it changes here; tell sequences apart with --by",
+                true => {
+                    "a sequence has one weight, but it changes here; tell sequences apart with --by"
+                }
                 false => "a weight is a number from 0 to 1e15",
             }))
         };
@@ -101,7 +126,13 @@ impl Observations {
 
     /// Writes files of tagged words back with the `states` of `path` in `column`, and nothing else
     /// changed. Returns false, with nothing written, for other data.
-    pub fn write_retagged(&self, sink: &mut Sink, column: &str, path: &[usize], states: &[String]) -> Result<bool> {
+    pub fn write_retagged(
+        &self,
+        sink: &mut Sink,
+        column: &str,
+        path: &[usize],
+        states: &[String],
+    ) -> Result<bool> {
         let mut texts = Vec::new();
         for Input { table, .. } in &self.inputs {
             let field = table.column(column)?.saturating_sub(table.main_column.unwrap_or(0));
@@ -115,7 +146,10 @@ impl Observations {
         let step_of = self.steps_by_row();
         for (index, ((text, field), first)) in texts.iter().zip(&self.input_starts).enumerate() {
             let mut bytes = text.retagged(*field, |row| &states[path[step_of(first + row)]]);
-            while index + 1 < texts.len() && !bytes.ends_with(b"\n\n") && !bytes.ends_with(b"\n\r\n") {
+            while index + 1 < texts.len()
+                && !bytes.ends_with(b"\n\n")
+                && !bytes.ends_with(b"\n\r\n")
+            {
                 bytes.push(b'\n');
             }
             sink.put(bytes)?;

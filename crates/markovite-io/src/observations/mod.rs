@@ -80,7 +80,9 @@ impl Observations {
     fn read(tables: Vec<Table>, selection: &Selection, purpose: Purpose) -> Result<Self> {
         let (mut notes, mut roles, mut selection) = (Vec::new(), Vec::new(), selection.clone());
         if let Purpose::Model(model) = purpose {
-            selection.covariates.extend(model.form().covariates().iter().skip(selection.covariates.len()).cloned());
+            selection
+                .covariates
+                .extend(model.form().covariates().iter().skip(selection.covariates.len()).cloned());
         }
         for table in &tables {
             if table.blocks() == 0 {
@@ -191,7 +193,8 @@ impl Observations {
 
     /// The symbols that the values index, if the data is one column of symbols.
     pub fn symbols(&self) -> Option<&[String]> {
-        self.column_symbols(0).filter(|_| matches!(self.reading.family, FamilyKind::Categorical { .. }))
+        self.column_symbols(0)
+            .filter(|_| matches!(self.reading.family, FamilyKind::Categorical { .. }))
     }
 
     /// The symbols that one modelled column's values index, if it was read as symbols.

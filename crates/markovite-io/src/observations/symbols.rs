@@ -40,7 +40,11 @@ pub(super) struct Alphabet<'a> {
 impl<'a> Alphabet<'a> {
     pub fn new(names: &'a [String]) -> Self {
         let loose = names.iter().map(|name| canonical(name)).zip(0..);
-        Self { names, index: loose.chain(names.iter().map(Cow::from).zip(0..)).collect(), vocabulary: None }
+        Self {
+            names,
+            index: loose.chain(names.iter().map(Cow::from).zip(0..)).collect(),
+            vocabulary: None,
+        }
     }
 
     pub fn find(&self, text: &str) -> Option<usize> {
@@ -120,13 +124,18 @@ pub(super) fn encode(
     let unknown =
         |row: usize, name: &str| table.place(row, Some(column)).error(alphabet.unknown(name));
     match text {
-        Text::Letters(letters) if small && alphabet.vocabulary.is_none() => encode_letters(table, letters, alphabet, &unknown),
+        Text::Letters(letters) if small && alphabet.vocabulary.is_none() => {
+            encode_letters(table, letters, alphabet, &unknown)
+        }
         Text::Letters(_) => encode(table, column, &Text::Labels(table.labels(column)?), alphabet),
         Text::Labels(labels) => {
             let index = |(name, code): (&String, u32)| match alphabet.find(name) {
                 None if !means_missing(table, name) => match &alphabet.vocabulary {
                     Some(vocabulary) => Ok(Some(vocabulary.find(&composed(name)))),
-                    None => Err(unknown(labels.codes.iter().position(|&c| c == code).unwrap_or(0), name)),
+                    None => Err(unknown(
+                        labels.codes.iter().position(|&c| c == code).unwrap_or(0),
+                        name,
+                    )),
                 },
                 found => Ok(found),
             };

@@ -130,10 +130,15 @@ impl Constraints {
         let is_free = |at: &usize| old.cells[*at] > 0.0 && !bound.contains(at);
         let is_shared = |at: &usize| {
             let from = at / old.width;
-            let may_leave = || (from * old.width..).take(old.width).any(|other| other != *at && old.cells[other] > 0.0);
+            let may_leave = || {
+                (from * old.width..)
+                    .take(old.width)
+                    .any(|other| other != *at && old.cells[other] > 0.0)
+            };
             self.shared_stay && *at == cell((from, from)) && may_leave()
         };
-        let (stays, free): (Vec<_>, Vec<_>) = (0..old.cells.len()).filter(is_free).partition(is_shared);
+        let (stays, free): (Vec<_>, Vec<_>) =
+            (0..old.cells.len()).filter(is_free).partition(is_shared);
         let tied = self.tied.iter().map(|group| group.iter().copied().map(cell).collect());
         let groups = free.into_iter().map(|at| vec![at]).chain(tied).chain([stays]);
         groups.filter(|group: &Vec<_>| !group.is_empty()).collect()

@@ -54,7 +54,11 @@ impl Rules<'_> {
             }
         }
         let priors = self.prior_counts(&old);
-        counts.cells.iter_mut().zip(&priors.cells).for_each(|(n, prior)| *n = (*n + prior).max(0.0));
+        counts
+            .cells
+            .iter_mut()
+            .zip(&priors.cells)
+            .for_each(|(n, prior)| *n = (*n + prior).max(0.0));
         let (mut table, mut dynamics) = (old.clone(), form.dynamics.clone());
         if self.stationary {
             let entries = model.transitions().entries();
@@ -76,7 +80,9 @@ impl Rules<'_> {
         match &mut dynamics {
             _ if self.frozen.transitions => {}
             Dynamics::Durations(stays) => *stays = stays.maximise(&extra, self.priors.smoothing),
-            Dynamics::Covariates(covariates) => covariates.improve(&mut table, &extra, &priors, self),
+            Dynamics::Covariates(covariates) => {
+                covariates.improve(&mut table, &extra, &priors, self)
+            }
             _ => {}
         }
         model.with_table(start, &table, emission, (form.prior, dynamics))
@@ -140,7 +146,8 @@ impl Rules<'_> {
                 Dynamics::Durations(stays) => *stays = stays.at_coordinates(extra)?,
                 Dynamics::Covariates(covariates) => {
                     let effects = extra.iter().zip(covariates.reaches(self).into_iter().cycle());
-                    covariates.coefficients = effects.map(|(effect, reach)| effect / (EFFECT_SCALE * reach)).collect();
+                    covariates.coefficients =
+                        effects.map(|(effect, reach)| effect / (EFFECT_SCALE * reach)).collect();
                 }
                 _ => {}
             }
@@ -157,7 +164,8 @@ pub(super) fn coordinates(model: &Hmm, rules: &Rules) -> Vec<f64> {
     match &model.form().dynamics {
         Dynamics::Durations(stays) => coordinates.extend(stays.coordinates(model.states())),
         Dynamics::Covariates(covariates) => {
-            let slopes = covariates.coefficients.iter().zip(covariates.reaches(rules).into_iter().cycle());
+            let slopes =
+                covariates.coefficients.iter().zip(covariates.reaches(rules).into_iter().cycle());
             coordinates.extend(slopes.map(|(slope, reach)| slope * (EFFECT_SCALE * reach)));
         }
         _ => {}

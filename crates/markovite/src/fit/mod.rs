@@ -30,8 +30,8 @@ pub use options::{FitOptions, Frozen, Init, Parts, Start};
 pub use priors::Priors;
 pub use report::{Candidate, Fitted, Progress, Repair, Stop};
 pub(crate) use search::Points;
-pub use stationary::stationary_distribution;
 pub(crate) use solve::solve;
+pub use stationary::stationary_distribution;
 pub(crate) use step::{Rules, normalise, weighted_logs};
 pub use variational::Posterior;
 

@@ -90,8 +90,12 @@ impl FitOptions {
 
     /// Asks for `count` states: those that the labels name, and then as many numbered ones as it takes.
     pub fn name_states(&mut self, labelled: &[String], count: usize) {
-        let numbered = (labelled.len()..).map(|state| format!("S{state}")).filter(|name| !labelled.contains(name));
-        self.state_names = Some(labelled.iter().cloned().chain(numbered).take(count.min(crate::MAX_STATES)).collect());
+        let numbered = (labelled.len()..)
+            .map(|state| format!("S{state}"))
+            .filter(|name| !labelled.contains(name));
+        self.state_names = Some(
+            labelled.iter().cloned().chain(numbered).take(count.min(crate::MAX_STATES)).collect(),
+        );
         self.states = count..=count;
     }
 

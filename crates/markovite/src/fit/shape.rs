@@ -14,7 +14,9 @@ use super::{
 };
 use crate::form::{Histories, Table};
 use crate::sample::Generator;
-use crate::{Covariates, Data, Durations, Dynamics, Error, FormKind, Hmm, MAX_STATES, Result, Transitions};
+use crate::{
+    Covariates, Data, Durations, Dynamics, Error, FormKind, Hmm, MAX_STATES, Result, Transitions,
+};
 
 /// The rounds that each of several starts gets before one is chosen.
 const TRIAL_ROUNDS: usize = 24;
@@ -32,6 +34,12 @@ pub(super) fn check(options: &FitOptions) -> Result<()> {
         if !model.is_plain() && own != *form {
             return Err(Error::invalid("init", format!("it has {own}, but {form} was asked for")));
         }
+    }
+    if options.variational && (constraints.bind_entries() || options.tagger) {
+        return Err(Error::invalid(
+            "variational",
+            "it does not go with a tagger, or fixed and tied transitions",
+        ));
     }
     let has_one_matrix = form.order == 1 && form.durations.is_none() && form.covariates.is_empty();
     if constraints.bind_entries() && !has_one_matrix {

@@ -94,7 +94,8 @@ impl Covariates {
         if count == 0 {
             return Err(Error::invalid("covariates", "there are none"));
         }
-        let lists = [("centres", &self.centres, 1), ("coefficients", &self.coefficients, states * states)];
+        let lists =
+            [("centres", &self.centres, 1), ("coefficients", &self.coefficients, states * states)];
         lists.into_iter().try_for_each(|(name, values, rows)| {
             let (name, wanted) = (format!("covariates.{name}"), "a finite number within 1e150");
             check::length(&name, values.len(), rows * count)?;
@@ -109,7 +110,9 @@ impl Covariates {
         let mut sums = vec![(f64::NAN, 0.0, 0.0, 0.0); names.len()];
         for at in 0..data.rows() {
             data.read_rows(at, &mut row);
-            for (sums, &x) in sums.iter_mut().zip(&row[first..]).filter(|pair| pair.1.abs() <= LARGEST_VALUE) {
+            for (sums, &x) in
+                sums.iter_mut().zip(&row[first..]).filter(|pair| pair.1.abs() <= LARGEST_VALUE)
+            {
                 let origin = if sums.0.is_nan() { x } else { sums.0 };
                 *sums = (origin, sums.1 + 1.0, sums.2 + (x - origin), sums.3 + (x - origin).abs());
             }
@@ -118,13 +121,19 @@ impl Covariates {
             let cause = format!("{:?} never changes, so it can have no effect", names[at]);
             return Err(Error::invalid("covariates", cause));
         }
-        let centres = sums.into_iter().map(|(origin, count, sum, _)| origin + sum / count).collect();
-        Ok(Self { names: names.into(), centres, coefficients: vec![0.0; states * states * names.len()] })
+        let centres =
+            sums.into_iter().map(|(origin, count, sum, _)| origin + sum / count).collect();
+        Ok(Self {
+            names: names.into(),
+            centres,
+            coefficients: vec![0.0; states * states * names.len()],
+        })
     }
 
     pub(crate) fn reordered(&self, order: &[usize]) -> Self {
         let count = self.names.len();
-        let cells = order.iter().flat_map(|from| order.iter().map(move |to| from * order.len() + to));
+        let cells =
+            order.iter().flat_map(|from| order.iter().map(move |to| from * order.len() + to));
         let coefficients = cells.flat_map(|cell| &self.coefficients[cell * count..][..count]);
         Self { coefficients: coefficients.copied().collect(), ..self.clone() }
     }
@@ -133,33 +142,48 @@ impl Covariates {
     pub(crate) fn reaches(&self, rules: &Rules) -> Vec<f64> {
         let columns = rules.survey.columns();
         let own = columns[columns.len() - self.names.len()..].iter().zip(&self.centres);
-        own.map(|(column, centre)| (column.greatest - centre).max(centre - column.least).max(1e-150)).collect()
+        own.map(|(column, centre)| {
+            (column.greatest - centre).max(centre - column.least).max(1e-150)
+        })
+        .collect()
     }
 
     pub(crate) fn log_prior(&self, rules: &Rules) -> f64 {
         let effects = self.coefficients.iter().zip(self.reaches(rules).into_iter().cycle());
-        -0.5 * RIDGE * rules.priors.smoothing * effects.map(|(slope, reach)| (slope * reach).powi(2)).sum::<f64>()
+        -0.5 * RIDGE
+            * rules.priors.smoothing
+            * effects.map(|(slope, reach)| (slope * reach).powi(2)).sum::<f64>()
     }
 
     /// One step of Newton's method for each row of `table`. The `imagined` moves are at the centres.
     ///
     /// The curvature of a logit grows by at most e^d along a step that changes no log-odds by more
     /// than d. So ln(1 + d) / d of the step is sure to gain, with no further pass over the data.
-    pub(crate) fn improve(&mut self, table: &mut Table, sums: &[f64], imagined: &Table, rules: &Rules) {
+    pub(crate) fn improve(
+        &mut self,
+        table: &mut Table,
+        sums: &[f64],
+        imagined: &Table,
+        rules: &Rules,
+    ) {
         let (states, count) = (table.states, self.names.len());
         let layout @ Layout { features, parameters } = Layout::new(states, count);
         let reaches = [vec![1.0], self.reaches(rules)].concat();
         for (from, row) in table.rows_mut().enumerate() {
-            let [moves, weighted, outer] = layout.parts().map(|part| &sums[from * layout.len()..][part]);
+            let [moves, weighted, outer] =
+                layout.parts().map(|part| &sums[from * layout.len()..][part]);
             let (imagined, others) = (imagined.row(from), targets(from, row));
             let total: f64 = imagined.iter().sum();
             let slopes = &mut self.coefficients[from * states * count..][..states * count];
-            let mut gradient: Vec<_> = (0..parameters).map(|at| moves[at] - weighted[at * features]).collect();
+            let mut gradient: Vec<_> =
+                (0..parameters).map(|at| moves[at] - weighted[at * features]).collect();
             let mut curvature: Vec<_> = outer.iter().map(|sum| -sum).collect();
             for (first, to) in (0..).step_by(features).zip(others.clone()) {
                 for (at, feature) in (first..).zip(0..features) {
                     let own = &mut curvature[at * parameters + first..][..features];
-                    own.iter_mut().zip(&weighted[at * features..]).for_each(|(sum, term)| *sum += term);
+                    own.iter_mut()
+                        .zip(&weighted[at * features..])
+                        .for_each(|(sum, term)| *sum += term);
                     let ridge = RIDGE * rules.priors.smoothing * reaches[feature].powi(2);
                     own[feature] += if feature == 0 { total * row[to] } else { ridge };
                     gradient[at] += match feature {
@@ -172,15 +196,25 @@ impl Covariates {
                 }
             }
             let Some(step) = solve(curvature, gradient) else { continue };
-            let change = |step: &[f64]| step.iter().zip(&reaches).map(|(by, reach)| by.abs() * reach).sum::<f64>();
-            let most = step.chunks_exact(features).map(change).fold(0.0, f64::max) * (states - 1).min(2) as f64;
+            let change = |step: &[f64]| {
+                step.iter().zip(&reaches).map(|(by, reach)| by.abs() * reach).sum::<f64>()
+            };
+            let most = step.chunks_exact(features).map(change).fold(0.0, f64::max)
+                * (states - 1).min(2) as f64;
             if !most.is_normal() {
                 continue;
             }
             let share = most.ln_1p() / most;
             for (to, step) in others.zip(step.chunks_exact(features)) {
-                row[to] = if row[to] > 0.0 { (row[to] * (share * step[0]).exp()).max(1e-300) } else { 0.0 };
-                slopes[to * count..].iter_mut().zip(&step[1..]).for_each(|(slope, by)| *slope += share * by);
+                row[to] = if row[to] > 0.0 {
+                    (row[to] * (share * step[0]).exp()).max(1e-300)
+                } else {
+                    0.0
+                };
+                slopes[to * count..]
+                    .iter_mut()
+                    .zip(&step[1..])
+                    .for_each(|(slope, by)| *slope += share * by);
             }
             normalise(row);
         }

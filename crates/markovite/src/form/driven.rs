@@ -50,8 +50,12 @@ impl Driven {
     fn split(&self, level: Level, observations: &[Row]) -> (Buffer, Buffer) {
         let (own, features) = (self.emitted.width(), self.layout().features);
         let steps = observations.chunks_exact(self.width());
-        let (mut emitted, mut centred) = (Buffer::of_rows(steps.len() * own), Buffer::of_rows(steps.len() * features));
-        let outputs = emitted.rows_mut().chunks_exact_mut(own).zip(centred.rows_mut().chunks_exact_mut(features));
+        let (mut emitted, mut centred) =
+            (Buffer::of_rows(steps.len() * own), Buffer::of_rows(steps.len() * features));
+        let outputs = emitted
+            .rows_mut()
+            .chunks_exact_mut(own)
+            .zip(centred.rows_mut().chunks_exact_mut(features));
         with_simd!(level, simd => {
             for (all, (emitted, centred)) in steps.zip(outputs) {
                 for (out, row) in emitted.iter_mut().zip(all) {
@@ -75,7 +79,9 @@ impl Driven {
         let mut largest = Lanes::splat(simd, f64::MIN);
         for (out, arc) in logs.iter_mut().zip(from * self.states..) {
             let mut log = largest.same(self.logs[arc]);
-            for (z, &slope) in features[1..].iter().zip(&self.covariates.coefficients[arc * count..]) {
+            for (z, &slope) in
+                features[1..].iter().zip(&self.covariates.coefficients[arc * count..])
+            {
                 log = z.load(simd).mul_add(log.same(slope), log);
             }
             largest = largest.max(log);
@@ -95,8 +101,16 @@ impl Driven {
 
     fn fill(&self, level: Level, block: &mut Block, scaled: bool) {
         let (emitted, features) = self.split(level, block.observations);
-        let own = &mut Block { observations: emitted.rows(), likelihoods: block.likelihoods, offsets: block.offsets };
-        if scaled { self.emitted.scaled(level, own) } else { self.emitted.relative_logs(level, own) }
+        let own = &mut Block {
+            observations: emitted.rows(),
+            likelihoods: block.likelihoods,
+            offsets: block.offsets,
+        };
+        if scaled {
+            self.emitted.scaled(level, own)
+        } else {
+            self.emitted.relative_logs(level, own)
+        }
         let (n, mut scratch) = (self.states, Buffer::of_rows(2 * self.states));
         let steps = block.likelihoods.chunks_exact_mut(self.states());
         with_simd!(level, simd => {
@@ -137,7 +151,9 @@ impl Source for Driven {
 
     fn log_density(&self, row: &[f64], state: usize) -> f64 {
         let ((own, values), n) = (row.split_at(self.emitted.width()), self.states);
-        let moved = |from: usize| self.covariates.log_row(from, &self.moves[from * n..][..n], values)[state % n];
+        let moved = |from: usize| {
+            self.covariates.log_row(from, &self.moves[from * n..][..n], values)[state % n]
+        };
         self.emitted.log_density(own, state) + (state / n).checked_sub(1).map_or(0.0, moved)
     }
 
@@ -154,15 +170,18 @@ impl Source for Driven {
     }
 
     fn accumulate(&self, level: Level, observations: &[Row], posteriors: &[Row], sums: &mut [f64]) {
-        let ((emitted, centred), (own, sums)) = (self.split(level, observations), sums.split_at_mut(self.emitted.sums()));
+        let ((emitted, centred), (own, sums)) =
+            (self.split(level, observations), sums.split_at_mut(self.emitted.sums()));
         self.emitted.accumulate(level, emitted.rows(), posteriors, own);
         let (n, steps) = (self.states, posteriors.len() / self.states());
         let layout @ Layout { features, parameters } = self.layout();
-        let [mut moves, mut expected, mut weighted] = [n - 1, parameters, parameters].map(|width| Buffer::of_rows(steps * width));
+        let [mut moves, mut expected, mut weighted] =
+            [n - 1, parameters, parameters].map(|width| Buffer::of_rows(steps * width));
         let (mut scratch, centred) = (Buffer::of_rows(2 * n), centred.rows());
         for (from, sums) in sums.chunks_exact_mut(layout.len()).enumerate() {
             let others = targets(from, &self.moves[from * n..][..n]);
-            let (moves, expected, weighted) = (moves.rows_mut(), expected.rows_mut(), weighted.rows_mut());
+            let (moves, expected, weighted) =
+                (moves.rows_mut(), expected.rows_mut(), weighted.rows_mut());
             with_simd!(level, simd => {
                 let (scratch, mut at) = (scratch.rows_mut(), 0);
                 for (all, z) in posteriors.chunks_exact(self.states()).zip(centred.chunks_exact(features)) {
@@ -184,8 +203,18 @@ impl Source for Driven {
             });
             let [first, second, third] = layout.parts();
             kernel::add_products(level, (moves, n - 1), (centred, features), &mut sums[first]);
-            kernel::add_products(level, (weighted, parameters), (centred, features), &mut sums[second]);
-            kernel::add_products(level, (weighted, parameters), (expected, parameters), &mut sums[third]);
+            kernel::add_products(
+                level,
+                (weighted, parameters),
+                (centred, features),
+                &mut sums[second],
+            );
+            kernel::add_products(
+                level,
+                (weighted, parameters),
+                (expected, parameters),
+                &mut sums[third],
+            );
         }
     }
 }
@@ -213,9 +242,12 @@ impl RowRule for Driven {
     fn objection(&self, row: &[f64]) -> Option<(usize, String)> {
         let (own, present) = (self.emitted.width(), row.iter().any(|x| !x.is_nan()));
         self.emitted.support().objection(&row[..own]).or_else(|| {
-            let column = (own..row.len()).find(|&at| present && !(-LARGEST_VALUE..=LARGEST_VALUE).contains(&row[at]))?;
+            let column = (own..row.len())
+                .find(|&at| present && !(-LARGEST_VALUE..=LARGEST_VALUE).contains(&row[at]))?;
             Some(match row[column] {
-                missing if missing.is_nan() => (column, "a covariate cannot be missing; fill it in".into()),
+                missing if missing.is_nan() => {
+                    (column, "a covariate cannot be missing; fill it in".into())
+                }
                 value => (column, refusal(value, "a finite number within 1e150")),
             })
         })

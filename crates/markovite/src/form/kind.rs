@@ -33,7 +33,15 @@ pub struct FormKind {
 
 impl Default for FormKind {
     fn default() -> Self {
-        Self { order: 1, prior: false, end: false, arcs: false, durations: None, longest: None, covariates: Vec::new() }
+        Self {
+            order: 1,
+            prior: false,
+            end: false,
+            arcs: false,
+            durations: None,
+            longest: None,
+            covariates: Vec::new(),
+        }
     }
 }
 
@@ -64,7 +72,9 @@ impl FormKind {
         let [exclusive, end] = self.features();
         let clash = match (&exclusive[..], &end[..]) {
             ([first, second, ..], _) => Some((first, second)),
-            ([first], [end]) if self.durations.is_some() || !self.covariates.is_empty() => Some((first, end)),
+            ([first], [end]) if self.durations.is_some() || !self.covariates.is_empty() => {
+                Some((first, end))
+            }
             _ => None,
         };
         if let Some((first, second)) = clash {
@@ -82,8 +92,12 @@ impl FormKind {
         if self.durations.is_some() && states < 2 {
             return Err(Error::invalid("durations", "they need at least two states"));
         }
-        if !self.covariates.is_empty() && !(2..=MOST_LOGIT_PARAMETERS / (self.covariates.len() + 1)).contains(&states) {
-            let cause = format!("they need 2 states or more, and states x (covariates + 1) of at most {MOST_LOGIT_PARAMETERS}");
+        if !self.covariates.is_empty()
+            && !(2..=MOST_LOGIT_PARAMETERS / (self.covariates.len() + 1)).contains(&states)
+        {
+            let cause = format!(
+                "they need 2 states or more, and states x (covariates + 1) of at most {MOST_LOGIT_PARAMETERS}"
+            );
             return Err(Error::invalid("covariates", cause));
         }
         check::names("covariates", &self.covariates, self.covariates.len())?;

@@ -192,7 +192,10 @@ impl Hmm {
         if self.form().dynamics != Dynamics::Arcs {
             return names.into_owned();
         }
-        names.iter().flat_map(|from| names.iter().map(move |to| format!("{from} to {to}"))).collect()
+        names
+            .iter()
+            .flat_map(|from| names.iter().map(move |to| format!("{from} to {to}")))
+            .collect()
     }
 
     /// How the chain differs from the plain one.

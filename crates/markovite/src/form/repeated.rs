@@ -1,8 +1,8 @@
 //! The likelihoods of inner states, each of which emits as the state that it stands for.
 
 use super::lower::cyclic;
-use crate::{Emission, Hmm};
 use crate::kernel::{Block, Buffer, Level, Row, Source, Support, Visible};
+use crate::{Emission, Hmm};
 
 pub(super) struct Repeated {
     emission: Emission,

@@ -30,11 +30,19 @@ struct Class {
     novelty: f64,
 }
 
-pub(super) fn estimate(data: &Data, labels: &[u32], words: &[String], tags: &[String]) -> Result<Categorical> {
+pub(super) fn estimate(
+    data: &Data,
+    labels: &[u32],
+    words: &[String],
+    tags: &[String],
+) -> Result<Categorical> {
     let states = tags.len();
     if words.len() * states > MOST_CELLS {
         let (words, bytes) = (words.len(), 8 * words.len() * states);
-        let cause = format!("{words} words x {states} tags would need {} MB for each copy; the limit is {MOST_CELLS} cells", bytes >> 20);
+        let cause = format!(
+            "{words} words x {states} tags would need {} MB for each copy; the limit is {MOST_CELLS} cells",
+            bytes >> 20
+        );
         return Err(Error::invalid("tagger", cause));
     }
     let (mut counts, mut word) = (vec![0.0; words.len() * states], [0.0]);
@@ -84,7 +92,11 @@ fn smoothed(counts: &[f64], words: &[String], vocabulary: &Vocabulary) -> (Vec<S
         joint.extend(pruned(row, own, total.max(CLASS_WEIGHT)));
     }
     let (mut names, unseen) = (Vec::new(), vec![0.0; states]);
-    for (at, class) in classes.into_iter().enumerate().filter(|(at, class)| *at == 0 || class.members >= LEAST_MEMBERS) {
+    for (at, class) in classes
+        .into_iter()
+        .enumerate()
+        .filter(|(at, class)| *at == 0 || class.members >= LEAST_MEMBERS)
+    {
         // The widest class allows every tag, so that every state can emit something.
         let kept = if at == 0 { class.tags.clone() } else { unseen.clone() };
         let row = pruned(class.tags, &kept, class.novelty + CLASS_WEIGHT);
@@ -102,7 +114,10 @@ fn smoothed(counts: &[f64], words: &[String], vocabulary: &Vocabulary) -> (Vec<S
 /// `row` without what is negligible and not `seen`, scaled to sum to `total`.
 fn pruned(mut row: Vec<f64>, seen: &[f64], total: f64) -> Vec<f64> {
     let least = NEGLIGIBLE * row.iter().copied().fold(0.0, f64::max);
-    row.iter_mut().zip(seen).filter(|(p, seen)| **p < least && **seen == 0.0).for_each(|(p, _)| *p = 0.0);
+    row.iter_mut()
+        .zip(seen)
+        .filter(|(p, seen)| **p < least && **seen == 0.0)
+        .for_each(|(p, _)| *p = 0.0);
     normalise(&mut row);
     row.iter_mut().for_each(|p| *p *= total);
     row
@@ -111,7 +126,8 @@ fn pruned(mut row: Vec<f64>, seen: &[f64], total: f64) -> Vec<f64> {
 /// Every class that a word is in, and each word's narrowest class that has enough members.
 fn classify(counts: &[f64], words: &[String], vocabulary: &Vocabulary) -> (Vec<Class>, Vec<usize>) {
     let states = counts.len() / words.len();
-    let empty = |name, wider| Class { name, wider, members: 0.0, tags: vec![0.0; states], novelty: 0.0 };
+    let empty =
+        |name, wider| Class { name, wider, members: 0.0, tags: vec![0.0; states], novelty: 0.0 };
     let (mut classes, mut index) = (vec![empty(UNKNOWN.into(), 0)], HashMap::new());
     let mut narrowest = Vec::with_capacity(words.len());
     for (own, word) in counts.chunks_exact(states).zip(words) {

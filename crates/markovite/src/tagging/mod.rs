@@ -9,12 +9,16 @@ mod spelling;
 
 pub use spelling::Vocabulary;
 
-use crate::{Categorical, Data, Dynamics, Error, FamilyKind, FitOptions, FormKind, Hmm, Init, Result, Transitions};
+use crate::{
+    Categorical, Data, Dynamics, Error, FamilyKind, FitOptions, FormKind, Hmm, Init, Result,
+    Transitions,
+};
 
 /// The options of a fit that only scores the tagger that `options` ask for.
 pub(crate) fn counted(data: &Data, options: &FitOptions) -> Result<FitOptions> {
     let mut counted = FitOptions::from_model(estimate(data, options)?);
-    (counted.iterations, counted.engine, counted.columns) = (0, options.engine, options.columns.clone());
+    (counted.iterations, counted.engine, counted.columns) =
+        (0, options.engine, options.columns.clone());
     Ok(counted)
 }
 
@@ -28,7 +32,11 @@ fn estimate(data: &Data, options: &FitOptions) -> Result<Hmm> {
     };
     let (states, order) = (*options.states.end(), options.form.order);
     let counted = matches!(&options.init, Init::Parts(parts) if parts.are_empty());
-    if !counted || options.is_textbook() || options.priors.is_some() || !options.constraints.is_empty() {
+    if !counted
+        || options.is_textbook()
+        || options.priors.is_some()
+        || !options.constraints.is_empty()
+    {
         return refuse("it is estimated from counts alone, with its own smoothing");
     }
     if !(FormKind { order: 1, end: false, ..options.form.clone() }).is_plain() {
@@ -44,5 +52,7 @@ fn estimate(data: &Data, options: &FitOptions) -> Result<Hmm> {
     let tags = options.state_names.clone().unwrap_or_else(numbered);
     let emission = lexicon::estimate(data, labels, words, &tags)?;
     let (start, table) = ngrams::estimate(data, labels, states, order);
-    anything.with_table(start, &table, emission.into(), (false, Dynamics::FirstOrder)).with_state_names(tags)
+    anything
+        .with_table(start, &table, emission.into(), (false, Dynamics::FirstOrder))
+        .with_state_names(tags)
 }

@@ -16,11 +16,17 @@ fn interpolate(counts: &mut [f64], shorter: &[f64]) {
 }
 
 /// The start and the table. A run of tags that includes an unlabelled step is not counted.
-pub(super) fn estimate(data: &Data, labels: &[u32], states: usize, order: usize) -> (Vec<f64>, Table) {
+pub(super) fn estimate(
+    data: &Data,
+    labels: &[u32],
+    states: usize,
+    order: usize,
+) -> (Vec<f64>, Table) {
     let (histories, width) = (Histories::new(states, order), states + 1);
     // After each history anywhere in a sentence, and at its beginning.
     let mut anywhere = Table { states, width, cells: vec![0.0; histories.count() * width] };
-    let (mut opening, mut overall, mut start) = (anywhere.clone(), vec![1.0; width], vec![0.0; states]);
+    let (mut opening, mut overall, mut start) =
+        (anywhere.clone(), vec![1.0; width], vec![0.0; states]);
     for sequence in 0..data.sequences() {
         let (tags, weight) = (&labels[data.sequence(sequence)], data.weight(sequence));
         let outcomes = tags.iter().copied().chain([states as u32]).enumerate();
@@ -31,7 +37,10 @@ pub(super) fn estimate(data: &Data, labels: &[u32], states: usize, order: usize)
                 start[next] += weight;
             }
             for length in (1..=order.min(at)).take_while(|length| tags[at - length] != UNLABELLED) {
-                let history = tags[at - length..at].iter().fold(0, |index, &tag| index * states + tag as usize + 1) - 1;
+                let history = tags[at - length..at]
+                    .iter()
+                    .fold(0, |index, &tag| index * states + tag as usize + 1)
+                    - 1;
                 anywhere.cells[history * width + next] += weight;
                 opening.cells[history * width + next] += if length == at { weight } else { 0.0 };
             }

@@ -81,11 +81,14 @@ impl Vocabulary {
             classes.push(format!("{head}>"));
         }
         let longest = if variant.is_some() { LONGEST_ENDING_OF_KNOWN } else { LONGEST_ENDING };
-        for (stem, ending) in lower.char_indices().rev().take(longest).map(|(at, _)| lower.split_at(at)) {
+        for (stem, ending) in
+            lower.char_indices().rev().take(longest).map(|(at, _)| lower.split_at(at))
+        {
             classes.push(format!("{head} -{ending}>"));
             let may_be_stem = variant.is_none() && stem.chars().nth(SHORTEST_STEM - 1).is_some();
             if let Some(stem) = may_be_stem.then(|| self.own(stem)).flatten() {
-                classes.push(format!("{head} -{ending} after {}>", self.states[self.typical[stem]]));
+                classes
+                    .push(format!("{head} -{ending} after {}>", self.states[self.typical[stem]]));
                 break;
             }
         }

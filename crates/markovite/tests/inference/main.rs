@@ -1,6 +1,7 @@
 //! Enumeration checks the reference, and the reference checks every kernel.
 
 mod bad_input;
+mod covariates;
 mod enumeration;
 mod forms;
 mod hard_cases;
