@@ -31,13 +31,16 @@ if TYPE_CHECKING:
         Binomial,
         Exponential,
         Gamma,
+        GaussianRegression,
         LogNormal,
         NegativeBinomial,
+        PoissonRegression,
         StudentT,
         VonMises,
     )
     from markovite._model import HMM, load
     from markovite._native import __version__
+    from markovite._own import Law
     from markovite._results import Decoded, FitReport, Sample
 
 __all__ = [
@@ -54,12 +57,15 @@ __all__ = [
     "FitWarning",
     "Gamma",
     "Gaussian",
+    "GaussianRegression",
     "ImpossibleDataError",
+    "Law",
     "LogNormal",
     "Mixture",
     "Multinomial",
     "NegativeBinomial",
     "Poisson",
+    "PoissonRegression",
     "Product",
     "Sample",
     "StudentT",
@@ -87,6 +93,9 @@ _HOMES = {
     "Binomial": "_laws",
     "Exponential": "_laws",
     "Gamma": "_laws",
+    "GaussianRegression": "_laws",
+    "PoissonRegression": "_laws",
+    "Law": "_own",
     "LogNormal": "_laws",
     "NegativeBinomial": "_laws",
     "StudentT": "_laws",

@@ -93,7 +93,7 @@ def _choose(frame: Frame, named: bool, wanted: Wanted) -> list[int]:
         raise ValueError("data: it has no column beside those of by")
     if len(free) == (wanted.width or 1) or not named:
         return free
-    lone_symbols = wanted.alphabet and (wanted.width or 1) == 1
+    lone_symbols = wanted.alphabet and wanted.alphabet.names
     spec = _native.Spec.of("categorical", None, None) if lone_symbols else wanted.spec
     try:
         names = _native.choose_columns(frame.head(free, _HEAD_ROWS), spec)

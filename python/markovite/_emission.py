@@ -61,8 +61,7 @@ class Emission(Immutable):
     @cached_property
     def _keys(self) -> dict[str, Any]:
         keys = self._core.describe()
-        if "trials" in keys:
-            keys["trials"] = int(keys["trials"])
+        keys |= {key: int(keys[key]) for key in keys.keys() & {"trials", "lags"}}
         return {
             key: frozen(value) if isinstance(value, np.ndarray) else value
             for key, value in keys.items()

@@ -59,7 +59,7 @@ def choose(steps: Steps, wanted: Wanted, given: Emission | None) -> Choice:
     """The family that was asked for, or else one that suits the data."""
     if given:
         values = encode(steps.values, steps.lengths, wanted.alphabet)
-        lone = wanted.alphabet.names if wanted.alphabet and wanted.width == 1 else None
+        lone = wanted.alphabet.names or None if wanted.alphabet else None
         return Choice(given._core.family(), values, steps.columns, lone)
     shape = getattr(steps.values, "shape", ())
     lone_text = is_text(steps.values) and shape[1:] in ((), (1,))
@@ -80,8 +80,8 @@ def choose(steps: Steps, wanted: Wanted, given: Emission | None) -> Choice:
         for kind, part in zip(kinds, parts, strict=True)
     ]
     symbols = [alphabet.names if alphabet else None for alphabet in alphabets]
-    mixed = len(parts) > 1 and any(map(is_text, parts))
-    alphabet = RowAlphabet(alphabets, named) if mixed else alphabets[0]
+    by_row = family.lags or (len(parts) > 1 and any(map(is_text, parts)))
+    alphabet = RowAlphabet(alphabets, named, family) if by_row else alphabets[0]
     values = encode(steps.values, steps.lengths, alphabet)
     lone = symbols[0] if len(parts) == 1 else None
     return Choice(family.with_symbols(symbols), values, named, lone)

@@ -106,7 +106,11 @@ def fit(
         raise TypeError("init: emission must be a family, such as a Gaussian")
     wanted = wanted_by(emission, covariance, components, symbols, given, parts)
     if model:
-        if wanted.alphabet and wanted.width == 1 and wanted.alphabet.names != model._core.symbols():
+        if (
+            symbols is not None
+            and wanted.alphabet
+            and wanted.alphabet.names != model._core.symbols()
+        ):
             raise ValueError("symbols: they do not agree with init")
         wanted = model._wanted
 

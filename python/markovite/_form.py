@@ -51,18 +51,20 @@ def wanted_by_model(
     core: _native.Model, emission: _native.Emission, own: Sequence[str] | None
 ) -> Wanted:
     """What a model needs of its data: the emission's columns, and then any covariates."""
+    family = emission.family()
+    own = own and family.without_lags(own)
     alphabet, covariates = alphabet_of(emission, own), core.covariates()
     if alphabet and emission.width == 1:
         alphabet.vocabulary = _native.Vocabulary.of(core)
     if not covariates:
-        return Wanted(core.width(), own, alphabet)
+        return Wanted(emission.width, own, alphabet)
     names = own and [*own, *(_native.lagged(name) or name for name in covariates)]
     delayed = [at for at, name in enumerate(covariates, emission.width) if _native.lagged(name)]
     if alphabet or delayed:
         each = (
             alphabet.columns if isinstance(alphabet, RowAlphabet) else [alphabet] * emission.width
         )
-        alphabet = RowAlphabet([*each, *[None] * len(covariates)], names)
+        alphabet = RowAlphabet([*each, *[None] * len(covariates)], names, family)
         alphabet.delayed = delayed
         alphabet.renumbered |= bool(delayed)
-    return Wanted(core.width(), names, alphabet)
+    return Wanted(emission.width + len(covariates), names, alphabet)

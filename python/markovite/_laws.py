@@ -141,3 +141,53 @@ class NegativeBinomial(Emission, name="negative-binomial"):
         zero_probs: ArrayLike | None = None,
     ) -> None:
         self._build(means=means, sizes=sizes, exposure=exposure, given=given, zero_probs=zero_probs)
+
+
+class GaussianRegression(Emission, name="gaussian-regression"):
+    """A number whose mean is an intercept + slopes x (the covariates, then its earlier values).
+
+    Args:
+        slopes: States x (covariates + lags). The covariates are the data's later columns.
+        lags: How many of the slopes are on earlier values, the latest first.
+        usual: A value of each covariate and lag, with which to sample; 0 by default.
+    """
+
+    intercepts: Floats
+    slopes: Floats
+    variances: Floats
+
+    def __init__(
+        self,
+        intercepts: ArrayLike,
+        slopes: ArrayLike,
+        variances: ArrayLike,
+        *,
+        lags: int | None = None,
+        usual: ArrayLike | None = None,
+    ) -> None:
+        self._build(
+            intercepts=intercepts, slopes=slopes, variances=variances, lags=lags, usual=usual
+        )
+
+
+class PoissonRegression(Emission, name="poisson-regression"):
+    """A count whose rate is exp(intercept + slopes x covariates).
+
+    Args:
+        slopes: States x covariates. The covariates are the data's later columns.
+        given: `"exposure"`, if that is in the second column, before the covariates.
+        usual: A value of each later column, with which to sample.
+    """
+
+    intercepts: Floats
+    slopes: Floats
+
+    def __init__(
+        self,
+        intercepts: ArrayLike,
+        slopes: ArrayLike,
+        *,
+        given: Iterable[str] | None = None,
+        usual: ArrayLike | None = None,
+    ) -> None:
+        self._build(intercepts=intercepts, slopes=slopes, given=given, usual=usual)

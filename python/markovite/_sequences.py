@@ -57,7 +57,7 @@ def encode(values: Any, lengths: Any, alphabet: Alphabet | None) -> Any:
         raise ValueError(f"{place}: {unknown.cause}") from None
     for column in alphabet.delayed if alphabet else ():
         _native.delay(rows, column, [len(rows)] if lengths is None else lengths)
-    return rows
+    return alphabet.lagging.with_lags(rows, lengths) if alphabet and alphabet.lagging else rows
 
 
 def _is_sequence(item: Any) -> bool:

@@ -34,6 +34,8 @@ class Alphabet:
     """The model's rule for words that it lacks, if it has one."""
     delayed: Sequence[int] = ()
     """The columns that are taken from the step before."""
+    lagging: _native.Family | None = None
+    """The family, if it has lags to add as columns."""
 
     def __init__(self, names: Sequence[str]) -> None:
         self.names = list(names)
@@ -117,10 +119,18 @@ class Alphabet:
 class RowAlphabet(Alphabet):
     """The symbols of several columns, of which some may hold numbers instead."""
 
-    def __init__(self, columns: Sequence[Alphabet | None], names: Sequence[str] | None) -> None:
+    def __init__(
+        self,
+        columns: Sequence[Alphabet | None],
+        names: Sequence[str] | None,
+        family: _native.Family,
+    ) -> None:
         super().__init__([])
+        self.lagging = family if family.lags else None
         self.columns, self.letters = columns, False
-        self.renumbered = any(column and column.renumbered for column in columns)
+        self.renumbered = bool(family.lags) or any(
+            column and column.renumbered for column in columns
+        )
         self.places = [f"column {name!r}" for name in names or range(len(columns))]
 
     def encode(self, values: Any) -> Any:
@@ -139,7 +149,9 @@ class RowAlphabet(Alphabet):
         return rows
 
     def decode(self, indices: NDArray[Any]) -> NDArray[Any]:
-        rows = indices.astype(object)
+        if self.lagging:
+            indices = indices[:, self.lagging.without_lags(range(indices.shape[1]))]
+        rows = indices.astype(object if any(self.columns) else float)
         for at, alphabet in enumerate(self.columns):
             if alphabet:
                 rows[:, at] = alphabet.decode(indices[:, at])
@@ -147,9 +159,11 @@ class RowAlphabet(Alphabet):
 
 
 def alphabet_of(emission: _native.Emission, names: Sequence[str] | None) -> Alphabet | None:
-    """What encodes the data of a family whose columns have these `names`, if any holds symbols."""
+    """What encodes the data of a family whose columns have these `names`, if it needs that."""
     columns = [Alphabet(symbols) if symbols else None for symbols in emission.symbols()]
-    return RowAlphabet(columns, names) if len(columns) > 1 and any(columns) else columns[0]
+    family = emission.family()
+    by_row = family.lags or (len(columns) > 1 and any(columns))
+    return RowAlphabet(columns, names, family) if by_row else columns[0]
 
 
 def columns_of(values: Any) -> list[Any]:

@@ -125,3 +125,36 @@ fn elk() {
         );
     }
 }
+
+#[test]
+fn an_autoregression_works_out_its_lags_for_each_sequence() {
+    let desk = Desk::new();
+    let emission = r#""gaussian-regression", "columns": ["x"], "lags": 1, "intercepts": [0, 4], "slopes": [0.8, -0.5], "variances": [1, 1]"#;
+    desk.write(
+        "ar.json",
+        common::GAUSSIAN.replace(
+            r#""gaussian", "columns": ["x"], "means": [[0], [10]], "variances": [[1], [1]]"#,
+            emission,
+        ),
+    );
+    desk.write("d.csv", "id,x\na,7\nb,100\na,5.6\n");
+    let half = 0.5 * (1.0 + (-0.5 * 5.1f64.powi(2)).exp()) / std::f64::consts::TAU.sqrt();
+    assert_near(&desk.json("score ar.json d.csv --by id")["log_likelihood"], half.ln(), 1e-12);
+
+    desk.run("sample ar.json --steps 800 --sequences 3 -o s.csv");
+    assert!(desk.read("s.csv").starts_with("sequence,x,state\n"));
+    let fitted =
+        desk.json("fit s.csv --by sequence --states 2 --emission gaussian:lags=1 -o m.json");
+    let truth = desk.json("score ar.json s.csv --by sequence")["log_likelihood"].as_f64().unwrap();
+    assert_near(&fitted["log_likelihood"], truth + 8.0, 8.0);
+    assert!(desk.run("show m.json").contains("slopes: lag1(x)"));
+    assert!(
+        desk.run("decode m.json s.csv --by sequence").starts_with("sequence,x,input_state,state\n")
+    );
+    desk.run("report m.json s.csv --by sequence -o r.html");
+    desk.refuses(
+        1,
+        "fit s.csv --states 2 --emission x=gaussian:covariates=x",
+        &["depend on itself"],
+    );
+}

@@ -180,7 +180,7 @@ impl Emission {
 
     #[getter]
     fn width(&self) -> usize {
-        self.0.width()
+        self.0.width() - self.0.kind().lags().len()
     }
 
     fn family(&self) -> Family {
@@ -189,7 +189,8 @@ impl Emission {
 
     /// For each column, the names of its symbols if it holds any.
     fn symbols(&self) -> Vec<Option<Vec<String>>> {
-        (0..self.0.width()).map(|column| self.0.symbols(column).map(Into::into)).collect()
+        let all = (0..self.0.width()).map(|column| self.0.symbols(column).map(Into::into));
+        self.0.kind().without_lags(all.collect())
     }
 
     /// P(`column` is at most each of `values` | state): values x states.

@@ -3,9 +3,10 @@
 use markovite::{ColumnKind, EmissionSpec, FamilyKind};
 use pyo3::prelude::*;
 
-use crate::Object;
+use crate::arrays::{Array, owning};
 use crate::emission::{Emission, covariance_kind};
 use crate::error::OrRaise;
+use crate::{Object, observations};
 
 /// Families for columns.
 #[pyclass(frozen, module = "markovite._native")]
@@ -48,7 +49,10 @@ impl Spec {
     }
 
     fn plan(&self, observed: Vec<String>) -> PyResult<(Vec<String>, Family)> {
-        self.0.plan(&observed).map(|(columns, kind)| (columns, Family(kind))).or_raise()
+        self.0
+            .plan(&observed)
+            .map(|(columns, kind)| (kind.without_lags(columns), Family(kind)))
+            .or_raise()
     }
 
     fn disagreement(&self, emission: &Emission) -> Option<&'static str> {
@@ -56,7 +60,7 @@ impl Spec {
     }
 }
 
-/// A family without its parameters.
+/// A family without its parameters. Here and in Python, lags do not count among its columns.
 #[pyclass(frozen, module = "markovite._native")]
 pub struct Family(pub FamilyKind);
 
@@ -70,13 +74,35 @@ impl Family {
             ColumnKind::Given => "given",
             ColumnKind::Reals | ColumnKind::Angles => "reals",
         };
-        self.0.columns(width).into_iter().map(word).collect()
+        self.0.without_lags(self.0.columns(width)).into_iter().map(word).collect()
+    }
+
+    #[getter]
+    fn lags(&self) -> usize {
+        self.0.lags().len()
+    }
+
+    fn without_lags<'py>(&self, columns: Vec<Object<'py>>) -> Vec<Object<'py>> {
+        self.0.without_lags(columns)
+    }
+
+    /// The rows as the core takes them.
+    fn with_lags<'py>(
+        &self,
+        values: &Object<'py>,
+        lengths: Option<&Object<'py>>,
+    ) -> PyResult<Object<'py>> {
+        let array = Array::numbers("data", values)?;
+        let data = observations::data("data", &array, lengths)?;
+        let shape = [data.rows(), data.width() + self.lags()];
+        owning(values.py(), &shape, self.0.with_lags(&data).or_raise()?)
     }
 
     /// The same, with the names of each column's symbols.
     fn with_symbols(&self, symbols: Vec<Option<Vec<String>>>) -> Self {
         let mut kind = self.0.clone();
-        for (column, names) in symbols.iter().enumerate() {
+        let places = kind.without_lags((0..symbols.len() + self.lags()).collect());
+        for (column, names) in places.into_iter().zip(&symbols) {
             names.iter().for_each(|names| kind.name_symbols(column, names));
         }
         Self(kind)

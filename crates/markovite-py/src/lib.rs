@@ -11,6 +11,7 @@ mod estimator;
 mod family;
 mod files;
 mod fit;
+mod law;
 mod limits;
 mod mdp;
 mod model;
@@ -38,6 +39,7 @@ mod _native {
         files::{
             choose_columns, choose_family, find_name, from_json, load, run_command, unknown_name,
         },
+        law::register_law,
         mdp::{DecisionProcess, follow_plan, load_process, simulate_process, solve_process},
         model::Model,
         observations::join,

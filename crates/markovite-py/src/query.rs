@@ -14,7 +14,7 @@ const BRIEF: usize = 1024;
 
 /// Runs `work`, with the interpreter released unless the work is brief.
 pub fn released<T: Ungil>(py: Python<'_>, cells: usize, work: impl FnOnce() -> T + Ungil) -> T {
-    if cells < BRIEF { work() } else { py.detach(work) }
+    if cells < BRIEF && !crate::law::may_call_python() { work() } else { py.detach(work) }
 }
 
 pub fn engine(threads: Option<i64>) -> PyResult<Engine> {

@@ -35,10 +35,10 @@ mod tagging;
 use markovite_kernel::{self as kernel, check, sum, transitions, weights};
 
 pub use emission::{
-    Array, Categorical, ColumnKind, Covariance, CovarianceKind, Description, Emission,
+    Array, Categorical, ColumnKind, Covariance, CovarianceKind, Description, Domain, Emission,
     EmissionParameter, EmissionSpec, Entry, Factor, FamilyKind, Gaussian, Key, KeyForm,
-    LabelledArray, LawKind, Listing, Mixture, Multinomial, Outcomes, Poisson, Product, Range,
-    Univariate, families,
+    LabelledArray, Lag, LawKind, Listing, Mixture, Multinomial, Outcomes, OwnLaw, Poisson, Product,
+    Range, Regression, RegressionKind, Univariate, families, register,
 };
 pub use fit::{
     Backend, Candidate, FitOptions, Fitted, Frozen, Init, Parts, Posterior, Priors, Progress,

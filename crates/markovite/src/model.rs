@@ -119,6 +119,7 @@ impl Hmm {
 
     /// Names the columns of the data that the model describes.
     pub fn with_columns(mut self, columns: Vec<String>) -> Result<Self> {
+        let columns = self.emission.kind().with_lag_names(columns);
         self.emission.check_columns(&columns)?;
         self.columns = Some(columns);
         Ok(self)

@@ -86,6 +86,12 @@ impl Hmm {
         let (emitters, has_inner) = (self.emission().states(), visible.is_some());
         states.iter_mut().take_while(|_| has_inner).for_each(|state| *state %= emitters);
         self.emission().family().sample(&states, &mut generator, &mut values);
+        if values.iter().take(self.emission().width()).any(|value| value.is_nan()) {
+            return Err(Error::invalid(
+                "emission",
+                "a family of your own needs a quantile to be sampled",
+            ));
+        }
         states.iter_mut().take_while(|_| has_inner).for_each(|state| *state %= self.states());
         if !centres.is_empty() {
             let rows = values.chunks_exact(self.emission().width());

@@ -66,7 +66,8 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         (0..model.emission().width()).map(|at| model.emission().symbols(at)).collect();
     symbols.resize(names.len(), None);
     // A column that two families are given is written once.
-    let shown: Vec<_> = (0..names.len()).filter(|&at| !names[..at].contains(&names[at])).collect();
+    let mut shown = model.emission().kind().without_lags((0..names.len()).collect());
+    shown.retain(|&at| !names[..at].contains(&names[at]));
     let columns: Vec<_> = shown.iter().map(|&at| names[at].clone()).collect();
     if context.json {
         let cell = |row: &[f64], at: usize| match &symbols[at] {

@@ -40,7 +40,12 @@ fn mass(
     rows: &[Vec<f64>],
 ) -> f64 {
     let cdf = |value, row| analysis.model.emission().cdf(state, column, value, row);
-    rows.iter().map(|row| cdf(high, row) - cdf(low, row)).sum::<f64>().max(0.0) / rows.len() as f64
+    // A row that lacks its lags has no distribution.
+    let masses =
+        rows.iter().map(|row| cdf(high, row) - cdf(low, row)).filter(|mass| !mass.is_nan());
+    let (count, sum) =
+        masses.fold((0.0, 0.0), |(count, sum), mass| (count + 1.0, sum + mass.max(0.0)));
+    sum / f64::max(count, 1.0)
 }
 
 fn curves(analysis: &Analysis, title: &str, name: &str, column: usize) -> Plot {

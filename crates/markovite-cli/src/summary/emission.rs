@@ -32,8 +32,9 @@ pub(super) fn sections(model: &Hmm) -> Vec<Section> {
 fn side_by_side(part: &[LabelledArray], states: &[String]) -> Section {
     let (settings, tables): (Vec<_>, Vec<_>) = part.iter().partition(|array| array.axes.is_empty());
     let (columns, mut title) = (&part[0].columns, part[0].family.clone());
-    for (setting, given) in settings.iter().zip(columns[1..].iter().map(Some).chain([None])) {
-        title += &match given {
+    for setting in settings.iter().filter(|array| ["trials", "exposure"].contains(&array.key.name))
+    {
+        title += &match columns.get(1) {
             Some(column) => format!(", {} from {column}", setting.key.name),
             None => format!(", {} {}", setting.key.name, setting.values[0]),
         };
@@ -65,7 +66,7 @@ fn of_array(array: &LabelledArray, part: &[LabelledArray]) -> Vec<Section> {
         Section::new(title, columns, rows.iter().zip(cells))
     };
     match array.key.form {
-        KeyForm::Names | KeyForm::Parts | KeyForm::Setting => Vec::new(),
+        KeyForm::Names | KeyForm::Parts | KeyForm::Setting | KeyForm::Settings => Vec::new(),
         KeyForm::Distributions(_) => {
             vec![distributions(title, &array.axes[0], &array.axes[1], &array.values)]
         }

@@ -88,6 +88,7 @@ fn schema(family: &Listing) -> String {
         properties[key.name] = match key.form {
             KeyForm::Names => named("names"),
             KeyForm::Setting => json!({"type": "number", "minimum": 0}),
+            KeyForm::Settings => named("list"),
             KeyForm::Parts => list_of("families"),
             KeyForm::Distributions(_) => named("distributions"),
             KeyForm::Table(_) | KeyForm::Variances => named("byState"),

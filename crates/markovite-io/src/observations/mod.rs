@@ -132,6 +132,7 @@ impl Observations {
         }
         let mut values = Values::join(parts, rows.as_deref(), width)?;
         covariates::delay(&mut values, &tables[0], &selection.covariates, &lengths);
+        values::add_lags(&mut values, &lengths, &mut reading, &mut roles)?;
         let inputs =
             tables.into_iter().zip(roles).map(|(table, roles)| Input { table, roles }).collect();
         let sequence_starts = running_totals(lengths);
@@ -161,7 +162,8 @@ impl Observations {
 
     /// The names of the modelled columns, or their stand-ins if the file has no header.
     pub fn column_names(&self) -> Vec<String> {
-        names_of(&self.inputs[0].table, &self.inputs[0].roles.modelled)
+        let (family, Input { table, roles }) = (&self.reading.family, &self.inputs[0]);
+        family.with_lag_names(family.without_lags(names_of(table, &roles.modelled)))
     }
 
     /// Whether the user named the columns, so that a model should match other files by those names.

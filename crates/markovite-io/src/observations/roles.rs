@@ -125,13 +125,14 @@ fn with_role(profiles: &[Profile], role: Role) -> Vec<usize> {
 }
 
 fn for_model(table: &Table, profiles: &[Profile], model: &Hmm) -> Result<Vec<usize>> {
+    let family = model.emission().kind();
     if let Some(names) = model.columns().filter(|_| table.has_header()) {
         let find = |name: &String| {
             table.column(name).map_err(|error| error.with_advice("--columns names others"))
         };
-        return names.iter().map(find).collect();
+        return family.without_lags(names.into()).iter().map(find).collect();
     }
-    let width = model.emission().width();
+    let width = model.emission().width() - family.lags().len();
     if profiles.len() == width {
         return Ok((0..width).collect());
     }

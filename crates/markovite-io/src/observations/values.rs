@@ -1,7 +1,7 @@
 //! The modelled columns as numbers, and the family that they are read for.
 
 use bytemuck::Pod;
-use markovite::{ColumnKind, EmissionSpec, FamilyKind, MISSING_CODE};
+use markovite::{ColumnKind, Data, EmissionSpec, FamilyKind, MISSING_CODE};
 
 use super::names_of;
 use super::roles::{Purpose, Roles};
@@ -31,7 +31,7 @@ pub(super) fn read(
     purpose: Purpose,
 ) -> Result<(Reading, Vec<Values>)> {
     let width = match purpose {
-        Purpose::Model(model) => model.emission().width(),
+        Purpose::Model(model) => model.emission().width() - model.emission().kind().lags().len(),
         Purpose::Fit(_) => roles[0].modelled.len(),
     };
     if let Some((table, roles)) =
@@ -66,13 +66,14 @@ pub(super) fn read(
         }
     };
 
-    let kinds = family.columns(roles[0].modelled.len());
+    let places = family.without_lags((0..roles[0].modelled.len() + family.lags().len()).collect());
+    let kinds = family.without_lags(family.columns(roles[0].modelled.len()));
     let (named, numeric): (Vec<_>, Vec<_>) =
         (0..kinds.len()).partition(|&at| kinds[at] == ColumnKind::Symbols);
     let (mut symbols, mut coded) = (vec![None; kinds.len()], Vec::new());
     for &at in &named {
-        let (parts, names) = read_symbols(tables, roles, at, purpose)?;
-        family.name_symbols(at, &names);
+        let (parts, names) = read_symbols(tables, roles, (at, places[at]), purpose)?;
+        family.name_symbols(places[at], &names);
         symbols[at] = Some(names);
         coded.push(parts);
     }
@@ -103,6 +104,29 @@ pub(super) fn read(
     Ok((Reading { family, reason, symbols }, values))
 }
 
+/// Adds the family's lags as columns. A fault in one is placed in the column that it repeats.
+pub(super) fn add_lags(
+    values: &mut Values,
+    lengths: &[usize],
+    reading: &mut Reading,
+    roles: &mut [Roles],
+) -> Result<()> {
+    let (Values::Floats(floats), lags @ [_, ..]) = (&mut *values, &reading.family.lags()[..])
+    else {
+        return Ok(());
+    };
+    let data =
+        Data::new(&floats[..], reading.symbols.len()).and_then(|data| data.with_lengths(lengths));
+    *floats = data.and_then(|data| reading.family.with_lags(&data)).map_err(refused)?.into();
+    for lag in lags {
+        reading.symbols.insert(lag.column, None);
+        roles
+            .iter_mut()
+            .for_each(|roles| roles.modelled.insert(lag.column, roles.modelled[lag.source]));
+    }
+    Ok(())
+}
+
 fn refused(error: markovite::Error) -> crate::Error {
     Place::default().error(error.to_string())
 }
@@ -111,7 +135,8 @@ fn refused(error: markovite::Error) -> crate::Error {
 fn arrange(spec: &EmissionSpec, tables: &[Table], roles: &mut [Roles]) -> Result<FamilyKind> {
     let observed = names_of(&tables[0], &roles[0].modelled);
     let (names, family) = spec.plan(&observed).map_err(refused)?;
-    let kinds = family.columns(names.len());
+    let kinds = family.without_lags(family.columns(names.len()));
+    let names = family.without_lags(names);
     for (table, roles) in tables.iter().zip(roles) {
         for (at, name) in names.iter().enumerate().filter(|&(at, _)| kinds[at] == ColumnKind::Given)
         {
@@ -144,17 +169,18 @@ fn numbers(tables: &[Table], roles: &[Roles], places: &[usize]) -> Result<Vec<Bu
 }
 
 /// The modelled column at one place, from each table, and the symbols that its values index.
+/// `column` is the same place, counted with the lags.
 fn read_symbols(
     tables: &[Table],
     roles: &[Roles],
-    at: usize,
+    (at, column): (usize, usize),
     purpose: Purpose,
 ) -> Result<(Vec<Values>, Vec<String>)> {
     let columns = || tables.iter().zip(roles.iter().map(|roles| roles.modelled[at]));
     let texts =
         columns().map(|(table, column)| Text::read(table, column)).collect::<Result<Vec<_>>>()?;
     let names = match purpose {
-        Purpose::Model(model) => model.emission().symbols(at).unwrap_or_default().into_owned(),
+        Purpose::Model(model) => model.emission().symbols(column).unwrap_or_default().into_owned(),
         Purpose::Fit(_) => symbols::learn(tables, &texts),
     };
     if names.is_empty() {

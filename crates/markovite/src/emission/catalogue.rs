@@ -2,18 +2,22 @@
 
 use super::description::Fields;
 use super::law::{self, Law, LawKind, Univariate};
-use super::spec::Options;
-use super::{Emission, FamilyKind, categorical, gaussian, multinomial, poisson, product};
+use super::spec::{Options, names};
+use super::{
+    Emission, FamilyKind, categorical, gaussian, multinomial, poisson, product, regression,
+};
 use crate::Result;
 use crate::names::{did_you_mean, listed, quoted};
 
 /// The families of several columns. Those of one are in [`law::all`].
-const BLUEPRINTS: [&Blueprint; 6] = [
+const BLUEPRINTS: [&Blueprint; 8] = [
     &categorical::BLUEPRINT,
     &gaussian::BLUEPRINT,
     &poisson::BLUEPRINT,
     &gaussian::MIXTURE,
     &multinomial::BLUEPRINT,
+    &regression::GAUSSIAN,
+    &regression::POISSON,
     &product::BLUEPRINT,
 ];
 
@@ -75,6 +79,8 @@ pub enum KeyForm {
     Names,
     /// One number, which a fit does not estimate.
     Setting,
+    /// A list of such numbers.
+    Settings,
     /// A list of descriptions.
     Parts,
     /// A row for each state, that sums to 1.
@@ -104,6 +110,8 @@ pub struct Key {
 
 impl Key {
     pub(super) const COLUMNS: Self = Self::optional("columns", "Names of columns", KeyForm::Names);
+    pub(super) const GIVEN: Self =
+        Self::optional("given", "What the second column holds", KeyForm::Names);
 
     pub(super) const fn new(name: &'static str, title: &'static str, form: KeyForm) -> Self {
         Self { name, title, form, required: true }
@@ -148,10 +156,15 @@ impl Listing {
         own.chain(self.law.iter().flat_map(|(law, _)| law.facts().options())).collect()
     }
 
+    /// The family, and the names of the columns that it is given.
     pub(super) fn choose(&self, options: &Options) -> Result<(FamilyKind, Vec<String>)> {
         let serves = |own: &&Blueprint| options.keys().all(|key| own.options.contains(&key));
         match (self.blueprint.filter(serves), self.law) {
-            (Some(blueprint), _) => Ok(((blueprint.choose)(options)?, Vec::new())),
+            (Some(blueprint), _) => {
+                let covariates = options.get("covariates").map_or(Ok(Vec::new()), names)?;
+                let exposure = options.get("exposure").map(str::to_owned);
+                Ok(((blueprint.choose)(options)?, exposure.into_iter().chain(covariates).collect()))
+            }
             (None, Some((law, inflated))) => LawKind::choose(law, inflated, options),
             (None, None) => unreachable!("the options were checked against the listing's"),
         }

@@ -68,6 +68,10 @@ impl Description {
         self
     }
 
+    pub(super) fn with_given(self, what: Option<&str>) -> Self {
+        self.with_names("given", what.map(|what| vec![what.into()]).as_deref())
+    }
+
     /// What `key` holds.
     pub fn get(&self, key: &str) -> Option<&Entry> {
         self.entries.iter().find(|entry| entry.0 == key).map(|entry| &entry.1)
@@ -99,10 +103,9 @@ impl Description {
         let mut fields = Fields { states, columns: None, rest: self };
         fields.columns = fields.names("columns")?;
         let emission = family.build(&mut fields)?;
-        if let Some(columns) = &fields.columns {
-            emission.check_columns(columns)?;
-        }
-        Ok((emission, fields.columns))
+        let columns = fields.columns.map(|names| emission.kind().with_lag_names(names));
+        columns.iter().try_for_each(|names| emission.check_columns(names))?;
+        Ok((emission, columns))
     }
 }
 
@@ -140,6 +143,17 @@ impl Fields {
             None => Ok(None),
             Some(Entry::Numbers(array)) => Ok(Some(array)),
             Some(_) => Err(Error::invalid(key, "expected numbers")),
+        }
+    }
+
+    /// Whether the second column holds `what`, which is all that this family can be given.
+    pub fn is_given(&mut self, what: &str) -> Result<bool> {
+        match &self.names("given")?.unwrap_or_default()[..] {
+            [] => Ok(false),
+            [only] if only == what => Ok(true),
+            _ => {
+                Err(Error::invalid("given", format!("this family can only be given [\"{what}\"]")))
+            }
         }
     }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use super::description::check_names;
 use super::{
     Categorical, CovarianceKind, Emission, Gaussian, LawKind, Multinomial, Poisson, Product,
-    Univariate,
+    Regression, RegressionKind, Univariate,
 };
 use crate::fit::Rules;
 use crate::{Error, Result};
@@ -38,6 +38,8 @@ pub enum FamilyKind {
     Multinomial,
     /// One number a step, from a law such as the gamma.
     Univariate(LawKind),
+    /// A number or a count whose mean follows other columns.
+    Regression(RegressionKind),
     /// A family for each run of columns.
     Product(Vec<Factor>),
 }
@@ -64,7 +66,7 @@ pub enum ColumnKind {
     Reals,
     /// Radians. The distribution function runs from -π to π.
     Angles,
-    /// Not modelled but taken as given, like a number of trials.
+    /// Not modelled but taken as given, like a number of trials or a covariate.
     Given,
 }
 
@@ -78,6 +80,7 @@ impl FamilyKind {
             Self::Mixture { .. } => "mixture".into(),
             Self::Multinomial => "multinomial".into(),
             Self::Univariate(law) => law.name(),
+            Self::Regression(kind) => kind.name().into(),
             Self::Product(_) => "product".into(),
         }
     }
@@ -101,6 +104,7 @@ impl FamilyKind {
         match self {
             Self::Categorical { .. } => Some(1),
             Self::Univariate(law) => Some(law.width()),
+            Self::Regression(kind) => Some(kind.width()),
             Self::Product(factors) => Some(factors.iter().map(|factor| factor.width).sum()),
             _ => None,
         }
@@ -113,6 +117,7 @@ impl FamilyKind {
             Self::Gaussian(_) | Self::Mixture { .. } => vec![ColumnKind::Reals; width],
             Self::Poisson | Self::Multinomial => vec![ColumnKind::Counts; width],
             Self::Univariate(law) => law.columns(),
+            Self::Regression(kind) => kind.columns(),
             Self::Product(factors) => {
                 factors.iter().flat_map(|factor| factor.kind.columns(factor.width)).collect()
             }
@@ -183,6 +188,7 @@ impl FamilyKind {
             Self::Multinomial => Multinomial::blank(glimpse)?.into(),
             Self::Poisson => Poisson::new(1, vec![1.0; glimpse.width])?.into(),
             Self::Univariate(law) => Univariate::blank(*law, glimpse)?.into(),
+            Self::Regression(kind) => Regression::blank(*kind, glimpse, rules)?.into(),
             Self::Product(factors) => Product::blank(factors, glimpse, states, rules)?.into(),
         })
     }

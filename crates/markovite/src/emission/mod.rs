@@ -17,6 +17,7 @@ mod multinomial;
 mod parameters;
 mod poisson;
 mod product;
+mod regression;
 mod spec;
 
 pub use catalogue::{Key, KeyForm, Listing, Outcomes, Range, families};
@@ -24,11 +25,12 @@ pub use categorical::Categorical;
 pub use description::{Array, Description, Entry};
 pub use gaussian::{Covariance, CovarianceKind, Gaussian, Mixture};
 pub use kind::{ColumnKind, Factor, FamilyKind};
-pub use law::{LawKind, Univariate};
+pub use law::{Domain, LawKind, OwnLaw, Univariate, register};
 pub use multinomial::Multinomial;
 pub use parameters::{EmissionParameter, LabelledArray};
 pub use poisson::Poisson;
 pub use product::Product;
+pub use regression::{Lag, Regression, RegressionKind};
 pub use spec::EmissionSpec;
 
 use std::borrow::Cow;
@@ -173,6 +175,8 @@ families! {
     Multinomial,
     /// One number a step, from a law such as the gamma.
     Univariate,
+    /// A number or a count whose mean follows other columns.
+    Regression,
     /// A family for each run of columns.
     Product,
 }
@@ -219,7 +223,8 @@ impl Emission {
     /// than `value`), ask at `value.next_down()`. Symbols count as their indices.
     ///
     /// `row` is the step's data, of which only the trials, exposure and the like are read. Where
-    /// it has NaN, the model's usual ones serve. A [`ColumnKind::Given`] column gives NaN.
+    /// it has NaN, the model's usual ones serve. The result is NaN for a [`ColumnKind::Given`]
+    /// column, where a lag is missing, and for a law of your own that does not say.
     ///
     /// # Panics
     /// If there is no such state or column, or `row` is not as wide as the family.

@@ -36,8 +36,8 @@ pub struct EmissionParameter {
 }
 
 impl Key {
-    fn is_estimated(&self) -> bool {
-        !matches!(self.form, KeyForm::Names | KeyForm::Setting | KeyForm::Parts)
+    pub(super) fn is_estimated(&self) -> bool {
+        !matches!(self.form, KeyForm::Names | KeyForm::Setting | KeyForm::Settings | KeyForm::Parts)
     }
 }
 
@@ -77,7 +77,7 @@ impl Description {
             };
             let axes = match (key.form, &array.shape[..]) {
                 (KeyForm::SharedCovariance, _) => vec![columns.clone(); 2],
-                (KeyForm::Setting, _) | (_, []) => Vec::new(),
+                (KeyForm::Setting | KeyForm::Settings, _) | (_, []) => Vec::new(),
                 (KeyForm::Variances, &[count]) => vec![rows(count)],
                 (_, &[count]) => vec![rows(count), columns[..1].to_vec()],
                 (KeyForm::Distributions(Outcomes::Symbols), &[count, width]) => {
@@ -86,7 +86,10 @@ impl Description {
                 (KeyForm::Distributions(Outcomes::Components), &[count, width]) => {
                     vec![rows(count), numbered(width)]
                 }
-                (_, &[count, _]) => vec![rows(count), columns.clone()],
+                // A regression's slopes are on its last columns.
+                (_, &[count, width]) => {
+                    vec![rows(count), columns[columns.len() - width..].to_vec()]
+                }
                 (_, &[count, ..]) => vec![rows(count), columns.clone(), columns.clone()],
             };
             let (family, columns) = (self.family.clone(), columns.clone());
@@ -111,11 +114,13 @@ impl Description {
 impl Hmm {
     /// The names of the model's columns, or stand-ins if it has none.
     pub fn column_names(&self) -> Vec<String> {
-        match (self.columns(), &self.emission().columns()[..]) {
+        let kind = self.emission().kind();
+        match (self.columns(), &kind.without_lags(self.emission().columns())[..]) {
             (Some(names), _) => names.to_vec(),
             (None, [ColumnKind::Symbols]) => vec!["symbol".into()],
-            (None, [_]) => vec!["value".into()],
-            (None, all) => (1..=all.len()).map(|column| format!("value{column}")).collect(),
+            (None, [_]) => kind.with_lag_names(vec!["value".into()]),
+            (None, all) => kind
+                .with_lag_names((1..=all.len()).map(|column| format!("value{column}")).collect()),
         }
     }
 

@@ -24,6 +24,7 @@ const ALIASES: [(&str, &str); 6] = [
 /// | `step=gamma,angle=von-mises` | a family for each of these columns |
 /// | `x+y=gaussian:covariance=full` | one family for two columns, with an option |
 /// | `hits=binomial:trials=shots` | trials from a column |
+/// | `y=gaussian:covariates=a+b:lags=2` | a mean that follows two columns and two earlier steps |
 ///
 /// ```
 /// use markovite::EmissionSpec;
@@ -90,7 +91,14 @@ impl Term {
 
     fn new(columns: Vec<String>, text: &str) -> Result<Self> {
         let mut pieces = text.split(':');
-        let family = family_name(pieces.next().unwrap_or_default());
+        let mut family = family_name(pieces.next().unwrap_or_default());
+        let regresses = |piece: &str| {
+            ["cov", "lag"].iter().any(|key| folded(piece).starts_with(key))
+                && !folded(piece).starts_with("covarian")
+        };
+        if ["gaussian", "poisson"].contains(&&*family) && pieces.clone().any(regresses) {
+            family += "-regression";
+        }
         let known = catalogue::find(&family).map_err(refusal)?.options();
         let mut options = Options::default();
         for piece in pieces {
@@ -117,7 +125,7 @@ impl Term {
     }
 }
 
-fn family_name(text: &str) -> String {
+pub(super) fn family_name(text: &str) -> String {
     let name = folded(text).replace(' ', "-");
     let (prefix, bare) = match name.strip_prefix(catalogue::ZERO_INFLATED) {
         Some(bare) => (catalogue::ZERO_INFLATED, bare),
@@ -233,7 +241,7 @@ impl EmissionSpec {
         (self.terms.iter().any(symbols), !self.terms.iter().all(symbols))
     }
 
-    /// All of the data's columns in order, given ones included, and their family. `observed`
+    /// All of the data's columns in order, given ones and lags included, and their family. `observed`
     /// are the modelled columns: [`Self::observed`], if that has any.
     pub fn plan(&self, observed: &[String]) -> Result<(Vec<String>, FamilyKind)> {
         let named = !self.terms[0].columns.is_empty();
@@ -247,18 +255,24 @@ impl EmissionSpec {
             let count = if self.terms.len() == 1 { rest.len() } else { term.columns.len().max(1) };
             let own = rest.split_off(..count).unwrap_or_default();
             let (kind, given) = term.choose()?;
+            if let Some(name) =
+                own.iter().find(|name| given.iter().any(|other| folded(other) == folded(name)))
+            {
+                return Err(refusal(format!("{} cannot depend on itself", quoted(name))));
+            }
             // A family of one column serves several by being repeated.
             for group in own.chunks(if kind.width().is_some() { 1 } else { count }) {
                 columns.extend(group.iter().chain(&given).cloned());
                 factors.push(Factor {
                     kind: kind.clone(),
-                    width: group.len() + given.len(),
+                    width: kind.width().unwrap_or(group.len()),
                     symbols: None,
                 });
             }
         }
         let kind =
             if factors.len() == 1 { factors.remove(0).kind } else { FamilyKind::Product(factors) };
+        let columns = kind.with_lag_names(columns);
         kind.check_columns(&columns, columns.len())?;
         Ok((columns, kind))
     }

@@ -30,7 +30,7 @@ pub(crate) fn options(options: &FitOptions, data: &Data) -> Result<()> {
         return refuse("restarts", format!("{restarts} is not from 1 to {MOST_RESTARTS}"));
     }
     if let Some(names) = &options.columns {
-        options.family.check_columns(names, width)?;
+        options.family.check_columns(&options.family.with_lag_names(names.clone()), width)?;
     }
     if options.start == Some(Start::Stationary) {
         if most > stationary::MOST_STATES {

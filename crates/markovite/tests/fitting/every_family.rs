@@ -1,7 +1,10 @@
 //! The one suite that every emission family passes. `tests/test_families.py` adds SciPy's densities
 //! and the model file.
 
-use markovite::{ColumnKind, Engine, Product, SimdLevel, Start, Stop, Univariate, reference};
+use markovite::{
+    ColumnKind, Engine, Product, Regression, RegressionKind, SimdLevel, Start, Stop, Univariate,
+    reference,
+};
 
 use crate::*;
 
@@ -62,7 +65,13 @@ fn examples() -> Vec<Emission> {
         Gaussian::new(4, components, Covariance::Tied(vec![1.0, 0.5, 0.5, 1.0])).unwrap();
     let symbols = Emission::from(Categorical::new(2, &[0.8, 0.15, 0.05, 0.05, 0.25, 0.7]).unwrap());
     let parts = vec![symbols.clone(), gaussians[2].clone(), angles.into(), laws[13].clone().into()];
+    let regression = |counts, coefficients: &[f64], variances: &[f64], usual: &[f64]| {
+        let kind = RegressionKind { counts, exposure: counts, covariates: 1, lags: 0 };
+        Regression::new(kind, coefficients.into(), variances.into(), usual.into()).unwrap().into()
+    };
     let others = [
+        regression(false, &[1.0, -0.5, 2.0, 0.8], &[1.0, 0.5], &[2.0]),
+        regression(true, &[1.0, -0.4, 1.2, 0.3], &[], &[2.0, 1.0]),
         Mixture::new(2, vec![0.6, 0.4, 0.3, 0.7], components).unwrap().into(),
         Poisson::new(2, vec![2.0, 30.0, 9.0, 20.0]).unwrap().into(),
         Multinomial::new(2, vec![0.1, 0.3, 0.6, 0.5, 0.3, 0.2], 12).unwrap().into(),
@@ -73,7 +82,7 @@ fn examples() -> Vec<Emission> {
     laws.map(Emission::from).into_iter().chain(gaussians).chain(others).collect()
 }
 
-/// A sample in which the trials and exposures vary, and `share` of the observations are missing.
+/// A sample in which the trials, exposures and covariates vary, and `share` of the observations are missing.
 fn drawn(model: &Hmm, rows: usize, share: f64, seed: u64) -> Vec<f64> {
     let (mut generator, mut values) = (rand_pcg::Pcg64Mcg::seed_from_u64(seed), Vec::new());
     for (index, factor) in [1.0, 3.0, 0.5, 2.0].into_iter().enumerate() {
@@ -95,6 +104,9 @@ fn scale_amounts(description: &mut markovite::Description, factor: f64) {
     let given = description.names("given").unwrap_or_default().to_vec();
     for (key, entry) in &mut description.entries {
         match entry {
+            markovite::Entry::Numbers(array) if key == "usual" => {
+                array.values.iter_mut().for_each(|x| *x *= factor)
+            }
             markovite::Entry::Numbers(array) if given.contains(key) => array.values[0] *= factor,
             markovite::Entry::Parts(parts) => {
                 parts.iter_mut().for_each(|part| scale_amounts(part, factor))
@@ -303,7 +315,9 @@ fn a_value_outside_the_support_is_named_with_its_row() {
         for (column, kind) in kinds.iter().enumerate() {
             let open = matches!(kind, ColumnKind::Reals)
                 && model.emission().cdf(0, column, -1e-9, &vec![0.0; kinds.len()]) > 0.0;
-            for bad in [f64::INFINITY, if open { -1e151 } else { -7.5 }] {
+            for bad in
+                [f64::INFINITY, if open || *kind == ColumnKind::Given { -1e151 } else { -7.5 }]
+            {
                 let mut values = drawn(model, 3000, 0.1, 5);
                 values[1777 * kinds.len() + column] = bad;
                 let data = Data::new(&values, kinds.len()).unwrap();
@@ -385,6 +399,38 @@ fn a_few_extreme_or_equal_values_still_give_a_usable_model() {
             );
         }
     });
+}
+
+#[test]
+fn lags_stay_within_their_sequence_and_a_step_without_them_is_taken_as_given() {
+    let kind = RegressionKind { lags: 2, ..RegressionKind::default() };
+    let family = Regression::new(kind, vec![1.0, 0.5, -0.25], vec![4.0], vec![0.0; 2]).unwrap();
+    let model = Hmm::new(vec![1.0], Transitions::new(1, &[1.0]).unwrap(), family).unwrap();
+    let (values, lengths) = ([8.0, 2.0, 3.0, f64::NAN, 1.0, 4.0, 6.0, 2.0, 1.0], [6, 3]);
+    let raw = Data::new(&values[..], 1).unwrap().with_lengths(&lengths).unwrap();
+    let rows = model.emission().kind().with_lags(&raw).unwrap();
+    let data = Data::new(&rows, 3).unwrap().with_lengths(&lengths).unwrap();
+    let log =
+        |residual: f64| -0.5 * (residual * residual / 4.0 + (4.0 * std::f64::consts::TAU).ln());
+    assert_near(&model.on(&data).unwrap().score_each().unwrap(), &[log(3.0), log(0.5)], 1e-12);
+}
+
+#[test]
+fn states_that_differ_only_in_their_autoregression_are_found() {
+    let kind = RegressionKind { lags: 2, ..RegressionKind::default() };
+    let coefficients = vec![0.0, 0.9, -0.2, 0.0, -0.6, 0.1];
+    let truth = sticky(Regression::new(kind, coefficients, vec![1.0; 2], vec![0.0; 2]).unwrap());
+    for seed in 0..8 {
+        let values = truth.sample(&[3000], seed).unwrap().values;
+        let data = Data::new(&values, 3).unwrap();
+        let fitted = run(&data, &FitOptions::new(2, "gaussian:lags=2".parse().unwrap()));
+        assert!(fitted.log_likelihood > truth.score(&data).unwrap());
+        assert_near(
+            &values_of(&fitted.model.aligned_with(&truth).unwrap()),
+            &values_of(&truth),
+            0.15,
+        );
+    }
 }
 
 #[test]

@@ -8,8 +8,9 @@ use fearless_simd::Simd;
 
 use super::{Amount, Univariate};
 use crate::Engine;
+use crate::check::LARGEST_VALUE;
 use crate::kernel::{
-    self, Block, Buffer, LANES, Lanes, Level, Mask, Row, Source, Support, with_simd,
+    self, Block, Buffer, LANES, Lanes, Level, Mask, Row, RowRule, Source, Support, with_simd,
 };
 
 /// The most counts that a table has.
@@ -28,7 +29,7 @@ impl Univariate {
     /// How many counts, from 0, are in the table.
     fn tabulated(&self) -> usize {
         let facts = self.kind.facts();
-        match self.kind.fixed.filter(|_| facts.support.is_whole()) {
+        match self.kind.fixed.filter(|_| facts.support.is_whole() && !self.kind.law.is_own()) {
             None => 0,
             Some(trials) if facts.amount == Amount::Trials => {
                 MOST_TABULATED.min(trials as usize + 1)
@@ -209,6 +210,36 @@ fn log_sum<S: Simd>(a: Lanes<S>, b: Lanes<S>) -> Lanes<S> {
     larger + (a.min(b) - larger.max(a.same(f64::MIN))).max(a.same(-700.0)).exp().ln_1p()
 }
 
+// A user's law can fail, and only a support can tell the kernels so.
+impl RowRule for Univariate {
+    fn allows(&self, level: Level, observations: &[Row]) -> bool {
+        if !self.kind.allows(level, observations) {
+            return false;
+        }
+        let mut inputs = Buffer::of_rows(2 * observations.len());
+        let mut logs = Buffer::of_rows(observations.len() * self.states());
+        self.prepare(level, observations, inputs.rows_mut());
+        self.kind.law.logs(level, &self.constants, inputs.rows(), logs.rows_mut());
+        let of_steps = observations.iter().zip(logs.rows().chunks_exact(self.states()));
+        let mut pairs =
+            of_steps.flat_map(|(x, logs)| logs.iter().flat_map(|row| x.0.iter().zip(&row.0)));
+        pairs.all(|(&x, &log)| log <= LARGEST_VALUE || x.is_nan() || x < self.kind.least())
+    }
+
+    fn objection(&self, row: &[f64]) -> Option<(usize, String)> {
+        self.kind.objection(row).or_else(|| {
+            let own = (row[0] >= self.kind.least()).then_some(&self.constants)?;
+            let mut logs = own.iter().map(|p| (self.kind.law.log_density(row[0], 1.0, p), p));
+            let (log, p) = logs.find(|(log, _)| log.is_nan() || *log > LARGEST_VALUE)?;
+            let name = self.kind.facts().name;
+            Some((
+                0,
+                format!("{name}'s log-density is {log} at {}, with the parameters {p:?}", row[0]),
+            ))
+        })
+    }
+}
+
 impl Source for Univariate {
     fn states(&self) -> usize {
         self.constants.len()
@@ -219,7 +250,7 @@ impl Source for Univariate {
     }
 
     fn support(&self) -> Support<'_> {
-        Support::Rows(&self.kind)
+        Support::Rows(if self.kind.law.is_own() { self } else { &self.kind })
     }
 
     fn cost(&self) -> usize {

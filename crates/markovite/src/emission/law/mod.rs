@@ -5,11 +5,13 @@ mod domain;
 mod formula;
 mod kernels;
 mod kind;
+mod own;
 pub(super) mod special;
 mod univariate;
 
-use domain::Domain;
+pub use domain::Domain;
 pub use kind::LawKind;
+pub use own::{OwnLaw, register};
 pub use univariate::Univariate;
 
 use super::{Key, KeyForm, Range};
@@ -39,7 +41,7 @@ laws! {
 
 /// Every law that can be named.
 pub(super) fn all() -> Vec<&'static dyn Law> {
-    LAWS.into()
+    [LAWS, &own::registered()].concat()
 }
 
 /// What a count is out of.
@@ -87,7 +89,7 @@ impl Facts {
         let mut keys = vec![Key::COLUMNS];
         if let Some(name) = self.amount.name() {
             let title = if self.amount == Amount::Trials { "Trials" } else { "Exposure" };
-            keys.push(Key::optional("given", "What the later columns hold", KeyForm::Names));
+            keys.push(Key::GIVEN);
             keys.push(Key::optional(name, title, KeyForm::Setting));
         }
         keys.extend(self.keys.iter().chain(inflated.then_some(&ZERO_PROBS)));
@@ -111,6 +113,11 @@ pub(super) struct Limits {
 /// `amount` the step's trials or exposure.
 pub(super) trait Law: Blocks {
     fn facts(&self) -> &Facts;
+
+    /// Whether it is a user's, whose log-densities must be checked.
+    fn is_own(&self) -> bool {
+        false
+    }
 
     /// Computed plainly, for `x` in the support.
     fn log_density(&self, x: f64, amount: f64, p: &[f64]) -> f64;

@@ -154,21 +154,15 @@ impl Univariate {
         let (amount, mut kind, mut usual) =
             (law.facts().amount, LawKind { law, inflated, fixed: Some(1.0) }, 1.0);
         if let Some(key) = amount.name() {
-            let given = fields.names("given")?.unwrap_or_default();
-            if !given.is_empty() && given != [key] {
-                return Err(Error::invalid(
-                    "given",
-                    format!("this family can only be given [\"{key}\"]"),
-                ));
-            }
-            let needed = amount == Amount::Trials && given.is_empty();
+            let given = fields.is_given(key)?;
+            let needed = amount == Amount::Trials && !given;
             usual = amount.check(
                 fields
                     .number(key)?
                     .or((!needed).then_some(1.0))
                     .ok_or_else(|| Fields::missing(key))?,
             )?;
-            kind.fixed = given.is_empty().then_some(usual);
+            kind.fixed = (!given).then_some(usual);
         }
         let states = fields.states();
         let lists = kind
@@ -226,10 +220,11 @@ impl Family for Univariate {
     fn describe(&self) -> Description {
         let mut description = Description::new(self.kind.name());
         if let Some(key) = self.kind.facts().amount.name() {
-            let given = self.kind.fixed.is_none().then(|| [key.to_owned()]);
-            description = description
-                .with_names("given", given.as_ref().map(|given| &given[..]))
-                .with(key, &[], [self.usual]);
+            description = description.with_given(self.kind.fixed.is_none().then_some(key)).with(
+                key,
+                &[],
+                [self.usual],
+            );
         }
         let add = |description: Description, (key, _)| {
             description.with(key, &[self.states()], self.get(key).unwrap_or_default())
@@ -290,8 +285,7 @@ impl Family for Univariate {
                         .kind
                         .law
                         .sample(self.usual, self.own(state), generator)
-                        .max(least)
-                        .min(most),
+                        .clamp(least, most),
                 },
             );
             values.extend(self.kind.fixed.is_none().then_some(self.usual));
@@ -418,7 +412,10 @@ impl Family for Univariate {
     }
 
     fn sort_keys(&self) -> Vec<Vec<f64>> {
-        let key = |state| vec![self.mean(state, 0, &[]), self.outline(state).1];
+        let key = |state| {
+            let (mean, (centre, width)) = (self.mean(state, 0, &[]), self.outline(state));
+            vec![if mean.is_nan() { centre } else { mean }, width]
+        };
         (0..self.states()).map(key).collect()
     }
 

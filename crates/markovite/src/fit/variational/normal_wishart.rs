@@ -71,6 +71,13 @@ impl NormalWishart {
         rules: &Rules,
         repairs: &mut Vec<Repair>,
     ) -> Result<Emission> {
+        let absent = &sums[sums.len() - emission.states() * emission.width()..];
+        if absent.iter().any(|&visits| visits > 0.0) {
+            return Err(Error::invalid(
+                "data",
+                "a variational fit of Gaussians allows no missing value",
+            ));
+        }
         // A state without any visit would keep its parameters, and not return to the prior's.
         self.visits = visits.iter().map(|visits| visits.max(f64::MIN_POSITIVE)).collect();
         let rules = Rules { priors: &self.priors, ..*rules };
