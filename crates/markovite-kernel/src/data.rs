@@ -29,6 +29,19 @@ pub enum Values<'a> {
     U8(&'a [u8]),
     /// Symbol indices, of which [`MISSING_CODE`] is a missing symbol, as NaN is among floats.
     Codes(&'a [u8]),
+    /// Values that are not in memory.
+    Stored(&'a dyn Store),
+}
+
+/// Observations that are kept somewhere else, such as in a file. They are read in short runs, from
+/// several threads, and more than once.
+pub trait Store: Sync + std::fmt::Debug {
+    /// The number of values.
+    fn count(&self) -> usize;
+
+    /// Fills `out` with the values from index `from` on. If that fails, it fills it with infinity,
+    /// which ends the query with an error.
+    fn read(&self, from: usize, out: &mut [f64]);
 }
 
 macro_rules! values_from {
@@ -55,6 +68,7 @@ impl Values<'_> {
             Self::I64(values) => values.len(),
             Self::I32(values) => values.len(),
             Self::U8(values) | Self::Codes(values) => values.len(),
+            Self::Stored(store) => store.count(),
         }
     }
 
@@ -68,6 +82,7 @@ impl Values<'_> {
             Self::I64(values) => of(values),
             Self::I32(values) => of(values),
             Self::U8(values) | Self::Codes(values) => of(values),
+            Self::Stored(_) => Extent::default(),
         }
     }
 
@@ -86,6 +101,7 @@ impl Values<'_> {
             Self::F32(values) => convert(&values[from..], out, f64::from),
             Self::I64(values) => convert(&values[from..], out, |value| value as f64),
             Self::I32(values) => convert(&values[from..], out, f64::from),
+            Self::Stored(store) => store.read(from, out),
             Self::U8(values) => convert(&values[from..], out, f64::from),
             Self::Codes(values) => convert(&values[from..], out, |code| {
                 if code == MISSING_CODE { f64::NAN } else { f64::from(code) }

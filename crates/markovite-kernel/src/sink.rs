@@ -21,7 +21,11 @@ pub struct Output<'a> {
     words: *mut f64,
     len: usize,
     borrowed: PhantomData<&'a mut [f64]>,
+    /// What takes each stretch of words and its place, if there is no array.
+    receiver: Option<Receiver<'a>>,
 }
+
+type Receiver<'a> = &'a (dyn Fn(usize, &[f64]) + Sync);
 
 #[allow(unsafe_code)]
 // SAFETY: the array is borrowed exclusively, and is reached only through `part`.
@@ -30,7 +34,24 @@ unsafe impl Sync for Output<'_> {}
 impl<'a> Output<'a> {
     pub fn new<T: bytemuck::Pod>(array: &'a mut [T]) -> Self {
         let words: &mut [f64] = bytemuck::cast_slice_mut(array);
-        Self { words: words.as_mut_ptr(), len: words.len(), borrowed: PhantomData }
+        Self { words: words.as_mut_ptr(), len: words.len(), borrowed: PhantomData, receiver: None }
+    }
+
+    pub fn to(receiver: Receiver<'a>) -> Self {
+        Self { receiver: Some(receiver), ..Self::new::<f64>(&mut []) }
+    }
+
+    /// Writes words that are the caller's own: see [`Self::part`].
+    #[inline(always)]
+    fn put(&self, start: usize, words: &[f64]) {
+        match self.receiver {
+            Some(receiver) => receiver(start, words),
+            None => self.part(start, words.len()).copy_from_slice(words),
+        }
+    }
+
+    fn extent(&self, width: usize) -> Extent {
+        Extent(self.words.addr(), if self.len > 0 { 8 * width } else { 0 })
     }
 
     /// Private to this file, whose callers pass only rows that are their own: a plan gives each row
@@ -107,6 +128,8 @@ pub struct Sink<'a> {
     pub statistics: Statistics,
     level: Level,
     states: usize,
+    /// How many states the user has.
+    shown: usize,
     staging: Buffer,
     likeliest: Buffer,
     folded: Buffer,
@@ -124,16 +147,23 @@ impl<'a> Sink<'a> {
             emission: zeros(problem.source.sums()),
         };
         let [staging, likeliest, folded] = Default::default();
-        Self { job, statistics, level: problem.engine.level, states, staging, likeliest, folded }
+        Self {
+            job,
+            statistics,
+            level: problem.engine.level,
+            states,
+            shown: problem.visible_states(),
+            staging,
+            likeliest,
+            folded,
+        }
     }
 
     /// Where the rows go, if anywhere.
     pub fn extent(&self) -> Extent {
         match self.job {
-            Job::Filter(output) | Job::Smooth(output) => {
-                Extent(output.words.addr(), 8 * self.states)
-            }
-            Job::Decode(output) | Job::Likeliest(output) => Extent(output.words.addr(), 8),
+            Job::Filter(output) | Job::Smooth(output) => output.extent(self.shown),
+            Job::Decode(output) | Job::Likeliest(output) => output.extent(1),
             Job::Score | Job::Count => Extent::default(),
         }
     }
@@ -192,31 +222,34 @@ impl<'a> Sink<'a> {
         }
     }
 
-    /// The states of `steps` consecutive rows, which the caller owns, to be filled in.
-    pub fn path(&mut self, first: usize, steps: usize) -> &mut [usize] {
-        let Job::Decode(output) = self.job else { return &mut [] };
-        bytemuck::cast_slice_mut(output.part(first, steps))
+    /// Has `fill` write the states of `steps` consecutive rows, which the caller owns.
+    pub fn path(&mut self, first: usize, steps: usize, fill: impl FnOnce(&mut [usize])) {
+        let Job::Decode(output) = self.job else { return };
+        let path = self.staging.resize(steps);
+        fill(bytemuck::cast_slice_mut(path));
+        output.put(first, path);
     }
 
     fn write(&mut self, output: &Output, spans: &Spans, rows: &[Row], width: usize) {
         let run = rows.len();
         let staging = self.staging.resize(8 * run);
+        let direct = |len: usize| len * width == run && output.receiver.is_none();
         with_simd!(self.level, simd => {
             for half in [0, 8] {
                 let (starts, lens) = (&spans.starts[half..half + 8], &spans.lens[half..half + 8]);
                 // A lane that ends within the block goes by way of the staging area.
                 let (mut runs, mut spares): ([&mut [f64]; 8], _) = (Default::default(), &mut staging[..]);
                 for (lane, place) in runs.iter_mut().enumerate() {
-                    *place = match lens[lane] * width == run {
+                    *place = match direct(lens[lane]) {
                         true => output.part(starts[lane] * width, run),
                         false => spares.split_off_mut(..run).unwrap_or_default(),
                     };
                 }
                 scatter_half(simd, rows, half, runs);
-                for (spare, lane) in (0..8).filter(|&lane| lens[lane] * width < run).enumerate() {
+                for (spare, lane) in (0..8).filter(|&lane| !direct(lens[lane])).enumerate() {
                     let owned = lens[lane] * width;
                     if owned > 0 {
-                        output.part(starts[lane] * width, owned).copy_from_slice(&staging[spare * run..][..owned]);
+                        output.put(starts[lane] * width, &staging[spare * run..][..owned]);
                     }
                 }
             }

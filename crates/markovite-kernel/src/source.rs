@@ -96,6 +96,11 @@ pub trait Source: Sync {
         });
     }
 
+    /// The same likelihoods for a GPU, if it has them.
+    fn formula(&self) -> Option<crate::Formula<'_>> {
+        None
+    }
+
     /// How many sums `accumulate` adds to.
     fn sums(&self) -> usize {
         0

@@ -73,6 +73,7 @@ impl<'py> Array<'py> {
             Values::I64(values) => bytemuck::cast_slice(values),
             Values::I32(values) => bytemuck::cast_slice(values),
             Values::U8(values) | Values::Codes(values) => values,
+            Values::Stored(_) => unreachable!("an array is in memory"),
         }
     }
 

@@ -54,6 +54,7 @@ pub fn counts(name: &str, object: &Bound<'_, PyAny>) -> PyResult<Vec<usize>> {
         Values::I64(values) => whole(name, values, |value| value as f64),
         Values::I32(values) => whole(name, values, f64::from),
         Values::U8(values) | Values::Codes(values) => whole(name, values, f64::from),
+        Values::Stored(_) => unreachable!("an array is in memory"),
     }
 }
 

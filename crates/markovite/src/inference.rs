@@ -137,7 +137,7 @@ impl<'a> Inference<'a> {
         self.problem.data.rows() * self.states()
     }
 
-    fn total(&self, job: Job) -> Result<f64> {
+    pub(crate) fn total(&self, job: Job) -> Result<f64> {
         Ok(self.problem.data.total(kernel::run(&self.problem, job)?.logs))
     }
 

@@ -29,6 +29,7 @@ pub mod reference;
 mod sample;
 mod stepwise;
 mod stream;
+mod stretches;
 mod tables;
 mod tagging;
 
@@ -48,8 +49,8 @@ pub use fit::{Constraints, Structure};
 pub use form::{Covariates, DurationKind, Durations, Dynamics, Form, FormKind};
 pub use inference::{Decoded, Inference};
 pub use kernel::{
-    Data, Engine, Error, MAX_STATES, MISSING_CODE, Result, SimdLevel, Statistics, Transitions,
-    UNLABELLED, Values,
+    Data, Engine, Error, MAX_STATES, MISSING_CODE, Result, SimdLevel, Statistics, Store,
+    Transitions, UNLABELLED, Values,
 };
 pub use model::Hmm;
 pub use query::{Counts, Scale, ViterbiTable};

@@ -135,13 +135,18 @@ pub fn decode(problem: &Problem, sequence: usize, sink: &mut Sink) -> Result<f64
 
 /// Follows the pointers outwards from `state`, which is next to the middle.
 fn trace(half: Half<Best>, mut state: usize, sink: &mut Sink) -> Result<(), Stop> {
+    const STRETCH: usize = 1024;
     let forward = half.front.direction == Direction::Forward;
     half.replay(|_, rows, table| {
-        let (pointers, path): (&[u16], _) =
-            (bytemuck::cast_slice(table.records), sink.path(rows.start, rows.len()));
-        for index in (0..rows.len()).rev() {
-            path[if forward { index } else { rows.len() - 1 - index }] = state;
-            state = usize::from(pointers[index * table.states + state]);
+        let pointers: &[u16] = bytemuck::cast_slice(table.records);
+        for first in (0..rows.len()).step_by(STRETCH).rev() {
+            let (end, steps) = (rows.len().min(first + STRETCH), STRETCH.min(rows.len() - first));
+            sink.path(if forward { rows.start + first } else { rows.end - end }, steps, |path| {
+                for index in (first..end).rev() {
+                    path[if forward { index - first } else { end - 1 - index }] = state;
+                    state = usize::from(pointers[index * table.states + state]);
+                }
+            });
         }
         Ok(())
     })

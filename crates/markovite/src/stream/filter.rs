@@ -122,6 +122,7 @@ impl Filter {
             Values::I32(all) => Values::I32(&all[skipped..]),
             Values::U8(all) => Values::U8(&all[skipped..]),
             Values::Codes(all) => Values::Codes(&all[skipped..]),
+            Values::Stored(_) => return None,
         };
         let data = Data::new(rest, model.width()).ok()?;
         let start = &Weights::from_probabilities(predicted.to_vec());
