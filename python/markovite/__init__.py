@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from markovite import hmmlearn as hmmlearn
     from markovite import infer, mdp, plan
+    from markovite._answers import Estimate, Forecast, Uncertainty
+    from markovite._classifier import Classifier
     from markovite._emission import (
         Categorical,
         Emission,
@@ -50,11 +52,14 @@ __all__ = [
     "BetaBinomial",
     "Binomial",
     "Categorical",
+    "Classifier",
     "Decoded",
     "Emission",
+    "Estimate",
     "Exponential",
     "FitReport",
     "FitWarning",
+    "Forecast",
     "Gamma",
     "Gaussian",
     "GaussianRegression",
@@ -69,6 +74,7 @@ __all__ = [
     "Product",
     "Sample",
     "StudentT",
+    "Uncertainty",
     "VonMises",
     "__version__",
     "fit",
@@ -100,7 +106,11 @@ _HOMES = {
     "NegativeBinomial": "_laws",
     "StudentT": "_laws",
     "VonMises": "_laws",
+    "Classifier": "_classifier",
     "Decoded": "_results",
+    "Estimate": "_answers",
+    "Forecast": "_answers",
+    "Uncertainty": "_answers",
     "FitReport": "_results",
     "FitWarning": "_errors",
     "Gaussian": "_emission",

@@ -47,6 +47,7 @@ def fit(
     tagger: bool = False,
     init: HMM | str | os.PathLike[str] | Mapping[str, Any] | None = None,
     start: Literal["free", "stationary"] | None = None,
+    held_out: float | None = None,
     plain: bool = False,
     variational: bool = False,
     iterations: int | None = None,
@@ -86,6 +87,7 @@ def fit(
         init: Starting values, used as given: a model, a model file, or a dictionary with any of
             `start`, `transitions`, `emission`, `means`, and `variances` or `covariances`.
         start: Asks for the textbook maximum-likelihood estimate, with this kind of start.
+        held_out: With a range, the share of the rows that a second fit of each count holds out.
         plain: Textbook Baum-Welch rounds: no prior, acceleration or restart.
         variational: Variational Bayes: spare states fall idle, and the model holds the means of
             `report.posterior`.
@@ -163,6 +165,7 @@ def fit(
             "model": model._core if model else None,
             "parts": parts | ({"emission": given._core} if given else {}),
             "start": start,
+            "held_out": held_out,
             "plain": bool(plain),
             "variational": bool(variational),
             "iterations": None if iterations is None else whole("iterations", iterations, 0),

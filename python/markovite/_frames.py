@@ -62,8 +62,29 @@ class Frame:
         """A log-likelihood for each sequence, labelled by its key."""
         if self.lengths is None:
             return scores
+        return self._keyed(self._first_rows(), scores)
+
+    def by_sequence(self, values: NDArray[Any], names: Sequence[str], steps: int = 0) -> Any:
+        """A frame with a row for each sequence, or for each of `steps` after it, under its key."""
+        rows = np.zeros(len(values), np.intp) if self.lengths is None else self._first_rows().repeat(steps or 1)
+        ahead = np.arange(len(values)) % steps + 1 if steps else None
+        return self._labelled(rows, ahead, values, list(names))
+
+    def first_values(self, column: NDArray[Any]) -> list[Any]:
+        """What `column` holds in the first row of each sequence."""
+        return list(column[self._first_rows()].tolist())
+
+    def where(self, rows: NDArray[np.bool_]) -> Any:
+        """The frame of only these rows."""
+        raise NotImplementedError
+
+    def _first_rows(self) -> NDArray[np.intp]:
+        assert self.lengths is not None
         firsts = np.cumsum(self.lengths) - self.lengths
-        return self._keyed(firsts if self._rows is None else self._rows[firsts], scores)
+        return firsts if self._rows is None else self._rows[firsts]
+
+    def _labelled(self, rows: NDArray[np.intp], steps: Any, values: NDArray[Any], names: list[str]) -> Any:
+        raise NotImplementedError
 
     def _in_row_order(self, steps: NDArray[Any]) -> NDArray[Any]:
         if self._rows is None:
@@ -139,9 +160,16 @@ class _Pandas(Frame):
         return sys.modules["pandas"].DataFrame(values, self.frame.index, names, copy=False)
 
     def _keyed(self, rows: NDArray[np.intp], scores: NDArray[Any]) -> Any:
+        return self._labelled(rows, None, scores, ["log_likelihood"])["log_likelihood"]
+
+    def _labelled(self, rows: NDArray[np.intp], steps: Any, values: NDArray[Any], names: list[str]) -> Any:
         pandas, keys = sys.modules["pandas"], [key.take(rows) for key in self._keys()]
+        keys += [] if steps is None else [pandas.Index(steps, name="step")]
         index = pandas.MultiIndex.from_arrays(keys) if len(keys) > 1 else pandas.Index(keys[0])
-        return pandas.Series(scores, index, name="log_likelihood")
+        return pandas.DataFrame(values, index, names)
+
+    def where(self, rows: NDArray[np.bool_]) -> Any:
+        return self.frame[rows]
 
 
 class _Polars(Frame):
@@ -172,6 +200,15 @@ class _Polars(Frame):
 
     def _keyed(self, rows: NDArray[np.intp], scores: NDArray[Any]) -> Any:
         return self._keys()[rows].with_columns(self._series("log_likelihood", scores))
+
+    def _labelled(self, rows: NDArray[np.intp], steps: Any, values: NDArray[Any], names: list[str]) -> Any:
+        keys = self._keys()[rows].get_columns() if self.by else []
+        if steps is not None:
+            keys.append(self._series("ahead" if "step" in [*names, *self.by] else "step", steps))
+        return sys.modules["polars"].DataFrame(keys + self._frame(values, names).get_columns())
+
+    def where(self, rows: NDArray[np.bool_]) -> Any:
+        return self.frame.filter(rows)
 
 
 _LIBRARIES = {"pandas": _Pandas, "polars": _Polars}

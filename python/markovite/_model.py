@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from markovite import _native
+from markovite._answers import Answers
 from markovite._arrays import Floats, Immutable, frozen, whole
 from markovite._data import Wanted, read
 from markovite._emission import Emission, call_text, wrap
@@ -26,7 +27,7 @@ Method = Literal["viterbi", "posterior"]
 _QUESTIONS = {"viterbi": "viterbi", "posterior": "map"}
 
 
-class HMM(Immutable):
+class HMM(Answers, Immutable):
     """A hidden Markov model. It is checked when it is made, and never changes.
 
     Each query takes `data` and the same keywords:

@@ -36,6 +36,10 @@ class Candidate(NamedTuple):
     log_likelihood: float
     aic: float
     bic: float
+    icl: float | None
+    """BIC with the best path's joint probability for the likelihood; only for a range of counts."""
+    held_out: float | None
+    """The log-likelihood of the last rows under a fresh fit to the others; likewise."""
 
 
 class Posterior(NamedTuple):

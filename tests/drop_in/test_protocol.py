@@ -18,7 +18,7 @@ import markovite as mk
 from markovite.hmmlearn import base, hmm
 
 every_case = pytest.mark.parametrize("name", CASES)
-NATIVE = [name for name in CASES if name.startswith(("gaussian", "poisson", "categorical"))]
+NATIVE = [name for name in CASES if not name.startswith("variational")]
 
 
 @every_case
@@ -85,7 +85,8 @@ def test_to_and_from_a_native_model(name, tmp_path):
     model, given = build(OURS, name), data(name)
     model.to_model().save(tmp_path / "model.json")
     native = mk.load(tmp_path / "model.json")
-    again = type(model).from_model(native, n_iter=4, tol=-np.inf)
+    form = {"covariance_type": "tied"} if name == "mixture-tied" else {}
+    again = type(model).from_model(native, n_iter=4, tol=-np.inf, **form)
     assert native.score(*given) == again.score(*given) == model.score(*given)
     assert again.fit(*given).to_model() == model.fit(*given).to_model()
 
@@ -93,6 +94,10 @@ def test_to_and_from_a_native_model(name, tmp_path):
 def test_conversions_refuse_another_family(levels):
     with pytest.raises(TypeError, match="PoissonHMM"):
         hmm.PoissonHMM.from_model(levels)
+    with pytest.raises(TypeError, match="GMMHMM"):
+        hmm.GMMHMM.from_model(levels)
+    with pytest.raises(TypeError, match="prior_state"):
+        hmm.GaussianHMM.from_model(levels.replace(prior_state=True))
 
 
 HOOKS = [

@@ -47,10 +47,12 @@ impl QueryArgs {
 impl Query {
     /// Puts a question to the core. Its complaints come back with their file, line and column.
     pub fn ask<T>(&self, question: impl FnOnce(Inference) -> markovite::Result<T>) -> Result<T> {
-        let data = self.observations.data()?;
-        let answer =
-            self.model.on(&data).and_then(|inference| question(inference.using(self.engine)));
-        Ok(answer.map_err(|error| self.observations.explain(error))?)
+        self.with_data(|data| question(self.model.on(data)?.using(self.engine)))
+    }
+
+    /// Likewise, for a question that takes the data itself.
+    pub fn with_data<T>(&self, question: impl FnOnce(&markovite::Data) -> markovite::Result<T>) -> Result<T> {
+        Ok(question(&self.observations.data()?).map_err(|error| self.observations.explain(error))?)
     }
 }
 

@@ -3,6 +3,7 @@
 mod chain;
 mod emission;
 
+pub use chain::transitions_title;
 use markovite::Hmm;
 
 /// A matrix with more columns than this gives way to each row's largest entries.
@@ -124,7 +125,7 @@ pub fn rounded(value: f64) -> String {
 }
 
 /// `value` with four significant digits, or more if it takes them to resolve `scale`.
-fn resolved(value: f64, scale: f64) -> String {
+pub fn resolved(value: f64, scale: f64) -> String {
     let magnitude = |x: f64| x.abs().log10().floor();
     let decimals = (3.0 - magnitude(value)).max(1.0 - magnitude(scale));
     match magnitude(value) {

@@ -1,5 +1,6 @@
 //! score, decode, smooth, filter, sample and show.
 
+mod answers;
 mod common;
 
 use std::io::Read;

@@ -10,14 +10,14 @@ fn the_page_is_self_contained_and_keeps_text_as_text() {
     desk.write("m.json", GAUSSIAN.replace("low", "<b>&").replace("\"x\"", "\"<i>\""));
     desk.write("d.csv", "date,<i>\n<u>,0\n</svg>,10\n\u{1},9\n");
     let page = desk.run("report m.json d.csv --svg plots");
-    for name in ["series-1", "posterior", "diagram", "density-1", "dwell"] {
+    for name in ["series-1", "posterior", "diagram", "density-1", "dwell", "forecast-1"] {
         let svg = desk.read(&format!("plots/{name}.svg"));
         assert!(
             svg.starts_with("<svg ") && page.contains(&svg) && svg.contains("&lt;b&gt;&amp;"),
             "{name}"
         );
     }
-    assert_eq!(page.matches("</svg>").count(), 5);
+    assert_eq!(page.matches("</svg>").count(), 6);
     for unwanted in ["<b>", "<i>", "<u>", "\u{1}", "<script", "src=", "href=", "url(", "NaN", "inf"]
     {
         assert!(!page.contains(unwanted), "{unwanted}");
@@ -36,6 +36,18 @@ fn the_page_does_not_grow_with_the_data() {
                 "{model}, {steps}: {}",
                 page.len()
             );
+        }
+    }
+}
+
+#[test]
+fn a_fitted_model_of_any_form_gets_its_checks_and_intervals() {
+    let desk = Desk::new();
+    for form in ["", "--order 2", "--durations poisson", "--columns volume --covariates year"] {
+        desk.run(&format!("fit examples/nile.csv --states 2 {form} -o m.json"));
+        let page = desk.run("report m.json examples/nile.csv");
+        for part in ["against the normal", "autocorrelation of", "volume: forecast", "95% interval"] {
+            assert!(page.contains(part) && !page.contains("NaN"), "{form}: {part}");
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use markovite::{
     Categorical, Covariance, CovarianceKind, Description, Entry, FamilyKind, Gaussian, KeyForm,
-    Poisson,
+    Multinomial, Poisson,
 };
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
@@ -14,7 +14,7 @@ use crate::family::Family;
 
 /// An emission family's arrays: a matrix with a row for each state, and for a Gaussian its spread.
 pub struct Parameters<'a, 'py> {
-    /// `categorical`, `poisson`, or the form of a Gaussian's covariance.
+    /// `categorical`, `poisson`, `multinomial`, or the form of a Gaussian's covariance.
     pub kind: &'a str,
     pub table: Floats<'py>,
     pub spread: Option<Floats<'py>>,
@@ -31,6 +31,7 @@ impl Parameters<'_, '_> {
             return match self.kind {
                 "categorical" => Ok(Categorical::new(states, table).map(Into::into)),
                 "poisson" => Ok(Poisson::new(states, table.to_vec()).map(Into::into)),
+                "multinomial" => Ok(Multinomial::new(states, table.to_vec(), 1).map(Into::into)),
                 _ => Err(invalid("covariances", "expected numbers, found None")),
             };
         };
@@ -89,6 +90,9 @@ pub fn arrays<'py>(
         }
         markovite::Emission::Poisson(family) => {
             (copied(py, &[states, width], family.rates())?, None)
+        }
+        markovite::Emission::Multinomial(family) => {
+            (copied(py, &[states, width], family.probs())?, None)
         }
         markovite::Emission::Gaussian(family) => {
             let spread = match family.covariance() {

@@ -1,7 +1,7 @@
 //! Models made from an hmmlearn estimator's attributes, which its user may edit at any time.
 
 use markovite::{
-    CovarianceKind, Data, Emission, Error, FitOptions, Gaussian, Hmm, Priors, Transitions,
+    CovarianceKind, Data, Emission, Error, FitOptions, Gaussian, Hmm, Mixture, Priors, Transitions,
 };
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
@@ -14,7 +14,8 @@ use crate::model::Model;
 use crate::query::released;
 use crate::{emission, fit, observations, query};
 
-/// The number of states, the start, the transitions, and the emission's kind and arrays.
+/// The number of states, the start, the transitions, and the emission's kind and arrays. A
+/// mixture's table is a pair: its weights, and the means of all its components.
 type Given<'py> =
     (usize, Object<'py>, Object<'py>, Bound<'py, PyString>, Object<'py>, Option<Object<'py>>);
 
@@ -24,12 +25,17 @@ pub struct Attributes<'a, 'py> {
     start: Floats<'py>,
     transitions: Floats<'py>,
     emission: Parameters<'a, 'py>,
+    weights: Option<Floats<'py>>,
 }
 
 impl<'a, 'py> Attributes<'a, 'py> {
     pub fn borrow(given: &'a Given<'py>) -> PyResult<Self> {
         let (states, start, transitions, kind, table, spread) = given;
         let kind = kind.to_str()?;
+        let (kind, weights, table) = match kind.strip_prefix("mixture of ") {
+            Some(form) => (form, Some(Floats::new("weights_", &table.get_item(0)?)?), &table.get_item(1)?),
+            None => (kind, None, table),
+        };
         let table = Floats::new(table_name(kind), table)?;
         let spread = spread.as_ref().map(|spread| Floats::new("covars_", spread)).transpose()?;
         Ok(Self {
@@ -37,31 +43,39 @@ impl<'a, 'py> Attributes<'a, 'py> {
             start: Floats::new("startprob_", start)?,
             transitions: Floats::new("transmat_", transitions)?,
             emission: Parameters { kind, table, spread },
+            weights,
         })
     }
 
     pub fn build(&self) -> PyResult<Hmm> {
-        let Self { states, start, transitions, emission } = self;
+        let Self { states, start, transitions, emission, weights } = self;
         let raise = |error| exception(renamed(error, emission.kind));
         let start = start.shaped(&[*states])?.to_vec();
         let transitions =
             Transitions::new(*states, transitions.shaped(&[*states; 2])?).map_err(raise)?;
-        if emission.table.shape().first() != Some(states) {
+        if weights.is_none() && emission.table.shape().first() != Some(states) {
             return Err(emission.table.misshapen(&format!("({states}, n_features)")));
         }
-        Hmm::new(start, transitions, emission.build()?.map_err(raise)?).map_err(raise)
+        let emission = match (emission.build()?.map_err(raise)?, weights) {
+            (Emission::Gaussian(components), Some(weights)) => {
+                Mixture::new(*states, weights.as_slice().into(), components).map_err(raise)?.into()
+            }
+            (emission, _) => emission,
+        };
+        Hmm::new(start, transitions, emission).map_err(raise)
     }
 
     fn arrays(&self) -> impl Iterator<Item = &Floats<'py>> {
         [&self.start, &self.transitions, &self.emission.table]
             .into_iter()
             .chain(&self.emission.spread)
+            .chain(&self.weights)
     }
 }
 
 fn table_name(kind: &str) -> &'static str {
     match kind {
-        "categorical" => "emissionprob_",
+        "categorical" | "multinomial" => "emissionprob_",
         "poisson" => "lambdas_",
         _ => "means_",
     }
@@ -176,7 +190,7 @@ pub fn train<'py>(
     options.frozen.start = fixed('s');
     options.frozen.transitions = fixed('t');
     match attributes.emission.kind {
-        "categorical" => options.frozen.emission = fixed('e'),
+        "categorical" | "multinomial" => options.frozen.emission = fixed('e'),
         "poisson" => options.frozen.emission = fixed('l'),
         _ => (options.frozen.means, options.frozen.covariances) = (fixed('m'), fixed('c')),
     }
@@ -214,10 +228,13 @@ pub fn expect<'py>(
     let data = data(&model, &array, lengths)?;
     let (inference, states) = (model.on(&data).or_raise()?, model.states());
     let mut counts = released(py, data.rows() * states, || inference.statistics()).or_raise()?;
-    if !data.may_have_gaps() {
-        // The last sums are those of the missing values.
-        counts.emission.truncate(counts.emission.len() - states * data.width());
-    }
+    // The last sums are those of the missing values.
+    let rows = match model.emission() {
+        Emission::Categorical(_) | Emission::Multinomial(_) => 0,
+        Emission::Mixture(mixture) => mixture.weights().len(),
+        _ => states,
+    };
+    counts.emission.truncate(counts.emission.len() - rows * data.width());
     let mut moves = vec![0.0; states * states];
     for ((from, to, _), count) in model.transitions().entries().zip(counts.transitions) {
         moves[from * states + to] = count;

@@ -117,6 +117,7 @@ pub fn kind(family: &Object<'_>, symbols: Option<usize>) -> PyResult<FamilyKind>
     Ok(match &*family.extract::<String>()? {
         "categorical" => FamilyKind::Categorical { symbols },
         "poisson" => FamilyKind::Poisson,
+        "multinomial" => FamilyKind::Multinomial,
         form => FamilyKind::Gaussian(covariance_kind(form)?),
     })
 }

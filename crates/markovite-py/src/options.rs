@@ -31,6 +31,8 @@ pub struct Request<'py> {
     start: Option<String>,
     plain: bool,
     #[pyo3(default)]
+    held_out: Option<f64>,
+    #[pyo3(default)]
     variational: bool,
     iterations: Option<usize>,
     #[pyo3(default)]
@@ -67,6 +69,7 @@ impl Request<'_> {
         };
         self.chain.iter().try_for_each(|chain| chain.apply(&mut options))?;
         options.plain = self.plain;
+        options.held_out = self.held_out.unwrap_or(options.held_out);
         options.variational = self.variational;
         options.iterations = self.iterations.unwrap_or(options.iterations);
         options.tolerance = self.tolerance;
@@ -150,7 +153,7 @@ pub fn fit_model<'py>(
         data = chain.attach(data)?;
     }
     let fitted = fit::run(py, &data, &request.options()?, request.progress.as_ref())?;
-    let candidates = fitted.candidates.iter().map(|c| (c.states, c.log_likelihood, c.aic, c.bic));
+    let candidates = fitted.candidates.iter().map(|c| (c.states, c.log_likelihood, c.aic, c.bic, c.icl, c.held_out));
     let report = PyDict::new(py);
     report.set_item("log_likelihood", fitted.log_likelihood)?;
     report.set_item("aic", fitted.aic)?;

@@ -58,15 +58,9 @@ class CoreHMM(BaseHMM):
             log.warning("%s", warning)
         return self
 
-    @classmethod
-    def from_model(cls: type[Self], model: HMM, **parameters: Any) -> Self:
-        """An estimator with a native model's parameters, from which `fit` goes on."""
-        parameters.setdefault("init_params", "")
-        estimator = cls(n_components=len(model.start), **parameters)
-        estimator._take_kind(model.emission._core.kind)
-        estimator.startprob_, estimator.transmat_ = model.start.copy(), model.transitions.copy()
-        estimator._adopt(*model.emission._core.arrays())
-        return estimator
+    def _take(self, model: HMM) -> None:
+        self._take_kind(model.emission._core.kind)
+        self._adopt(*model.emission._core.arrays())
 
     def _take_kind(self, kind: str) -> None:
         if kind != self._kind:

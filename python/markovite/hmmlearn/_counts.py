@@ -1,8 +1,4 @@
-"""`PoissonHMM` and `MultinomialHMM`.
-
-A multinomial row's probability is that of Poisson counts whose rates are the probabilities, times
-a factor that is the same in every state. So the Poisson kernels serve both.
-"""
+"""`PoissonHMM` and `MultinomialHMM`."""
 
 from typing import Any
 
@@ -11,6 +7,7 @@ from scipy.special import gammaln
 
 from markovite import _native
 from markovite._arrays import Floats
+from markovite._emission import Multinomial
 from markovite._model import HMM
 from markovite.hmmlearn import _hmmc, _random
 from markovite.hmmlearn._core import CoreHMM, spread_over
@@ -139,7 +136,7 @@ class PoissonHMM(_CountsHMM, CoreHMM):
         return [source.poisson(rate) for rate in self.lambdas_[state].tolist()]
 
 
-class MultinomialHMM(_CountsHMM):
+class MultinomialHMM(_CountsHMM, CoreHMM):
     """A row of counts a step. `emissionprob_` (`e`) is states x symbols.
 
     Args:
@@ -147,7 +144,8 @@ class MultinomialHMM(_CountsHMM):
     """
 
     emissionprob_: Any
-    _last_factor: tuple[Any, float] | None = None
+    _kind = "multinomial"
+    _trials_to_sample: int | None = None
 
     def __init__(
         self,
@@ -181,14 +179,20 @@ class MultinomialHMM(_CountsHMM):
         self.n_trials = n_trials
 
     def to_model(self) -> HMM:
-        raise TypeError("a native model cannot hold a MultinomialHMM's emissions")
+        """The native model's `trials`, which only sampling reads, is the median of `n_trials`."""
+        trials = int(np.median(self._trials_to_sample or 1 if self.n_trials is None else self.n_trials))
+        return super().to_model().replace(emission=Multinomial(self.emissionprob_, trials))
+
+    def _take(self, model: HMM) -> None:
+        super()._take(model)
+        self._trials_to_sample = model.emission.trials
 
     def _given(self) -> "_native._Given":
         return (
             self.n_components,
             self.startprob_,
             self.transmat_,
-            "poisson",
+            "multinomial",
             self.emissionprob_,
             None,
         )
@@ -208,35 +212,22 @@ class MultinomialHMM(_CountsHMM):
     def _start_emissions(
         self, X: Any, lengths: Any, chain: dict[str, Any]
     ) -> tuple[Floats, Floats] | None:
-        if not self._needs_init("e", "emissionprob_"):
-            return None
-        # States differ in their shares, and not in their totals.
-        shares = X / np.maximum(_totals(X), 1)[:, None]
-        seed = _random.seed(self.random_state)
-        model = _random.starting_model(
-            shares, lengths, self.n_components, "spherical", seed, **chain
-        )
-        probs = model.emission().arrays()[0].clip(0) + 0.1 * shares.mean(0) + 1e-9
-        self.emissionprob_ = probs / probs.sum(1, keepdims=True)
-        return model.start(), model.transitions()
+        is_needed = self._needs_init("e", "emissionprob_")
+        return self._start_from_core(X, lengths, **chain) if is_needed else None
 
-    def _check(self) -> None:
-        super()._check()
-        self.n_features = np.atleast_2d(self.emissionprob_).shape[1]
-        self._check_shape("emissionprob_", self.n_components, self.n_features)
-        self._check_sum_1("emissionprob_")
+    def _settle_emissions(self) -> None:
+        self._adopt(np.atleast_2d(self.emissionprob_), None)
+
+    def _adopt(self, table: Floats, spread: Any) -> None:
+        self.emissionprob_, self.n_features = table, table.shape[1]
+
+    def _priors(self, X: Any) -> dict[str, Any]:
+        self._check_and_set_n_features(X)
+        return {}
 
     def _log_densities(self, X: Any) -> Any:
+        # These differ from Poisson counts with the probabilities for rates only by a factor.
         return _log_poisson(X, self.emissionprob_) + gammaln(_totals(X) + 1)[:, None] + 1
-
-    def _fused_ask(self, question: str, X: Any, lengths: Any) -> Any:
-        self._check_fitted()
-        answer = super()._fused_ask(question, X, lengths)
-        factor = _log_factor(X)
-        return answer + factor if question == "score" else (answer[0] + factor, answer[1])
-
-    def _fused_estep(self, stats: Stats, X: Any, lengths: Any) -> float:
-        return super()._fused_estep(stats, X, lengths) + _log_factor(X)
 
     def _do_mstep(self, stats: Stats) -> None:
         super()._do_mstep(stats)
@@ -244,8 +235,8 @@ class MultinomialHMM(_CountsHMM):
             self.emissionprob_ = distribution(stats["obs"], self.emissionprob_)
 
     def _generate_sample_from_state(self, state: int, random_state: Any) -> Any:
-        trials = np.ravel(self.n_trials)
-        if self.n_trials is None or (trials != trials[0]).any():
+        trials = np.ravel(self._trials_to_sample or [] if self.n_trials is None else self.n_trials)
+        if not len(trials) or (trials != trials[0]).any():
             raise ValueError("n_trials: sampling needs one number of trials for all steps")
         probs = self.emissionprob_[state]
         return _random.generator(random_state).multinomial(trials[0], probs / probs.sum())
@@ -253,12 +244,3 @@ class MultinomialHMM(_CountsHMM):
 
 def _totals(X: Any) -> Floats:
     return np.asarray(np.einsum("ti->t", X, dtype=float, casting="unsafe"))
-
-
-def _log_factor(X: Any) -> float:
-    """The multinomial log-likelihood minus the Poisson one: 1 + log(total!) for each row."""
-    totals = _totals(X)
-    if totals.max() >= len(totals):
-        return float(gammaln(totals + 1).sum()) + len(totals)
-    rows = np.bincount(totals.astype(np.intp))
-    return float(rows @ gammaln(np.arange(len(rows)) + 1)) + len(totals)

@@ -1,8 +1,4 @@
-"""`GMMHMM`.
-
-A chain of N states with M Gaussians each is a plain Gaussian chain of N x M states, in which the
-weights are part of the transitions. That is how the kernels run it.
-"""
+"""`GMMHMM`. Its M-step is here, since hmmlearn's differs from the core's in priors and centres."""
 
 from typing import Any
 
@@ -17,6 +13,7 @@ from markovite.hmmlearn._emissions import (
     chain_scalars,
     check_form,
     covariance_scalars,
+    expect,
     normal_factors,
 )
 from markovite.hmmlearn._estimator import Stats, log
@@ -90,8 +87,19 @@ class GMMHMM(BaseHMM):
         self.covars_weight = covars_weight
         self.covariance_type = covariance_type
 
-    def to_model(self) -> HMM:
-        raise TypeError("a native model cannot hold a GMMHMM's emissions")
+    def _take(self, model: HMM) -> None:
+        if model.emission.family != "mixture":
+            super()._take(model)
+        form, (means, spread) = model.emission.components._core.kind, model.emission.components._core.arrays()
+        states, self.n_mix = model.emission.weights.shape
+        matrices = spread.reshape(states, self.n_mix, -1) if form == "full" else None
+        if form == "tied":
+            spread = spread[None].repeat(states, 0)
+        elif self.covariance_type == "tied" and matrices is not None and (matrices == matrices[:, :1]).all():
+            form, spread = "tied", spread[:: self.n_mix]
+        self.covariance_type, self.n_features = form, means.shape[1]
+        self.weights_, self.means_ = model.emission.weights.copy(), means.reshape(states, self.n_mix, -1)
+        self.covars_ = spread.reshape(self._covars_shape())
 
     @property
     def _matrices(self) -> bool:
@@ -160,24 +168,16 @@ class GMMHMM(BaseHMM):
         return form, means, spread.reshape(-1, *spread.shape[2:])
 
     def _given(self) -> "_native._Given":
-        start = (self.startprob_[:, None] * self.weights_).ravel()
-        into = (self.transmat_[:, :, None] * self.weights_).reshape(self.n_components, -1)
-        return len(start), start, into.repeat(self.n_mix, 0), *self._gaussians()
+        form, means, spread = self._gaussians()
+        chain = self.n_components, self.startprob_, self.transmat_
+        return *chain, f"mixture of {form}", (self.weights_, means), spread
 
-    def _by_state(self, values: Floats) -> Floats:
-        """Sums a last axis of components into one of states."""
-        return np.asarray(values @ np.eye(self.n_components).repeat(self.n_mix, 0))
-
-    def _fused_ask(self, question: str, X: Any, lengths: Any) -> Any:
+    def _model(self) -> _native.Model:
         self._check_fitted()
-        if question in ("viterbi", "map"):
-            # The best path of components is not the best path of states.
-            return self._ask_tables(question, self._log_densities(X), lengths)
-        answer = super()._fused_ask(question, X, lengths)
-        return answer if question == "score" else (answer[0], self._by_state(answer[1]))
+        return super()._model()
 
     def _settle(self) -> None:
-        """`_fused_ask` has checked everything."""
+        """`_model` has checked everything."""
 
     def _log_components(self, X: Any) -> Floats:
         """log(weight x density): states x mix x steps."""
@@ -216,11 +216,10 @@ class GMMHMM(BaseHMM):
         self._add_moments(stats, Moments.of(X, weights, self._gaussians()[1], self._matrices))
 
     def _fused_estep(self, stats: Stats, X: Any, lengths: Any) -> float:
-        given = self._given()
-        log_likelihood, start, visits, moves, sums = _native.expect(given, X, lengths)
-        stats["start"] += self._by_state(start)
-        stats["trans"] += self._by_state(self._by_state(moves).T).T
-        self._add_moments(stats, Moments.from_kernel(given[4], visits, sums, self._matrices))
+        log_likelihood, _, sums = expect(stats, self._given(), X, lengths)
+        means = self._gaussians()[1]
+        visits, moments = sums[: len(means)], sums[len(means) :]
+        self._add_moments(stats, Moments.from_kernel(means, visits, moments, self._matrices))
         return log_likelihood
 
     def _add_moments(self, stats: Stats, moments: Moments) -> None:

@@ -1,17 +1,20 @@
 """The classes to derive an estimator from."""
 
 import string
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from markovite._arrays import Floats, numbers
+from markovite._model import HMM
 from markovite.hmmlearn import _random
 from markovite.hmmlearn._estimator import DECODER_ALGORITHMS, Estimator, Stats
 from markovite.hmmlearn._monitor import ConvergenceMonitor
 from markovite.hmmlearn._variational import VariationalBaseHMM
 
 __all__ = ["DECODER_ALGORITHMS", "BaseHMM", "ConvergenceMonitor", "VariationalBaseHMM"]
+
+Self = TypeVar("Self", bound="BaseHMM")
 
 
 class BaseHMM(Estimator):
@@ -60,6 +63,21 @@ class BaseHMM(Estimator):
         self.implementation = implementation
         self.monitor_ = ConvergenceMonitor(tol, n_iter, verbose)
         self._monitored = tol, n_iter, verbose
+
+    @classmethod
+    def from_model(cls: type[Self], model: HMM, **parameters: Any) -> Self:
+        """An estimator with a native model's parameters, from which `fit` goes on."""
+        if model.form:
+            raise TypeError(f"model: a {cls.__name__} cannot hold its {' and '.join(model.form)}")
+        parameters.setdefault("init_params", "")
+        estimator = cls(n_components=len(model.start), **parameters)
+        estimator.startprob_, estimator.transmat_ = model.start.copy(), model.transitions.copy()
+        estimator._take(model)
+        return estimator
+
+    def _take(self, model: HMM) -> None:
+        """Sets the emissions' parameters from those of `model`."""
+        raise TypeError(f"model: a {type(self).__name__} cannot hold its emissions")
 
     def get_stationary_distribution(self) -> Floats:
         """A distribution over the states that `transmat_` leaves as it is."""

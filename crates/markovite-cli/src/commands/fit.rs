@@ -47,6 +47,9 @@ pub struct Args {
     /// Run variational Bayes, which leaves spare states idle, and give the posterior's means
     #[arg(long, conflicts_with = "start", help_heading = "Method")]
     variational: bool,
+    /// With a range of states, the share of the rows that a second fit of each holds out
+    #[arg(long, value_name = "SHARE", default_value_t = 0.2, help_heading = "Method")]
+    held_out: f64,
     /// The most rounds [default: 1000]
     #[arg(long, value_name = "N", help_heading = "Method")]
     iterations: Option<usize>,
@@ -192,6 +195,7 @@ impl Args {
             StartName::Stationary => Start::Stationary,
         });
         options.plain = self.plain;
+        options.held_out = self.held_out;
         options.variational = self.variational;
         options.iterations = self.iterations.unwrap_or(options.iterations);
         options.tolerance = self.tolerance;
@@ -239,11 +243,15 @@ struct Scores {
     log_likelihood: Number,
     aic: Number,
     bic: Number,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    icl: Option<Number>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    held_out: Option<Number>,
 }
 
 impl Scores {
     fn new(states: usize, log_likelihood: f64, aic: f64, bic: f64) -> Self {
-        Self { states, log_likelihood: Number(log_likelihood), aic: Number(aic), bic: Number(bic) }
+        Self { states, log_likelihood: Number(log_likelihood), aic: Number(aic), bic: Number(bic), icl: None, held_out: None }
     }
 }
 
@@ -268,21 +276,19 @@ fn print(
             warnings: fitted.warnings(),
             lower_bound: fitted.posterior.as_ref().map(|posterior| Number(posterior.lower_bound)),
             candidates: candidates
-                .map(|c| Scores::new(c.states, c.log_likelihood, c.aic, c.bic))
+                .map(|c| Scores { icl: c.icl.map(Number), held_out: c.held_out.map(Number), ..Scores::new(c.states, c.log_likelihood, c.aic, c.bic) })
                 .collect(),
             model: model.map(|text| serde_json::from_str(&text)).transpose()?,
         };
         return write_json(sink, &outcome);
     }
     let mut table = Csv::default();
-    table.texts(["states", "log_likelihood", "aic", "bic"]).end_row();
+    let shown = if fitted.candidates[0].icl.is_some() { 5 } else { 3 };
+    table.text("states").texts(&["log_likelihood", "aic", "bic", "icl", "held_out"][..shown]).end_row();
     for fit in candidates {
-        table
-            .integer(fit.states)
-            .number(fit.log_likelihood)
-            .number(fit.aic)
-            .number(fit.bic)
-            .end_row();
+        let [icl, held_out] = [fit.icl, fit.held_out].map(|score| score.unwrap_or(f64::NAN));
+        let scores = [fit.log_likelihood, fit.aic, fit.bic, icl, held_out];
+        table.integer(fit.states).numbers(&scores[..shown]).end_row();
     }
     sink.put(model.as_ref().map_or(table.as_bytes(), String::as_bytes))?;
     Ok(sink.finish()?)

@@ -1,17 +1,21 @@
 //! The commands, a file each. To add one, give it `Args` and `run`, and list it below.
 
+mod classify;
 mod completions;
 mod decode;
 mod execute;
 mod fit;
+mod forecast;
 mod plan;
 mod policy;
 mod probabilities;
 mod report;
+mod residuals;
 mod sample;
 mod schema;
 mod score;
 mod show;
+mod uncertainty;
 mod validate;
 
 use crate::context::Context;
@@ -24,6 +28,10 @@ pub enum Command {
     Decode(decode::Args),
     Smooth(probabilities::SmoothArgs),
     Filter(probabilities::FilterArgs),
+    Forecast(forecast::Args),
+    Residuals(residuals::Args),
+    Uncertainty(uncertainty::Args),
+    Classify(classify::Args),
     Sample(sample::Args),
     Show(show::Args),
     Report(report::Args),
@@ -43,6 +51,10 @@ impl Command {
             Self::Decode(args) => decode::run(&args, context),
             Self::Smooth(args) => probabilities::smooth(&args, context),
             Self::Filter(args) => probabilities::filter(&args, context),
+            Self::Forecast(args) => forecast::run(&args, context),
+            Self::Residuals(args) => residuals::run(&args, context),
+            Self::Uncertainty(args) => uncertainty::run(&args, context),
+            Self::Classify(args) => classify::run(&args, context),
             Self::Sample(args) => sample::run(&args, context),
             Self::Show(args) => show::run(&args, context),
             Self::Report(args) => report::run(&args, context),

@@ -16,6 +16,9 @@ pub struct Args {
     /// Also write each plot as an SVG file in this folder
     #[arg(long, value_name = "FOLDER")]
     svg: Option<PathBuf>,
+    /// How far ahead the forecast goes
+    #[arg(long, value_name = "H", default_value_t = 20, value_parser = clap::value_parser!(u16).range(1..=500))]
+    steps: u16,
     #[command(flatten)]
     query: QueryArgs,
 }
@@ -29,14 +32,13 @@ struct Page {
 pub fn run(args: &Args, context: &Context) -> Result<()> {
     let (query, mut sink) = args.query.open(context)?;
     let (model, observations) = (&query.model, &query.observations);
-    model.require_plain("a report")?;
     let mut path = Buffer::zeroed(observations.steps())?;
     let mut posteriors = Buffer::zeroed(observations.steps() * model.states())?;
     query.ask(|inference| inference.decode_into(&mut path))?;
     let log_likelihood = query.ask(|inference| inference.smooth_into(&mut posteriors))?;
     let runs = segments(observations, &path, context.engine)?;
-    let analysis = Analysis::new(model, observations, &path, &runs, &posteriors)?;
-    let figures = report::figures(&analysis)?;
+    let analysis = Analysis::new(model, observations, &path, &runs, &posteriors, context.engine)?;
+    let figures = report::figures(&analysis, args.steps.into())?;
     if let Some(folder) = &args.svg {
         let refused = |error| markovite_io::Error::io(folder.display(), error);
         std::fs::create_dir_all(folder).map_err(refused)?;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use markovite::{Data, Hmm};
+use markovite::{Data, Engine, Hmm};
 use markovite_io::{Observations, Segment};
 
 use super::palette::Palette;
@@ -14,7 +14,8 @@ const MOST_BINS: usize = 860;
 pub(crate) struct Analysis<'a> {
     pub(super) model: &'a Hmm,
     pub(super) observations: &'a Observations,
-    data: Data<'a>,
+    pub(super) data: Data<'a>,
+    pub(super) engine: Engine,
     pub(super) path: &'a [usize],
     pub(super) runs: &'a [Segment],
     /// The steps of each bin along the time axis.
@@ -33,6 +34,7 @@ impl<'a> Analysis<'a> {
         path: &'a [usize],
         runs: &'a [Segment],
         posteriors: &[f64],
+        engine: Engine,
     ) -> Result<Self> {
         let (states, bins) = (model.states(), bins(path.len()));
         let mut shares = vec![0.0; states];
@@ -50,6 +52,7 @@ impl<'a> Analysis<'a> {
             model,
             observations,
             data: observations.data()?,
+            engine,
             path,
             runs,
             bins,

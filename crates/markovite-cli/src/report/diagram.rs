@@ -7,7 +7,7 @@ use markovite::Hmm;
 use super::Figure;
 use super::palette::Palette;
 use super::svg::{Path, Point, Svg, shortened};
-use crate::summary::{probability, stay_probabilities};
+use crate::summary::{probability, stay_probabilities, transitions_title};
 
 const RADIUS: f64 = 42.0;
 const MOST_STATES: usize = 12;
@@ -20,9 +20,10 @@ pub(super) fn figure(model: &Hmm, palette: &Palette) -> Figure {
     let (names, stay) = (model.state_names(), stay_probabilities(model));
     let all = names.len() <= MOST_STATES;
     let shown = if all { (0..names.len()).collect() } else { palette.own.clone() };
+    let moves = transitions_title(model);
     let title = match all {
-        true => "Transitions".to_owned(),
-        false => format!("Transitions among {} of the {} states", shown.len(), names.len()),
+        true => moves.to_owned(),
+        false => format!("{moves} among {} of the {} states", shown.len(), names.len()),
     };
     let (rx, ry) = match shown.len() {
         1 => (0.0, 0.0),

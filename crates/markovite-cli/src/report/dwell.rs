@@ -1,5 +1,7 @@
 //! How long visits to each state last, beside what the model expects.
 
+use markovite::Dynamics;
+
 use super::Figure;
 use super::analysis::Analysis;
 use super::plot::{Axis, Plot};
@@ -27,10 +29,17 @@ pub(super) fn figure(analysis: &Analysis) -> Figure {
         palette,
     );
     let grid = || (0..=CURVE_POINTS).map(|index| high * f64::from(index) / f64::from(CURVE_POINTS));
-    let stay = stay_probabilities(analysis.model);
+    let (stay, dynamics) = (stay_probabilities(analysis.model), &analysis.model.form().dynamics);
     for (group, (lengths, (_, colour))) in lengths.iter().zip(&palette.groups).enumerate() {
-        if let Some(&state) = palette.own.get(group) {
-            let expected = grid().map(|x| (x, stay[state].powf(10f64.powf(x).floor())));
+        // Above the first order, and with covariates, a visit's length depends on more than its state.
+        let is_known = !matches!(dynamics, Dynamics::Order(_) | Dynamics::Covariates(_));
+        if let Some(&state) = palette.own.get(group).filter(|_| is_known) {
+            let lengths = if let Dynamics::Durations(stays) = dynamics { Some(stays.probabilities(state)) } else { None };
+            let longer = |steps: f64| match &lengths {
+                Some(lengths) => lengths.iter().skip(steps as usize).sum(),
+                None => stay[state].powf(steps),
+            };
+            let expected = grid().map(|x| (x, longer(10f64.powf(x).floor())));
             plot.line(expected, colour, 1.5, r#"stroke-dasharray="5 4""#);
         }
         let longer =

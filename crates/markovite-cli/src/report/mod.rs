@@ -3,9 +3,11 @@
 //! Every plot first sums the data into a fixed number of bins, so its size has a bound.
 
 mod analysis;
+mod checks;
 mod density;
 mod diagram;
 mod dwell;
+mod outlook;
 mod palette;
 mod plot;
 mod series;
@@ -45,17 +47,21 @@ pub(crate) struct Figure {
     pub svg: String,
 }
 
-pub(crate) fn figures(analysis: &Analysis) -> Result<Vec<Figure>> {
+pub(crate) fn figures(analysis: &Analysis, ahead: usize) -> Result<Vec<Figure>> {
     let names = analysis.observations.column_names();
     let kinds = analysis.model.emission().columns();
     let modelled = |&(at, _): &(usize, _)| kinds[at] != markovite::ColumnKind::Given;
-    let columns = || names.iter().enumerate().take(MOST_COLUMNS).filter(modelled);
+    let columns = || names.iter().enumerate().take(MOST_COLUMNS.min(analysis.model.emission().width())).filter(modelled);
     let mut figures = series::figures(analysis, columns())?;
     figures.push(diagram::figure(analysis.model, &analysis.palette));
-    for (column, name) in columns() {
+    // A state whose arcs emit has no density of its own.
+    let has_densities = analysis.model.emission().states() == analysis.model.states();
+    for (column, name) in columns().filter(|_| has_densities) {
         figures.push(density::figure(analysis, column, name)?);
     }
     figures.push(dwell::figure(analysis));
+    figures.extend(outlook::fans(analysis, columns(), ahead));
+    figures.extend(checks::figures(analysis, columns())?);
     Ok(figures)
 }
 
@@ -77,12 +83,14 @@ pub(crate) fn page(analysis: &Analysis, figures: &[Figure], log_likelihood: f64)
         format!("<h2>{}</h2>\n<p>{caption}</p>\n{svg}\n", escape(title))
     };
     let sections = [usage(analysis)].into_iter().chain(summary::sections(model));
+    let intervals = outlook::intervals(analysis).map_or_else(|why| format!("<p>{}</p>\n", escape(&why)), tables);
     format!(
         "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
          <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
          <meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n\
          <title>{title}</title>\n{STYLE}\n</head>\n<body>\n<main class=\"markovite\">\n\
-         <h1>{title}</h1>\n<p>{}</p>\n{}<h2>Parameters</h2>\n{}</main>\n</body>\n</html>\n",
+         <h1>{title}</h1>\n<p>{}</p>\n{}<h2>Parameters</h2>\n{}\
+         <h2>Standard errors and intervals</h2>\n{intervals}</main>\n</body>\n</html>\n",
         escape(&about),
         figures.iter().map(figure).collect::<String>(),
         tables(sections),

@@ -66,6 +66,13 @@ pub(super) struct Plot {
 
 impl Plot {
     pub fn new(title: &str, height: f64, x: Axis, y: Axis, palette: &Palette) -> Self {
+        let mut plot = Self::bare(title, height, x, y);
+        plot.legend(palette);
+        plot
+    }
+
+    /// Without a legend.
+    pub fn bare(title: &str, height: f64, x: Axis, y: Axis) -> Self {
         let mut plot = Self { svg: Svg::new(title, WIDTH, height), x, y, bottom: height - BELOW };
         let (mut grid, bottom) = (Path::default(), plot.bottom);
         for (value, label) in &plot.y.ticks {
@@ -96,7 +103,6 @@ impl Plot {
             &shortened(&plot.y.title, (height / 8.0) as usize),
             upright,
         );
-        plot.legend(palette);
         plot
     }
 

@@ -4,14 +4,22 @@ use markovite::{Covariates, Durations, Dynamics, Emission, Hmm};
 
 use super::{Section, WIDEST, distributions, probability, rounded};
 
-pub(super) fn sections(model: &Hmm) -> Vec<Section> {
-    let (states, form) = (model.state_names(), model.form());
-    let title = match &form.dynamics {
+/// Above this, the long run would keep the tables waiting.
+const LONG_RUN_STATES: usize = 256;
+
+/// What the model's own matrix of transitions describes.
+pub fn transitions_title(model: &Hmm) -> &'static str {
+    match model.form().dynamics {
         Dynamics::Order(_) => "The first move",
         Dynamics::Covariates(_) => "Transitions at the covariates' centres",
         Dynamics::Durations(_) => "Transitions at the end of a stay",
         _ => "Transitions",
-    };
+    }
+}
+
+pub(super) fn sections(model: &Hmm) -> Vec<Section> {
+    let (states, form) = (model.state_names(), model.form());
+    let title = transitions_title(model);
     let mut ends = form.end.iter().flatten();
     let outcomes: Vec<_> =
         states.iter().cloned().chain(form.end.as_ref().map(|_| "(end)".into())).collect();
@@ -52,11 +60,13 @@ fn of_states(model: &Hmm) -> Section {
             _ => "for ever".into(),
         }),
     };
-    let headings = [first].into_iter().chain(steps(0).map(|_| "mean steps a visit"));
+    let shares = (model.states() <= LONG_RUN_STATES).then(|| model.stationary().ok()).flatten();
+    let share = |state: usize| shares.as_ref().map(|shares| probability(shares[state]));
+    let headings = [Some(first), share(0).map(|_| "long-run share"), steps(0).map(|_| "mean steps a visit")];
     let row = |state: usize| {
-        [probability(model.start()[state])].into_iter().chain(steps(state)).collect()
+        [probability(model.start()[state])].into_iter().chain(share(state)).chain(steps(state)).collect()
     };
-    Section::new("States", headings, model.state_names().iter().zip((0..).map(row)))
+    Section::new("States", headings.into_iter().flatten(), model.state_names().iter().zip((0..).map(row)))
 }
 
 fn of_durations(durations: &Durations, states: &[String]) -> Section {

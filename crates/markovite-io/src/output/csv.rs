@@ -61,6 +61,12 @@ impl Csv {
         }
     }
 
+    /// Adds each of `values`.
+    #[inline]
+    pub fn numbers(&mut self, values: &[f64]) -> &mut Self {
+        values.iter().fold(self, |csv, &value| csv.number(value))
+    }
+
     /// Adds a whole number.
     #[inline]
     pub fn integer(&mut self, value: impl itoa::Integer) -> &mut Self {

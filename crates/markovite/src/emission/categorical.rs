@@ -126,6 +126,11 @@ impl Categorical {
         nonzeros.iter().map(|count| priors.smoothing / count).collect()
     }
 
+    /// One state's probability of each symbol.
+    pub(crate) fn of_state(&self, state: usize) -> impl Iterator<Item = f64> {
+        self.table()[state..].iter().step_by(self.states).copied()
+    }
+
     /// `by_symbol` without the row for a missing symbol.
     fn table(&self) -> &[f64] {
         &self.by_symbol[..self.by_symbol.len() - self.states]

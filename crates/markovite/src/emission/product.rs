@@ -147,7 +147,7 @@ impl Product {
     }
 
     /// The part that has `column`, and the column's place within it.
-    pub(super) fn locate(&self, column: usize) -> (&Emission, Range<usize>) {
+    pub(crate) fn locate(&self, column: usize) -> (&Emission, Range<usize>) {
         let part = &self.parts[self.parts.partition_point(|part| part.columns.end <= column)];
         (&part.emission, part.columns.clone())
     }

@@ -4,7 +4,7 @@ use crate::form::{Table, count_stays};
 use crate::{Dynamics, Hmm, Statistics};
 
 /// What the chain's M-step needs.
-pub(super) struct Counts {
+pub(crate) struct Counts {
     pub start: Vec<f64>,
     /// Laid out like the model's own table.
     pub table: Table,

@@ -13,6 +13,7 @@ mod options;
 pub(crate) mod priors;
 mod report;
 mod search;
+mod selection;
 mod shape;
 mod solve;
 mod stationary;
@@ -31,7 +32,9 @@ pub use priors::Priors;
 pub use report::{Candidate, Fitted, Progress, Repair, Stop};
 pub(crate) use search::Points;
 pub(crate) use solve::solve;
+pub(crate) use counts::Counts;
 pub use stationary::stationary_distribution;
+pub(crate) use stationary::{long_run_shares, stationary_slopes};
 pub(crate) use step::{Rules, normalise, weighted_logs};
 pub use variational::Posterior;
 
@@ -100,12 +103,23 @@ fn fit_each_count(
         first_column: 0,
         stationary: options.start == Some(Start::Stationary),
     };
-    let mut best = fit_one_count(*options.states.start(), options, &rules, watcher)?;
+    let mut candidate = |states: usize| -> Result<Fitted> {
+        let mut fitted = fit_one_count(states, options, &rules, watcher)?;
+        let compared = options.states.start() < options.states.end() && backend.is_none();
+        if compared
+            && fitted.stopped != Stop::Interrupted
+            && !selection::assess(&mut fitted.candidates[0], &fitted.model, options, &rules, watcher)?
+        {
+            fitted.stopped = Stop::Interrupted;
+        }
+        Ok(fitted)
+    };
+    let mut best = candidate(*options.states.start())?;
     for states in options.states.clone().skip(1) {
         if best.stopped == Stop::Interrupted {
             break;
         }
-        let mut next = fit_one_count(states, options, &rules, watcher)?;
+        let mut next = candidate(states)?;
         best.candidates.append(&mut next.candidates);
         if next.bic < best.bic {
             best = Fitted { candidates: best.candidates, ..next };
@@ -172,7 +186,7 @@ fn fit_one_count(
     }
     let aic = 2.0 * (parameters as f64 - log_likelihood);
     let bic = parameters as f64 * rules.data.weighted_rows().ln() - 2.0 * log_likelihood;
-    let candidates = vec![Candidate { states, log_likelihood, aic, bic }];
+    let candidates = vec![Candidate { states, log_likelihood, aic, bic, icl: None, held_out: None }];
     let (model, iterations) = (named(model, options)?, history.len());
     Ok(Fitted {
         model,

@@ -12,6 +12,8 @@ use crate::{Covariance, Emission, Engine, FamilyKind, FormKind, Hmm, Transitions
 pub struct FitOptions {
     /// The numbers of states to try. The fit with the lowest BIC is kept.
     pub states: RangeInclusive<usize>,
+    /// The share of the rows that is held out, in a second fit of each count of a range: a fifth.
+    pub held_out: f64,
     /// The emission family.
     pub family: FamilyKind,
     /// The form of the chain. A plain starting model is lifted to it.
@@ -60,6 +62,7 @@ impl FitOptions {
     pub fn new(states: usize, family: FamilyKind) -> Self {
         Self {
             states: states..=states,
+            held_out: 0.2,
             family,
             form: FormKind::default(),
             constraints: Constraints::default(),

@@ -59,6 +59,11 @@ pub struct Candidate {
     pub aic: f64,
     /// The Bayesian information criterion.
     pub bic: f64,
+    /// The integrated completed likelihood: BIC with the joint probability of the data and the best
+    /// path in place of the likelihood. Like the next, it is found only for a range of counts.
+    pub icl: Option<f64>,
+    /// The log-likelihood of the last rows given the others, under a fresh fit to those others.
+    pub held_out: Option<f64>,
 }
 
 /// Why a fit ended.

@@ -21,7 +21,8 @@ struct Reduced {
 }
 
 impl Reduced {
-    fn new(mut matrix: Vec<f64>, states: usize) -> Option<Self> {
+    /// Only if every state can reach the first.
+    fn leading_to_the_first(mut matrix: Vec<f64>, states: usize) -> Option<Self> {
         let mut exits = vec![1.0; states];
         for k in (1..states).rev() {
             let (earlier, row) = matrix.split_at_mut(k * states);
@@ -36,8 +37,12 @@ impl Reduced {
         for k in 1..states {
             stationary[k] = (0..k).map(|i| stationary[i] * matrix[i * states + k]).sum();
         }
-        let reaches_all = normalise(&mut stationary) && stationary.iter().all(|&p| p > 0.0);
-        reaches_all.then_some(Self { states, matrix, exits, stationary })
+        normalise(&mut stationary).then_some(Self { states, matrix, exits, stationary })
+    }
+
+    /// Only if every state can reach every other.
+    fn new(matrix: Vec<f64>, states: usize) -> Option<Self> {
+        Self::leading_to_the_first(matrix, states).filter(|chain| !chain.stationary.contains(&0.0))
     }
 
     /// The h for which the derivative of Σ `starts` ln δ by transition (i, j) is δ(i) h(j), but
@@ -61,6 +66,18 @@ impl Reduced {
 /// The stationary distribution, if every state can reach every other.
 pub fn stationary_distribution(transitions: &Transitions) -> Option<Vec<f64>> {
     Some(Reduced::new(transitions.to_dense(), transitions.states())?.stationary)
+}
+
+/// The stationary distribution, if every state can reach the first.
+pub(crate) fn long_run_shares(transitions: &Transitions) -> Option<Vec<f64>> {
+    Some(Reduced::leading_to_the_first(transitions.to_dense(), transitions.states())?.stationary)
+}
+
+/// The derivative of Σ `starts` ln δ by each transition, but for a constant in each row.
+pub(crate) fn stationary_slopes(transitions: &Transitions, starts: &[f64]) -> Option<Vec<f64>> {
+    let chain = Reduced::new(transitions.to_dense(), transitions.states())?;
+    let h = chain.potentials(starts);
+    Some(chain.stationary.iter().flat_map(|share| h.iter().map(move |h| share * h)).collect())
 }
 
 /// Transitions that raise Σ `moves` ln A + Σ `starts` ln δ(A), and their δ. There is no closed

@@ -23,6 +23,9 @@ pub(crate) fn options(options: &FitOptions, data: &Data) -> Result<()> {
     if let Some(names) = &options.state_names {
         check::names("states", names, fewest).and(check::length("states", names.len(), most))?;
     }
+    if !(0.0..1.0).contains(&options.held_out) {
+        return refuse("held_out", format!("{} is not a share from 0 up to 1", options.held_out));
+    }
     if options.tolerance.is_some_and(f64::is_nan) {
         return refuse("tolerance", "NaN is not a number".into());
     }

@@ -25,7 +25,7 @@ pub struct Covariates {
 /// How the sums for one row of transitions are laid out. Its parameters are, for each target but
 /// the reference, an intercept and the coefficients.
 #[derive(Clone, Copy)]
-pub(super) struct Layout {
+pub(crate) struct Layout {
     pub features: usize,
     pub parameters: usize,
 }
@@ -48,7 +48,7 @@ impl Layout {
 }
 
 /// The targets that have parameters: all but staying or, if it cannot, the first possible one.
-pub(super) fn targets(from: usize, row: &[f64]) -> impl Iterator<Item = usize> + Clone + use<> {
+pub(crate) fn targets(from: usize, row: &[f64]) -> impl Iterator<Item = usize> + Clone + use<> {
     let first = row.iter().position(|&p| p > 0.0).filter(|_| row[from] == 0.0);
     (0..row.len()).filter(move |&to| to != first.unwrap_or(from))
 }

@@ -13,6 +13,7 @@ mod stays;
 mod table;
 
 pub use covariates::Covariates;
+pub(crate) use covariates::{Layout, targets};
 pub use durations::{DurationKind, Durations};
 pub use kind::FormKind;
 pub(crate) use lower::{Formed, Lowered};
