@@ -1,7 +1,8 @@
 """How often a default fit finds the optimum, and how long it takes, beside hmmlearn.
 
 Each seeded problem is data drawn from a random model. A fit succeeds if its log-likelihood comes
-within 1 of what plain EM reaches from the true parameters.
+within 1 of what plain EM reaches from the true parameters. Times are processor time, summed over
+threads: run it with OMP_NUM_THREADS=1, so that waiting threads count against neither side.
 """
 
 import argparse
@@ -123,8 +124,8 @@ def hmmlearn_fit(p: Problem, seed: int) -> Callable[[], float]:
 
 def markovite_fit(p: Problem, seed: int, restarts: int | None = None) -> Callable[[], float]:
     """Its defaults, given the family and the number of states."""
-    counted = p.family in ("categorical", "poisson")
-    family = {"emission": p.family} if counted else {"covariance": p.family}
+    is_form = p.family in ("diag", "full", "spherical", "tied")
+    family = {"covariance": p.family} if is_form else {"emission": p.family}
     model = mk.fit(
         p.observations, len(p.start), lengths=p.lengths, seed=seed, restarts=restarts, **family
     )
@@ -137,6 +138,10 @@ def from_the_truth(p: Problem) -> float:
         emission = mk.Categorical(*p.emission)
     elif p.family == "poisson":
         emission = mk.Poisson(*p.emission)
+    elif p.family == "multinomial":
+        emission = mk.Multinomial(*p.emission, TRIALS)
+    elif p.family == "mixture":
+        emission = mk.Mixture(p.emission[0], mk.Gaussian(*map(np.vstack, p.emission[1:])))
     else:
         means, matrices = p.emission
         spread = {
@@ -159,14 +164,14 @@ FITS = {
 
 
 def attempt(name: str, p: Problem, seed: int) -> tuple[float, float]:
-    """The log-likelihood reached, NaN if the fit fails, and the seconds that it took."""
-    began, seconds = time.perf_counter(), None
+    """The log-likelihood reached, NaN if the fit fails, and the processor seconds that it took."""
+    began, seconds = time.process_time(), None
     try:
         score = FITS[name](p, seed)
-        seconds = time.perf_counter() - began
+        seconds = time.process_time() - began
         return score(), seconds
     except ValueError:
-        return np.nan, seconds or time.perf_counter() - began
+        return np.nan, seconds or time.process_time() - began
 
 
 def main() -> int:
@@ -179,14 +184,20 @@ def main() -> int:
     logging.disable(logging.WARNING)
 
     names = [name for name in FITS if not (args.alone and name == "hmmlearn")]
-    results = {name: [] for name in names}
+    results, families = {name: [] for name in names}, []
     for seed in range(args.first, args.first + args.problems):
         p = problem(seed)
         wanted = from_the_truth(p)
+        families.append(p.family)
         for name in names:
             score, seconds = attempt(name, p, seed)
             results[name].append((score >= wanted - 1, not np.isfinite(score), seconds))
 
+    print(f"{'found, and seconds':<24}" + "".join(f"{name:>22}" for name in names))
+    for family in dict.fromkeys(families):
+        own = np.equal(families, family)
+        sums = [np.array(results[name])[own].sum(0) for name in names]
+        print(f"{family:<14}{own.sum():10}" + "".join(f"{s[0]:13.0f}{s[2]:9.2f}" for s in sums))
     totals = {name: np.sum(rows, axis=0) for name, rows in results.items()}
     print(f"{args.problems} problems{'found':>16}{'rate':>8}{'failed':>8}{'seconds':>9}")
     for name, (found, failed, seconds) in totals.items():

@@ -78,7 +78,7 @@ impl<'a> Contest<'a> {
     }
 
     fn usual_starts(&self) -> usize {
-        self.affordable(8 + self.states.min(16))
+        self.affordable(8 + 2 * self.states.min(12))
     }
 
     /// The `index`th starting model, with `spare` states too many.
@@ -169,9 +169,9 @@ impl<'a> Contest<'a> {
         Ok(field)
     }
 
-    /// The best of the models that splitting one of `leader`'s states and merging two leads to.
-    fn reshaped(&self, leader: &Runner, pass: usize, race: &mut Race) -> Result<Vec<Runner>> {
-        let (rules, states, model) = (&self.rules, self.states, &*leader.model);
+    /// The best two of the models that splitting one of `model`'s states leads to.
+    pub fn splits(&self, model: &Hmm, pass: usize, race: &mut Race) -> Result<Vec<Runner>> {
+        let (rules, states) = (&self.rules, self.states);
         let posteriors = model.on(rules.data)?.using(rules.engine).smooth()?;
         let count = self.affordable(states.clamp(4, MOST_SPLITS));
         let attempts = (pass * count..(pass + 1) * count).collect();
@@ -188,6 +188,14 @@ impl<'a> Contest<'a> {
         race.narrow(&mut larger, 2, RESHAPED_ROUNDS, rules)?;
         race.leg(&mut larger, RESHAPED_ROUNDS, rules)?;
         larger.retain(|_| race.flow.is_continue());
+        Ok(larger)
+    }
+
+    /// The best of the models that splitting one of `leader`'s states and merging two leads to.
+    pub fn reshaped(&self, leader: &Runner, pass: usize, race: &mut Race) -> Result<Vec<Runner>> {
+        let (rules, states) = (&self.rules, self.states);
+        let count = self.affordable(states.clamp(4, MOST_SPLITS));
+        let larger = self.splits(&leader.model, pass, race)?;
         let merges = share_out(larger, count * self.work / 2, rules, |parent, rules| {
             let visits = &parent.visits;
             // The leader again would outrun every rival that is still on its way up.

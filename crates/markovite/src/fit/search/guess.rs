@@ -179,8 +179,17 @@ impl<'a> Guesser<'a> {
         rules: &Rules,
         weigh: impl Fn(usize, &mut [f64]),
     ) -> Result<Emission> {
-        let template = self.pooled.family().blend(&vec![vec![(0, 1.0)]; states])?;
-        let (family, width) = (template.family(), template.width());
+        self.refitted(&self.pooled.family().blend(&vec![vec![(0, 1.0)]; states])?, rules, weigh)
+    }
+
+    /// The same by one step from `template`, which matters to a family with no closed form.
+    pub fn refitted(
+        &self,
+        template: &Emission,
+        rules: &Rules,
+        weigh: impl Fn(usize, &mut [f64]),
+    ) -> Result<Emission> {
+        let (family, width, states) = (template.family(), template.width(), template.states());
         let (mut sums, mut visits) = (vec![0.0; family.sums()], vec![0.0; states]);
         let mut observations = vec![Row::ZERO; BLOCK_STEPS * width];
         let mut posteriors = vec![Row::ZERO; BLOCK_STEPS * states];

@@ -2,15 +2,24 @@
 
 use std::ops::ControlFlow;
 
-use super::guess::{with_even_start, with_parts};
-use super::race::Race;
-use super::{entrant, starting_model};
-use crate::fit::{FitOptions, Parts, Rules, Watcher, normalise};
-use crate::{CovarianceKind, Emission, Error, FamilyKind, Gaussian, Hmm, Mixture, Result};
+use super::contest::Contest;
+use super::excerpt::Excerpt;
+use super::guess::{Guesser, with_even_start, with_parts};
+use super::race::{Race, merit, runner};
+use super::regroup::{gaussian, grouped, unfolded};
+use super::{entrant, excerpt_rows, starting_model};
+use crate::fit::{FitOptions, Parts, Priors, Rules, Watcher};
+use crate::{CovarianceKind, FamilyKind, Hmm, Mixture, Result};
 
 /// The most components in all for which a state apiece is tried.
 const MOST_GROUPED: usize = 64;
 const ROUNDS: usize = 9;
+/// Regrouping ends after this many passes, or this many in a row that gain less than `PROGRESS`.
+const MOST_PASSES: usize = 16;
+const MOST_FAILURES: usize = 3;
+const PROGRESS: f64 = 0.5;
+/// Keeps EM from giving up early on a move or a component.
+const SMOOTHING: f64 = 0.5;
 
 /// Races two accounts: that a state's components lie together, so that one Gaussian finds the
 /// state, and that they lie apart, so that each looks like a state of its own.
@@ -23,15 +32,17 @@ pub(super) fn starting_mixture(
 ) -> Result<(Hmm, ControlFlow<()>)> {
     Mixture::check_components(each)?;
     let mut simpler = options.clone();
-    simpler.family = FamilyKind::Gaussian(covariance);
+    (simpler.family, simpler.start) = (FamilyKind::Gaussian(covariance), None);
     let (together, mut flow) = starting_model(states, parts, &simpler, rules, watcher)?;
     let mut models = vec![spread_out(&together, each, 1.0)?];
-    if options.starts() != Some(1) && each > 1 && flow.is_continue() {
+    let searches = options.starts() != Some(1) && each > 1;
+    let regroups = searches && parts.are_empty() && states * each <= MOST_GROUPED;
+    let mut apart = None;
+    if searches && flow.is_continue() {
         models.push(spread_out(&together, each, -1.0)?);
-        if parts.are_empty() && states * each <= MOST_GROUPED {
-            let apart;
-            (apart, flow) = starting_model(states * each, parts, &simpler, rules, watcher)?;
-            models.push(grouped(&apart, each)?);
+        if regroups {
+            let found = starting_model(states * each, parts, &simpler, rules, watcher)?;
+            (apart, flow) = (Some(found.0), found.1);
         }
     }
     let enter = |model| entrant(with_parts(model, parts)?, rules);
@@ -41,56 +52,64 @@ pub(super) fn starting_mixture(
     if field.len() > 1 {
         race.narrow(&mut field, 1, ROUNDS, rules)?;
     }
-    Ok((field.swap_remove(0).model.into_owned(), race.flow))
+    let mut winner = field.swap_remove(0).model.into_owned();
+    if let Some(apart) = apart.filter(|_| race.flow.is_continue()) {
+        let rows = excerpt_rows(apart.states(), apart.emission(), rules);
+        let excerpt = Excerpt::new(rules.data, rows, true);
+        let data = excerpt.data()?;
+        let priors = &Priors { smoothing: SMOOTHING, ..Priors::default() };
+        let on_excerpt = Rules { data: &data, backend: None, stationary: false, priors, ..*rules };
+        let rival = rearranged(winner.clone(), apart, &excerpt, options, &mut race, &on_excerpt)?;
+        field = vec![enter(rival)?, enter(winner)?];
+        race.narrow(&mut field, 1, ROUNDS, rules)?;
+        winner = field.swap_remove(0).model.into_owned();
+    }
+    Ok((winner, race.flow))
 }
 
-fn gaussian(emission: &Emission) -> Result<&Gaussian> {
-    let Emission::Gaussian(gaussian) = emission else {
-        return Err(Error::invalid("emission", "a mixture's components are Gaussians"));
+/// The best mixture that regrouping the states of `apart` leads to, and then moving components
+/// between states and splitting and merging states, for as long as that helps.
+fn rearranged(
+    first: Hmm,
+    apart: Hmm,
+    excerpt: &Excerpt,
+    options: &FitOptions,
+    race: &mut Race,
+    rules: &Rules,
+) -> Result<Hmm> {
+    let (states, each, parts) = (first.states(), apart.states() / first.states(), Parts::default());
+    let contest = |like: &Hmm| {
+        let blank = like.emission().family().blend(&[vec![(0, 1.0)]])?;
+        Contest::new(like.states(), &parts, options, Guesser::new(excerpt, blank, rules)?, *rules)
     };
-    Ok(gaussian)
+    let (of_states, of_components) = (contest(&first)?, contest(&apart)?);
+    let (mut field, mut chains, mut failures) = (vec![runner(first)], vec![runner(apart)], 0);
+    race.leg(&mut field, 2 * ROUNDS, rules)?;
+    for pass in 0..MOST_PASSES {
+        if race.flow.is_break() || failures == MOST_FAILURES {
+            break;
+        }
+        let before = merit(&field[0], rules);
+        chains.extend(unfolded(&field[0].model).map(runner));
+        race.leg(&mut chains, ROUNDS, rules)?;
+        let mut larger = of_components.splits(&chains[0].model, pass, race).unwrap_or_default();
+        chains.append(&mut larger);
+        let climbed = chains.drain(..).filter(|chain| !chain.visits.is_empty());
+        let groupings = climbed.flat_map(|chain| grouped(&chain.model, &chain.visits, states, each));
+        let mut rivals: Vec<_> = groupings.map(runner).collect();
+        race.narrow(&mut rivals, 1, ROUNDS / 2, rules)?;
+        field.append(&mut rivals);
+        race.leg(&mut field, 2 * ROUNDS, rules)?;
+        field.extend(of_states.reshaped(&field[0], pass, race).unwrap_or_default());
+        race.leg(&mut field, 0, rules)?;
+        field.truncate(1);
+        failures = if merit(&field[0], rules) > before + PROGRESS { 0 } else { failures + 1 };
+    }
+    Ok(field.swap_remove(0).model.into_owned())
 }
 
 /// See [`Mixture::spread_out`].
 fn spread_out(model: &Hmm, each: usize, turn: f64) -> Result<Hmm> {
     let mixture = Mixture::spread_out(gaussian(model.emission())?, each, turn)?;
     with_even_start(model.transitions().to_dense(), mixture.into())
-}
-
-/// The states of `model` in groups of `each`. Components of one state lead to the same places.
-fn grouped(model: &Hmm, each: usize) -> Result<Hmm> {
-    let (all, states, moves) =
-        (model.states(), model.states() / each, model.transitions().to_dense());
-    let overlap = |a: usize, b: usize| {
-        (0..all).map(|to| (moves[a * all + to] * moves[b * all + to]).sqrt()).sum::<f64>()
-    };
-    let overlaps: Vec<_> = (0..all * all).map(|at| overlap(at / all, at % all)).collect();
-    let (mut left, mut order) = ((0..all).collect::<Vec<_>>(), Vec::new());
-    while !left.is_empty() {
-        let group_of = |&first: &usize| {
-            let mut group = left.clone();
-            group.sort_by(|&a, &b| overlaps[first * all + b].total_cmp(&overlaps[first * all + a]));
-            group.truncate(each);
-            (overlaps[first * all + group[each - 1]], group)
-        };
-        order.extend(
-            left.iter().map(group_of).max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default().1,
-        );
-        left.retain(|state| !order.contains(state));
-    }
-    let model = model.reordered(&order)?;
-    let shares =
-        crate::stationary_distribution(model.transitions()).unwrap_or_else(|| vec![1.0; all]);
-    let mut moves = vec![0.0; states * states];
-    for (from, to, p) in model.transitions().entries() {
-        moves[from / each * states + to / each] += shares[from] * p;
-    }
-    let mut weights = shares;
-    for row in weights.chunks_exact_mut(each) {
-        normalise(row);
-    }
-    with_even_start(
-        moves,
-        Mixture::new(states, weights, gaussian(model.emission())?.clone())?.into(),
-    )
 }

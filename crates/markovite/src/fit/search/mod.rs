@@ -10,7 +10,9 @@ mod excerpt;
 mod guess;
 mod mixture;
 mod points;
+mod polish;
 mod race;
+mod regroup;
 mod reshape;
 
 use std::collections::BTreeSet;
@@ -108,7 +110,11 @@ pub(crate) fn starting_model(
         let rounds = if excerpt.rows() == data.rows() { 9 } else { 3 };
         race.narrow(&mut field, 1, rounds, rules)?;
     }
-    let winner = field.swap_remove(0).model;
+    let mut winner = field.swap_remove(0).model.into_owned();
+    let patient = options.start.is_some() && options.starts() != Some(1) && parts.are_empty();
+    if patient && polish::is_worthwhile(&winner, rules) {
+        winner = polish::polished(winner, blank, options.seed, race, rules)?;
+    }
     // EM is slow to leave a start that has all but settled on one state.
     let start = parts.start.clone().unwrap_or_else(|| vec![1.0 / states as f64; states]);
     Ok((

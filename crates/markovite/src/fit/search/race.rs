@@ -82,11 +82,16 @@ impl<'a> Race<'a> {
             runners.retain(|_| outcomes.next().is_some_and(Result::is_ok));
             rank(runners);
             left -= now;
-            self.progress.round += now;
-            self.progress.log_likelihood = runners[0].history[runners[0].history.len() - 1];
-            self.flow = (self.watcher)(&self.progress);
+            self.tell(now, &runners[0]);
         }
         Ok(())
+    }
+
+    /// Tells the caller of `rounds` more, after which `leader` is ahead.
+    pub fn tell(&mut self, rounds: usize, leader: &Runner) {
+        self.progress.round += rounds;
+        self.progress.log_likelihood = leader.history[leader.history.len() - 1];
+        self.flow = (self.watcher)(&self.progress);
     }
 
     /// Legs of `rounds`, each of which halves the field, until only `keep` are left.

@@ -3,9 +3,10 @@
 
 use super::guess::{Aspect, Guesser, View, with_even_start};
 use super::points::Points;
+use super::regroup;
 use crate::fit::Rules;
 use crate::sample::Generator;
-use crate::{Hmm, Result};
+use crate::{Emission, Hmm, Result};
 
 /// The share of each row of transitions that a reshaped model spreads evenly, so that a move that
 /// its parent had given up on can come back.
@@ -50,7 +51,11 @@ fn merged(model: &Hmm, visits: &[f64], (a, b): (usize, usize)) -> Result<Hmm> {
     for (from, to, p) in model.transitions().entries() {
         moves[place(from) * states + place(to)] += weight(from) * p;
     }
-    with_even_start(moves, model.emission().family().blend(&recipes)?)
+    let emission = match model.emission() {
+        Emission::Mixture(mixture) => regroup::blended(mixture, &recipes)?,
+        other => other.family().blend(&recipes)?,
+    };
+    with_even_start(moves, emission)
 }
 
 /// The models that merging each of `pairs` gives, likeliest first.
@@ -102,7 +107,9 @@ pub(crate) fn split(
     };
     let doubt = if guesser.pooled.family().is_nominal() { 0.05 } else { 0.002 };
     let kept = |row: usize| if sides[row] < 0.0 { 1.0 - doubt } else { doubt };
-    let emission = guesser.emission(last + 1, rules, |row, weights| {
+    let copies: Vec<_> = (0..last).chain([state]).map(|old| vec![(old, 1.0)]).collect();
+    let template = model.emission().family().blend(&copies)?;
+    let emission = guesser.refitted(&template, rules, |row, weights| {
         weights[..last].copy_from_slice(&posteriors[row * last..][..last]);
         (weights[state], weights[last]) = (own[row] * kept(row), own[row] * (1.0 - kept(row)));
     })?;
