@@ -19,7 +19,8 @@ FORMS = {
     "order": REALS.replace(later=[[[0.9, 0.1], [0.2, 0.8], [0.5, 0.5], [0.4, 0.6]]]),
     "arcs": REALS.replace(emits="arcs", emission=mk.Gaussian([0, 1, 2, 4], [1, 1, 2, 1])),
     "durations": REALS.replace(
-        transitions=[[0, 1], [1, 0]], durations={"family": "poisson", "means": [3, 6], "longest": 25}
+        transitions=[[0, 1], [1, 0]],
+        durations={"family": "poisson", "means": [3, 6], "longest": 25},
     ),
 }
 DRIVEN = REALS.replace(
@@ -47,14 +48,34 @@ def test_covariates_keep_their_last_values():
     assert_allclose(DRIVEN.forecast(seen, 3).states, expected, atol=1e-12)
 
 
+def test_an_autoregression_is_forecast_from_its_own_forecasts():
+    same = mk.GaussianRegression([1, 1], [[0.5, 0.2]] * 2, [4, 4], lags=2)
+    found = mk.HMM([0.4, 0.6], MOVES, same).forecast([0.0, 10, 2], 3, quantiles=[0.975])
+    assert_allclose(found.mean[:, 0], [4, 3.4, 3.5])
+    reach = found.quantiles[0.975][:, 0] - found.mean[:, 0]
+    assert reach[0] == pytest.approx(2 * 1.959964)
+    assert_allclose(reach, 2 * 1.96 * np.sqrt([1, 1.25, 1.25 + 0.45**2]), rtol=0.02)
+
+    apart = mk.HMM([1, 0], MOVES, mk.GaussianRegression([0, 5], [[0.9], [-0.5]], [1, 2], lags=1))
+    first = MOVES[0] * [0.9 * 2, 5 - 0.5 * 2]
+    second = (MOVES[0] @ MOVES) @ [0, 5] + first @ MOVES @ [0.9, -0.5]
+    assert_allclose(apart.forecast([2.0], 2).mean[:, 0], [first.sum(), second])
+    with pytest.raises(ValueError, match="needs the last 1 values"):
+        apart.forecast([2.0, np.nan], 2)
+
+
 def test_means_and_quantiles_are_those_of_the_mixture():
     levels = [1e-6, 0.3, 0.5, 0.999]
     for scale, offset in (1, 0), (1e-9, 0), (1e3, 1e9):
         means, spreads = np.array([0, 3]) * scale + offset, np.array([1, 2]) * scale
-        found = REALS.replace(emission=mk.Gaussian(means, spreads**2)).forecast(means, 3, quantiles=levels)
+        found = REALS.replace(emission=mk.Gaussian(means, spreads**2)).forecast(
+            means, 3, quantiles=levels
+        )
         assert_allclose(found.mean[:, 0], found.states @ means)
         for level, values in found.quantiles.items():
-            assert_allclose((found.states * stats.norm.cdf(values, means, spreads)).sum(1), level, rtol=1e-8)
+            assert_allclose(
+                (found.states * stats.norm.cdf(values, means, spreads)).sum(1), level, rtol=1e-8
+            )
     found = COUNTS.forecast([1, 880], 3, quantiles=levels)
     cdf = found.states @ stats.poisson.cdf(np.arange(2000), [[2], [900]])
     for level, values in found.quantiles.items():
@@ -78,7 +99,12 @@ def test_a_frame_gives_frames_with_keys_and_steps(library):
     frame = library.DataFrame({"id": ["b", "a", "b"], "x": [0.1, 3.0, 0.5]})
     states = REALS.forecast(frame, 2, by="id").states
     states = states.reset_index() if library is pd else states
-    assert list(zip(states["id"], states["step"], strict=True)) == [("b", 1), ("b", 2), ("a", 1), ("a", 2)]
+    assert list(zip(states["id"], states["step"], strict=True)) == [
+        ("b", 1),
+        ("b", 2),
+        ("a", 1),
+        ("a", 2),
+    ]
     assert_allclose(list(states["S1"])[2:], REALS.forecast([3.0], 2).states[:, 1])
     assert list(REALS.residuals(frame, by="id")["x"])[1] == REALS.residuals([3.0]).item()
 
@@ -169,11 +195,16 @@ def test_class_probabilities_are_bayes_rule():
 def test_a_classifier_learns_from_a_frame_or_a_list(library):
     quick = REALS.replace(transitions=[[0.3, 0.7], [0.7, 0.3]])
     kinds = ["slow", "quick", "slow"] * 4
-    x = [(REALS if kind == "slow" else quick).sample(150, seed=at)[0] for at, kind in enumerate(kinds)]
+    x = [
+        (REALS if kind == "slow" else quick).sample(150, seed=at)[0]
+        for at, kind in enumerate(kinds)
+    ]
     columns = {"trial": np.repeat(range(12), 150), "kind": np.repeat(kinds, 150), "x": np.ravel(x)}
     frame = library.DataFrame(columns)
     classifier = mk.Classifier.fit(frame, "kind", 2, by="trial")
-    assert classifier.predict(frame, by="trial") == kinds == mk.Classifier.fit(x, kinds, 2).predict(x)
+    assert (
+        classifier.predict(frame, by="trial") == kinds == mk.Classifier.fit(x, kinds, 2).predict(x)
+    )
     assert classifier.priors == {"slow": 8, "quick": 4}
     assert list(classifier.probabilities(frame, by="trial")["quick"])[1] > 0.99
 

@@ -20,7 +20,11 @@ def test_the_browser_finds_every_plot_and_no_markup_from_the_data(tmp_path, leve
     report = [sys.executable, "-m", "markovite", "report", "m.json", "d.csv", "-o", "r.html"]
     subprocess.run(report, cwd=tmp_path, check=True)
 
-    flags = [*QUIET.split(), "--disable-component-update", f"--user-data-dir={tmp_path / 'profile'}"]
+    flags = [
+        *QUIET.split(),
+        "--disable-component-update",
+        f"--user-data-dir={tmp_path / 'profile'}",
+    ]
     flags += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
     command = [CHROMIUM, *flags, "--dump-dom", (tmp_path / "r.html").as_uri()]
     page = subprocess.run(command, check=True, capture_output=True, text=True).stdout

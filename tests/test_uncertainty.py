@@ -12,12 +12,19 @@ MODELS = FORMS | {
     "counts": COUNTS,
     "symbols": SYMBOLS,
     "covariates": DRIVEN,
+    "lags": mk.HMM(
+        [0.4, 0.6], MOVES, mk.GaussianRegression([0, 5], [[0.9], [-0.5]], [1, 2], lags=1)
+    ),
     "ends": REALS.replace(transitions=[[0.8, 0.1], [0.3, 0.65]], end=[0.1, 0.05]),
-    "full": mk.HMM([0.4, 0.6], MOVES, mk.Gaussian([[0, 0], [2, 1]], covariances=[[[1, 0.5], [0.5, 2]]] * 2)),
+    "full": mk.HMM(
+        [0.4, 0.6], MOVES, mk.Gaussian([[0, 0], [2, 1]], covariances=[[[1, 0.5], [0.5, 2]]] * 2)
+    ),
     "negative binomial stays": STAYS.replace(
         durations={"family": "negative-binomial", "means": [3, 6], "shapes": [2, 0.7], "longest": 9}
     ),
-    "free stays": STAYS.replace(durations={"family": "free", "probs": [[0.2, 0.5, 0.3], [0.6, 0.3, 0.1]]}),
+    "free stays": STAYS.replace(
+        durations={"family": "free", "probs": [[0.2, 0.5, 0.3], [0.6, 0.3, 0.1]]}
+    ),
 }
 
 
@@ -25,7 +32,9 @@ def distribution_of(name):
     """What the entries of one distribution have in common, if this is such an entry."""
     array, labels = name[:-1].split("[")
     row = labels.split(", ")[0]
-    return {"start": "start", "transitions": row, "end": row}.get(array, (array, row) if "probs" in array else None)
+    return {"start": "start", "transitions": row, "end": row}.get(
+        array, (array, row) if "probs" in array else None
+    )
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -37,12 +46,16 @@ def test_the_gradient_matches_differences_of_the_score(name):
     for key, value in values.items():
         # A probability takes from another of its distribution.
         group = distribution_of(key)
-        peers = [k for k, p in values.items() if group and distribution_of(k) == group and k != key and p]
+        peers = [
+            k for k, p in values.items() if group and distribution_of(k) == group and k != key and p
+        ]
         if group and not (peers and value):
             continue
         signs = {key: 1} | dict.fromkeys(peers[:1], -1)
         ahead, behind = (
-            model.with_values({k: values[k] + sign * step for k, sign in signs.items()}).score(*data)
+            model.with_values({k: values[k] + sign * step for k, sign in signs.items()}).score(
+                *data
+            )
             for step in (1e-6, -1e-6)
         )
         exact = sum(sign * gradient[k] for k, sign in signs.items())
@@ -53,7 +66,10 @@ def test_the_gradient_matches_differences_of_the_score(name):
 
 @pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1e-6, 0), (1e6, 0), (1, 1e10)])
 def test_errors_where_the_states_are_certain_are_the_textbook_ones(scale, offset):
-    x = np.tile(np.r_[np.tile([-1, 0, 1, 0], 5), np.tile([99, 100, 101, 100], 10)], 5) * scale + offset
+    x = (
+        np.tile(np.r_[np.tile([-1, 0, 1, 0], 5), np.tile([99, 100, 101, 100], 10)], 5) * scale
+        + offset
+    )
     found = mk.fit(x, 2, "gaussian", start="free").uncertainty(x).estimates
     expected = {
         "means[S0, value]": np.sqrt(0.5 / 100) * scale,
@@ -79,12 +95,27 @@ def test_a_stationary_start_follows_the_transitions():
         chain = np.array([b, a]) / (a + b), [[1 - a, a], [b, 1 - b]]
         return mk.HMM(*chain, mk.Poisson(rates)).score(x)
 
-    at, steps = np.r_[model.transitions[[0, 1], [1, 0]], model.emission.rates[:, 0]], 1e-4 * np.eye(4)
-    bend = [[score(*at + i + j) - score(*at + i - j) - score(*at - i + j) + score(*at - i - j) for j in steps] for i in steps]
+    at, steps = (
+        np.r_[model.transitions[[0, 1], [1, 0]], model.emission.rates[:, 0]],
+        1e-4 * np.eye(4),
+    )
+    bend = [
+        [
+            score(*at + i + j) - score(*at + i - j) - score(*at - i + j) + score(*at - i - j)
+            for j in steps
+        ]
+        for i in steps
+    ]
     covariance = np.linalg.inv(-np.array(bend) / 4e-8)
     slope = np.array([-at[1], at[0], 0, 0]) / (at[0] + at[1]) ** 2
     found = model.uncertainty(x).estimates
-    names = "transitions[S0, S1]", "transitions[S1, S0]", "rates[S0, value]", "rates[S1, value]", "start[S0]"
+    names = (
+        "transitions[S0, S1]",
+        "transitions[S1, S0]",
+        "rates[S0, value]",
+        "rates[S1, value]",
+        "start[S0]",
+    )
     expected = np.sqrt([*covariance.diagonal(), slope @ covariance @ slope])
     assert_allclose([found[name].standard_error for name in names], expected, rtol=2e-3)
 
@@ -105,7 +136,16 @@ def test_what_the_data_cannot_settle_has_no_interval():
     x = COUNTS.sample(300, seed=0).observations
     moves = [[0.9, 0.1, 0], [0.3, 0.7, 0], [0.3, 0.3, 0.4]]
     idle = mk.HMM([0.5, 0.5, 0], moves, mk.Poisson([2, 900, 40]))
-    found = idle.uncertainty(x, fixed=["start", "rates[S0, value]", "rates[S1, value]", "transitions[S0, S0]", "transitions[S1, S1]"])
+    found = idle.uncertainty(
+        x,
+        fixed=[
+            "start",
+            "rates[S0, value]",
+            "rates[S1, value]",
+            "transitions[S0, S0]",
+            "transitions[S1, S1]",
+        ],
+    )
     assert found.estimates["rates[S2, value]"].standing == "undetermined"
     assert found.estimates["transitions[S2, S1]"].standing == "undetermined"
     assert found.estimates["transitions[S0, S2]"].standing == "boundary"
@@ -115,7 +155,9 @@ def test_what_the_data_cannot_settle_has_no_interval():
     twins = mk.HMM([0.4, 0.6], MOVES, mk.Poisson([y.mean()] * 2))
     found = twins.uncertainty(y, tied=[["rates"]]).estimates
     assert found["transitions[S0, S1]"].standing == "undetermined"
-    assert found["rates[S0, value]"].standard_error == pytest.approx(np.sqrt(y.mean() / 300), rel=1e-3)
+    assert found["rates[S0, value]"].standard_error == pytest.approx(
+        np.sqrt(y.mean() / 300), rel=1e-3
+    )
 
 
 def test_intervals_cover_the_truth_as_often_as_they_claim():

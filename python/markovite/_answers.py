@@ -103,7 +103,9 @@ class Answers:
             elif values is not None:
                 figures[:, :, at] = values.T
         mean, *rest = (table(values, names) for values in figures)
-        return Forecast(table(states, self._core.states()), mean, dict(zip(levels, rest, strict=True)), symbols)
+        return Forecast(
+            table(states, self._core.states()), mean, dict(zip(levels, rest, strict=True)), symbols
+        )
 
     def stationary(self) -> Floats:
         """The share of the steps that each state takes in the long run, from the model's start."""
@@ -144,7 +146,9 @@ class Answers:
             for name in values.keys() - own.keys():
                 raise ValueError(f"values: {_native.unknown_name(str(name), list(own))}")
             values = list((own | dict(values)).values())
-        return self._wrap(_native.with_values(self._core, numbers("values", values).ravel().tolist()))
+        return self._wrap(
+            _native.with_values(self._core, numbers("values", values).ravel().tolist())
+        )
 
     def gradient(
         self,
@@ -183,7 +187,9 @@ class Answers:
         """
         given = self._given(data, lengths, by, columns, threads)[0]
         held = [] if fixed is None else listed(fixed)
-        rows, covariance, doubts = _native.uncertainty(given, level, held, [listed(group) for group in tied])
+        rows, covariance, doubts = _native.uncertainty(
+            given, level, held, [listed(group) for group in tied]
+        )
         for doubt in doubts:
             warnings.warn(doubt, FitWarning, stacklevel=2)
         return Uncertainty({name: Estimate(*row) for name, row in rows}, covariance)

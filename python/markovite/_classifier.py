@@ -23,7 +23,9 @@ class Classifier:
         priors: How common each class is, in any unit. By default they are alike.
     """
 
-    def __init__(self, models: Mapping[Any, HMM], priors: Mapping[Any, float] | None = None) -> None:
+    def __init__(
+        self, models: Mapping[Any, HMM], priors: Mapping[Any, float] | None = None
+    ) -> None:
         self.models = dict(models)
         if not self.models or not all(isinstance(model, HMM) for model in self.models.values()):
             raise TypeError("models: expected a model for each class")
@@ -32,7 +34,9 @@ class Classifier:
         self.priors = {name: 1.0 if priors is None else float(priors[name]) for name in self.models}
 
     @classmethod
-    def fit(cls, data: Any, classes: Any, states: int | range | str, **options: Any) -> "Classifier":
+    def fit(
+        cls, data: Any, classes: Any, states: int | range | str, **options: Any
+    ) -> "Classifier":
         """Fits each class's sequences, and takes their numbers for the priors.
 
         Args:
@@ -69,7 +73,11 @@ class Classifier:
 
         # Likelihoods compare only in one family, over the same columns and symbols.
         shared = fit(data, 1, **{key: options[key] for key in _READING if key in options})
-        each = [part.family for part in getattr(shared.emission, "parts", ()) for _ in range(part._core.width)]
+        each = [
+            part.family
+            for part in getattr(shared.emission, "parts", ())
+            for _ in range(part._core.width)
+        ]
         options["emission"] = options.get("emission") or ",".join(each) or shared.emission.family
         if frame and not (options.get("columns") or options.get("covariates")):
             options["columns"] = shared.columns
@@ -89,7 +97,11 @@ class Classifier:
     ) -> Any:
         """P(class | sequence): sequences x classes. With `by`, it is a frame with their keys."""
         table, frame = self._table(data, lengths, by, columns, threads)
-        return frame.by_sequence(table, [str(name) for name in self.models]) if frame and frame.by else table
+        return (
+            frame.by_sequence(table, [str(name) for name in self.models])
+            if frame and frame.by
+            else table
+        )
 
     def predict(
         self,

@@ -66,7 +66,11 @@ class Frame:
 
     def by_sequence(self, values: NDArray[Any], names: Sequence[str], steps: int = 0) -> Any:
         """A frame with a row for each sequence, or for each of `steps` after it, under its key."""
-        rows = np.zeros(len(values), np.intp) if self.lengths is None else self._first_rows().repeat(steps or 1)
+        rows = (
+            np.zeros(len(values), np.intp)
+            if self.lengths is None
+            else self._first_rows().repeat(steps or 1)
+        )
         ahead = np.arange(len(values)) % steps + 1 if steps else None
         return self._labelled(rows, ahead, values, list(names))
 
@@ -83,7 +87,9 @@ class Frame:
         firsts = np.cumsum(self.lengths) - self.lengths
         return firsts if self._rows is None else self._rows[firsts]
 
-    def _labelled(self, rows: NDArray[np.intp], steps: Any, values: NDArray[Any], names: list[str]) -> Any:
+    def _labelled(
+        self, rows: NDArray[np.intp], steps: Any, values: NDArray[Any], names: list[str]
+    ) -> Any:
         raise NotImplementedError
 
     def _in_row_order(self, steps: NDArray[Any]) -> NDArray[Any]:
@@ -162,7 +168,9 @@ class _Pandas(Frame):
     def _keyed(self, rows: NDArray[np.intp], scores: NDArray[Any]) -> Any:
         return self._labelled(rows, None, scores, ["log_likelihood"])["log_likelihood"]
 
-    def _labelled(self, rows: NDArray[np.intp], steps: Any, values: NDArray[Any], names: list[str]) -> Any:
+    def _labelled(
+        self, rows: NDArray[np.intp], steps: Any, values: NDArray[Any], names: list[str]
+    ) -> Any:
         pandas, keys = sys.modules["pandas"], [key.take(rows) for key in self._keys()]
         keys += [] if steps is None else [pandas.Index(steps, name="step")]
         index = pandas.MultiIndex.from_arrays(keys) if len(keys) > 1 else pandas.Index(keys[0])
@@ -201,7 +209,9 @@ class _Polars(Frame):
     def _keyed(self, rows: NDArray[np.intp], scores: NDArray[Any]) -> Any:
         return self._keys()[rows].with_columns(self._series("log_likelihood", scores))
 
-    def _labelled(self, rows: NDArray[np.intp], steps: Any, values: NDArray[Any], names: list[str]) -> Any:
+    def _labelled(
+        self, rows: NDArray[np.intp], steps: Any, values: NDArray[Any], names: list[str]
+    ) -> Any:
         keys = self._keys()[rows].get_columns() if self.by else []
         if steps is not None:
             keys.append(self._series("ahead" if "step" in [*names, *self.by] else "step", steps))

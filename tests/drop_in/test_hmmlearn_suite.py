@@ -27,7 +27,9 @@ def test_hmmlearns_own_suite(tmp_path):
     environment = os.environ | {"PYTHONPATH": paths, "HMMLEARN_SEED": "0", "OMP_NUM_THREADS": "1"}
     options = "-q -rf --tb=no -c pytest.ini -p redirect -p no:cacheprovider --import-mode=importlib"
     command = [sys.executable, "-m", "pytest", *options.split(), tests]
-    output = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True).stdout
+    output = subprocess.run(
+        command, cwd=tmp_path, env=environment, capture_output=True, text=True
+    ).stdout
     failed = re.findall(r"^FAILED (\S+)", output, re.MULTILINE)
     assert [name for name in failed if not any(part in name for part in EXCUSED)] == []
     assert int(re.search(r"(\d+) passed", output)[1]) >= 270, output

@@ -51,8 +51,12 @@ impl Query {
     }
 
     /// Likewise, for a question that takes the data itself.
-    pub fn with_data<T>(&self, question: impl FnOnce(&markovite::Data) -> markovite::Result<T>) -> Result<T> {
-        Ok(question(&self.observations.data()?).map_err(|error| self.observations.explain(error))?)
+    pub fn with_data<T>(
+        &self,
+        question: impl FnOnce(&markovite::Data) -> markovite::Result<T>,
+    ) -> Result<T> {
+        Ok(question(&self.observations.data()?)
+            .map_err(|error| self.observations.explain(error))?)
     }
 }
 

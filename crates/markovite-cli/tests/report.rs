@@ -46,7 +46,8 @@ fn a_fitted_model_of_any_form_gets_its_checks_and_intervals() {
     for form in ["", "--order 2", "--durations poisson", "--columns volume --covariates year"] {
         desk.run(&format!("fit examples/nile.csv --states 2 {form} -o m.json"));
         let page = desk.run("report m.json examples/nile.csv");
-        for part in ["against the normal", "autocorrelation of", "volume: forecast", "95% interval"] {
+        for part in ["against the normal", "autocorrelation of", "volume: forecast", "95% interval"]
+        {
             assert!(page.contains(part) && !page.contains("NaN"), "{form}: {part}");
         }
     }

@@ -1,6 +1,9 @@
 //! What a model and its data tell beyond the states: forecasts, residuals, uncertainty.
 
-use markovite::{Data, Engine, Estimate, ForecastOptions, Hmm, Posterior, Prediction, ResidualOptions, UncertaintyOptions};
+use markovite::{
+    Data, Engine, Estimate, ForecastOptions, Hmm, Posterior, Prediction, ResidualOptions,
+    UncertaintyOptions,
+};
 use pyo3::prelude::*;
 
 use crate::arrays::{Array, Floats, owning};
@@ -34,7 +37,8 @@ fn apply<T: Send>(
     (model, values, lengths, threads): &Applied<'_>,
     work: impl FnOnce(&Hmm, &Data, Engine) -> markovite::Result<T> + Send,
 ) -> PyResult<T> {
-    let (model, engine, array) = (&model.get().0, query::engine(*threads)?, Array::numbers("data", values)?);
+    let (model, engine, array) =
+        (&model.get().0, query::engine(*threads)?, Array::numbers("data", values)?);
     let data = observations::data("data", &array, lengths.as_ref())?;
     values.py().detach(|| work(model, &data, engine)).or_raise()
 }
@@ -44,7 +48,11 @@ type Column<'py> = (String, Option<Vec<String>>, Option<Object<'py>>);
 
 /// The table of states, and each column's prediction.
 #[pyfunction]
-pub fn forecast<'py>(given: Applied<'py>, steps: usize, levels: Vec<f64>) -> PyResult<(Object<'py>, Vec<Column<'py>>)> {
+pub fn forecast<'py>(
+    given: Applied<'py>,
+    steps: usize,
+    levels: Vec<f64>,
+) -> PyResult<(Object<'py>, Vec<Column<'py>>)> {
     let (py, model) = (given.0.py(), &given.0.get().0);
     let found = apply(&given, |model, data, engine| {
         let mut options = ForecastOptions::new(steps);
@@ -54,7 +62,9 @@ pub fn forecast<'py>(given: Applied<'py>, steps: usize, levels: Vec<f64>) -> PyR
     let rows = found.states.len() / model.states();
     let column = |(at, (prediction, name))| {
         let table = match prediction {
-            Prediction::Symbols(table) | Prediction::Numbers(table) => Some(owning(py, &[rows, table.len() / rows], table)?),
+            Prediction::Symbols(table) | Prediction::Numbers(table) => {
+                Some(owning(py, &[rows, table.len() / rows], table)?)
+            }
             Prediction::Given => None,
         };
         Ok((name, model.emission().symbols(at).map(Into::into), table))
@@ -75,14 +85,20 @@ pub fn dwell_times(py: Python<'_>, model: &Model) -> PyResult<Vec<f64>> {
 
 /// The names of the emission's columns, and their residuals.
 #[pyfunction]
-pub fn residuals<'py>(given: Applied<'py>, seed: Option<u64>) -> PyResult<(Vec<String>, Object<'py>)> {
+pub fn residuals<'py>(
+    given: Applied<'py>,
+    seed: Option<u64>,
+) -> PyResult<(Vec<String>, Object<'py>)> {
     let table = apply(&given, |model, data, engine| {
         let mut options = ResidualOptions::default();
         (options.seed, options.engine) = (seed, engine);
         model.residuals(data, &options)
     })?;
     let (model, width) = (&given.0.get().0, given.0.get().0.emission().width());
-    Ok((model.column_names()[..width].into(), owning(given.0.py(), &[table.len() / width, width], table)?))
+    Ok((
+        model.column_names()[..width].into(),
+        owning(given.0.py(), &[table.len() / width, width], table)?,
+    ))
 }
 
 #[pyfunction]
@@ -124,7 +140,11 @@ pub fn uncertainty<'py>(
 }
 
 #[pyfunction]
-pub fn class_probabilities<'py>(py: Python<'py>, scores: Vec<Object<'py>>, priors: Vec<f64>) -> PyResult<Object<'py>> {
+pub fn class_probabilities<'py>(
+    py: Python<'py>,
+    scores: Vec<Object<'py>>,
+    priors: Vec<f64>,
+) -> PyResult<Object<'py>> {
     let copy = |scores| Ok(Floats::new("scores", scores)?.as_slice().to_vec());
     let scores = scores.iter().map(copy).collect::<PyResult<Vec<_>>>()?;
     let table = markovite::class_probabilities(&scores, Some(&priors)).or_raise()?;

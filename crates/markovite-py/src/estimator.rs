@@ -33,7 +33,9 @@ impl<'a, 'py> Attributes<'a, 'py> {
         let (states, start, transitions, kind, table, spread) = given;
         let kind = kind.to_str()?;
         let (kind, weights, table) = match kind.strip_prefix("mixture of ") {
-            Some(form) => (form, Some(Floats::new("weights_", &table.get_item(0)?)?), &table.get_item(1)?),
+            Some(form) => {
+                (form, Some(Floats::new("weights_", &table.get_item(0)?)?), &table.get_item(1)?)
+            }
             None => (kind, None, table),
         };
         let table = Floats::new(table_name(kind), table)?;

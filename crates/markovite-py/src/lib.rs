@@ -32,7 +32,10 @@ mod _native {
 
     #[pymodule_export]
     use crate::{
-        answers::{class_probabilities, dwell_times, forecast, gradient, parameters, residuals, stationary, uncertainty, with_values},
+        answers::{
+            class_probabilities, dwell_times, forecast, gradient, parameters, residuals,
+            stationary, uncertainty, with_values,
+        },
         chain::{Vocabulary, delay, lagged},
         emission::Emission,
         estimator::{Snapshot, check_covariances, expect, snapshot, train},

@@ -153,7 +153,10 @@ pub fn fit_model<'py>(
         data = chain.attach(data)?;
     }
     let fitted = fit::run(py, &data, &request.options()?, request.progress.as_ref())?;
-    let candidates = fitted.candidates.iter().map(|c| (c.states, c.log_likelihood, c.aic, c.bic, c.icl, c.held_out));
+    let candidates = fitted
+        .candidates
+        .iter()
+        .map(|c| (c.states, c.log_likelihood, c.aic, c.bic, c.icl, c.held_out));
     let report = PyDict::new(py);
     report.set_item("log_likelihood", fitted.log_likelihood)?;
     report.set_item("aic", fitted.aic)?;

@@ -36,7 +36,11 @@ mod tagging;
 
 use markovite_kernel::{self as kernel, check, sum, transitions, weights};
 
-pub use answers::{Estimate, Forecast, ForecastOptions, Parameter, Prediction, ResidualOptions, Standing, Uncertainty, UncertaintyOptions, autocorrelations, class_probabilities, classify, first_rows, last_sequence, normal_scores};
+pub use answers::{
+    Estimate, Forecast, ForecastOptions, Parameter, Prediction, ResidualOptions, Standing,
+    Uncertainty, UncertaintyOptions, autocorrelations, class_probabilities, classify, first_rows,
+    last_sequence, normal_scores,
+};
 pub use emission::{
     Array, Categorical, ColumnKind, Covariance, CovarianceKind, Description, Domain, Emission,
     EmissionParameter, EmissionSpec, Entry, Factor, FamilyKind, Gaussian, Key, KeyForm,

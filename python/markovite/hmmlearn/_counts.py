@@ -180,7 +180,9 @@ class MultinomialHMM(_CountsHMM, CoreHMM):
 
     def to_model(self) -> HMM:
         """The native model's `trials`, which only sampling reads, is the median of `n_trials`."""
-        trials = int(np.median(self._trials_to_sample or 1 if self.n_trials is None else self.n_trials))
+        trials = int(
+            np.median(self._trials_to_sample or 1 if self.n_trials is None else self.n_trials)
+        )
         return super().to_model().replace(emission=Multinomial(self.emissionprob_, trials))
 
     def _take(self, model: HMM) -> None:

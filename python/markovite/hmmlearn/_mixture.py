@@ -90,15 +90,25 @@ class GMMHMM(BaseHMM):
     def _take(self, model: HMM) -> None:
         if model.emission.family != "mixture":
             super()._take(model)
-        form, (means, spread) = model.emission.components._core.kind, model.emission.components._core.arrays()
+        form, (means, spread) = (
+            model.emission.components._core.kind,
+            model.emission.components._core.arrays(),
+        )
         states, self.n_mix = model.emission.weights.shape
         matrices = spread.reshape(states, self.n_mix, -1) if form == "full" else None
         if form == "tied":
             spread = spread[None].repeat(states, 0)
-        elif self.covariance_type == "tied" and matrices is not None and (matrices == matrices[:, :1]).all():
+        elif (
+            self.covariance_type == "tied"
+            and matrices is not None
+            and (matrices == matrices[:, :1]).all()
+        ):
             form, spread = "tied", spread[:: self.n_mix]
         self.covariance_type, self.n_features = form, means.shape[1]
-        self.weights_, self.means_ = model.emission.weights.copy(), means.reshape(states, self.n_mix, -1)
+        self.weights_, self.means_ = (
+            model.emission.weights.copy(),
+            means.reshape(states, self.n_mix, -1),
+        )
         self.covars_ = spread.reshape(self._covars_shape())
 
     @property

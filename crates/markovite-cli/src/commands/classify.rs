@@ -45,7 +45,8 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     let (scores, observations) = scores(&models, &args.data, context)?;
     let table = class_probabilities(&scores, args.priors.as_deref())?;
     let probabilities: Vec<_> = table.chunks(classes.len()).collect();
-    let best = |row: &&[f64]| (0..row.len()).rev().max_by(|&a, &b| row[a].total_cmp(&row[b])).unwrap_or(0);
+    let best =
+        |row: &&[f64]| (0..row.len()).rev().max_by(|&a, &b| row[a].total_cmp(&row[b])).unwrap_or(0);
     let likeliest: Vec<_> = probabilities.iter().map(best).collect();
     if context.json {
         return write_json(sink, &Classes { classes: &classes, likeliest, probabilities });
@@ -70,7 +71,11 @@ fn named(model: &Path) -> (String, PathBuf) {
 
 /// Each model's score of each sequence. The data is read again for a model that numbers its columns
 /// or its symbols in another way.
-fn scores(models: &[Hmm], data: &DataArgs, context: &Context) -> Result<(Vec<Vec<f64>>, Observations)> {
+fn scores(
+    models: &[Hmm],
+    data: &DataArgs,
+    context: &Context,
+) -> Result<(Vec<Vec<f64>>, Observations)> {
     let reading = |model: &Hmm| {
         let symbols = |at| model.emission().symbols(at).map(|symbols| symbols.to_vec());
         (model.column_names(), (0..model.emission().width()).map(symbols).collect::<Vec<_>>())
@@ -88,13 +93,15 @@ fn scores(models: &[Hmm], data: &DataArgs, context: &Context) -> Result<(Vec<Vec
     for (at, model) in models.iter().enumerate() {
         if at > 0 && reading(model) != reading(&models[at - 1]) {
             if data.files.iter().any(|path| !path.is_file()) {
-                let message = "the models' columns or symbols differ, so the data must be in a file";
+                let message =
+                    "the models' columns or symbols differ, so the data must be in a file";
                 return Err(Failure::new(USAGE, message));
             }
             observations = data.for_model(model, &Context { quiet: true, ..*context })?;
         }
         let rows = observations.data()?;
-        let each = model.on(&rows).and_then(|inference| inference.using(context.engine).score_each());
+        let each =
+            model.on(&rows).and_then(|inference| inference.using(context.engine).score_each());
         scores.push(each.map_err(|error| observations.explain(error))?);
     }
     Ok((scores, observations))

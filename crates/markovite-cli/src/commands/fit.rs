@@ -251,7 +251,14 @@ struct Scores {
 
 impl Scores {
     fn new(states: usize, log_likelihood: f64, aic: f64, bic: f64) -> Self {
-        Self { states, log_likelihood: Number(log_likelihood), aic: Number(aic), bic: Number(bic), icl: None, held_out: None }
+        Self {
+            states,
+            log_likelihood: Number(log_likelihood),
+            aic: Number(aic),
+            bic: Number(bic),
+            icl: None,
+            held_out: None,
+        }
     }
 }
 
@@ -276,7 +283,11 @@ fn print(
             warnings: fitted.warnings(),
             lower_bound: fitted.posterior.as_ref().map(|posterior| Number(posterior.lower_bound)),
             candidates: candidates
-                .map(|c| Scores { icl: c.icl.map(Number), held_out: c.held_out.map(Number), ..Scores::new(c.states, c.log_likelihood, c.aic, c.bic) })
+                .map(|c| Scores {
+                    icl: c.icl.map(Number),
+                    held_out: c.held_out.map(Number),
+                    ..Scores::new(c.states, c.log_likelihood, c.aic, c.bic)
+                })
                 .collect(),
             model: model.map(|text| serde_json::from_str(&text)).transpose()?,
         };
@@ -284,7 +295,10 @@ fn print(
     }
     let mut table = Csv::default();
     let shown = if fitted.candidates[0].icl.is_some() { 5 } else { 3 };
-    table.text("states").texts(&["log_likelihood", "aic", "bic", "icl", "held_out"][..shown]).end_row();
+    table
+        .text("states")
+        .texts(&["log_likelihood", "aic", "bic", "icl", "held_out"][..shown])
+        .end_row();
     for fit in candidates {
         let [icl, held_out] = [fit.icl, fit.held_out].map(|score| score.unwrap_or(f64::NAN));
         let scores = [fit.log_likelihood, fit.aic, fit.bic, icl, held_out];

@@ -12,7 +12,9 @@ use crate::input::QueryArgs;
 
 /// The states and the observations that follow each sequence
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  markovite forecast examples/urns.json --symbols RRGGBRGR --steps 3")]
+#[command(
+    after_help = "Example:\n  markovite forecast examples/urns.json --symbols RRGGBRGR --steps 3"
+)]
 pub struct Args {
     /// How far ahead
     #[arg(long, value_name = "H")]
@@ -49,7 +51,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     (options.quantiles, options.engine) = (args.quantiles.clone(), context.engine);
     let forecast = query.with_data(|data| model.forecast(data, &options))?;
     let columns = columns(model, &forecast, args.quantiles.len());
-    if !model.form().covariates().is_empty() || forecast.columns.contains(&Prediction::Given) {
+    if model.width() > columns.len() + model.emission().kind().lags().len() {
         context.note("note: the columns that are not forecast keep the values of the last row");
     }
     if context.json {
@@ -60,7 +62,10 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
             levels: &args.quantiles,
             columns,
             stationary: model.stationary().ok(),
-            dwell_times: model.dwell_times().ok().map(|times| times.into_iter().map(Number).collect()),
+            dwell_times: model
+                .dwell_times()
+                .ok()
+                .map(|times| times.into_iter().map(Number).collect()),
         };
         return write_json(sink, &outlook);
     }
@@ -72,7 +77,9 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     header.texts(keys.iter().map(|(heading, _)| heading)).text(step).texts(&*states);
     for column in &columns {
         match column {
-            Column::Symbols { name, symbols, .. } => header.texts(symbols.iter().map(|symbol| format!("{name}_{symbol}"))),
+            Column::Symbols { name, symbols, .. } => {
+                header.texts(symbols.iter().map(|symbol| format!("{name}_{symbol}")))
+            }
             Column::Numbers { name, .. } => header
                 .text(&format!("{name}_mean"))
                 .texts(args.quantiles.iter().map(|level| format!("{name}_q{level}"))),
@@ -86,7 +93,9 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         for column in &columns {
             match column {
                 Column::Symbols { probabilities, .. } => csv.numbers(probabilities[row]),
-                Column::Numbers { mean, quantiles, .. } => csv.number(mean[row]).numbers(quantiles[row]),
+                Column::Numbers { mean, quantiles, .. } => {
+                    csv.number(mean[row]).numbers(quantiles[row])
+                }
             };
         }
     })?;
@@ -98,7 +107,11 @@ fn columns<'a>(model: &Hmm, forecast: &'a Forecast, levels: usize) -> Vec<Column
         Prediction::Given => None,
         Prediction::Symbols(table) => {
             let symbols = model.emission().symbols(at)?.into_owned();
-            Some(Column::Symbols { name, probabilities: table.chunks(symbols.len()).collect(), symbols })
+            Some(Column::Symbols {
+                name,
+                probabilities: table.chunks(symbols.len()).collect(),
+                symbols,
+            })
         }
         Prediction::Numbers(table) => {
             let (mean, quantiles) = table.chunks(1 + levels).map(|row| (row[0], &row[1..])).unzip();

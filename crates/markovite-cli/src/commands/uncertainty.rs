@@ -64,7 +64,8 @@ impl<'a> From<&'a Estimate> for Row<'a> {
 pub fn run(args: &Args, context: &Context) -> Result<()> {
     let (query, mut sink) = args.query.open(context)?;
     let mut options = UncertaintyOptions::default();
-    (options.level, options.fixed, options.engine) = (args.level, args.fixed.clone(), context.engine);
+    (options.level, options.fixed, options.engine) =
+        (args.level, args.fixed.clone(), context.engine);
     options.tied = args.tied.iter().map(|tie| tie.split('=').map(String::from).collect()).collect();
     let found = query.with_data(|data| query.model.uncertainty(data, &options))?;
     found.warnings.iter().for_each(|warning| context.warn(warning));
@@ -72,10 +73,15 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     if context.json {
         let covariance = found.covariance.chunks(parameters.len()).collect();
         let (log_likelihood, warnings) = (Number(found.log_likelihood), &found.warnings);
-        return write_json(sink, &Outcome { log_likelihood, level: args.level, parameters, covariance, warnings });
+        return write_json(
+            sink,
+            &Outcome { log_likelihood, level: args.level, parameters, covariance, warnings },
+        );
     }
     let mut table = Csv::default();
-    table.texts(["parameter", "value", "standard_error", "low", "high", "gradient", "standing"]).end_row();
+    table
+        .texts(["parameter", "value", "standard_error", "low", "high", "gradient", "standing"])
+        .end_row();
     for row in parameters {
         let numbers = [row.value, row.standard_error, row.low.0, row.high.0, row.gradient.0];
         table.text(row.parameter).numbers(&numbers).text(&row.standing).end_row();

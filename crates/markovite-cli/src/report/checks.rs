@@ -20,7 +20,8 @@ pub(super) fn figures<'a>(
     analysis: &Analysis,
     columns: impl Iterator<Item = (usize, &'a String)>,
 ) -> Result<Vec<Figure>> {
-    let (data, kinds) = (first_rows(&analysis.data, MOST_STEPS)?, analysis.model.emission().columns());
+    let (data, kinds) =
+        (first_rows(&analysis.data, MOST_STEPS)?, analysis.model.emission().columns());
     let mut options = ResidualOptions::default();
     (options.seed, options.engine) = (Some(0), analysis.engine);
     let table = analysis.model.residuals(&data, &options)?;
@@ -46,7 +47,12 @@ pub(super) fn figures<'a>(
         let caption = "If the states account for all that links the steps, about 19 bars in 20 stay \
                        between the dashed lines.";
         let svg = correlations(&title, &autocorrelations(&residuals, &data, lags), sorted.len());
-        figures.push(Figure { name: format!("autocorrelation-{}", column + 1), title, caption, svg });
+        figures.push(Figure {
+            name: format!("autocorrelation-{}", column + 1),
+            title,
+            caption,
+            svg,
+        });
     }
     Ok(figures)
 }
@@ -69,7 +75,8 @@ fn quantiles(title: &str, sorted: &[f64]) -> String {
 fn correlations(title: &str, correlations: &[f64], count: usize) -> String {
     let (chance, end) = (1.96 / (count as f64).sqrt(), correlations.len() as f64 + 0.5);
     let reach = 1.1 * correlations.iter().fold(1.5 * chance, |reach, r| reach.max(r.abs()));
-    let (x, y) = (Axis::linear("lag", 0.5, end, true), Axis::linear("correlation", -reach, reach, false));
+    let (x, y) =
+        (Axis::linear("lag", 0.5, end, true), Axis::linear("correlation", -reach, reach, false));
     let mut plot = Plot::bare(title, 200.0, x, y);
     let mut bars = Path::default();
     for (&correlation, lag) in correlations.iter().zip((1..).map(f64::from)) {

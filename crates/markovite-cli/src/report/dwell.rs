@@ -34,7 +34,11 @@ pub(super) fn figure(analysis: &Analysis) -> Figure {
         // Above the first order, and with covariates, a visit's length depends on more than its state.
         let is_known = !matches!(dynamics, Dynamics::Order(_) | Dynamics::Covariates(_));
         if let Some(&state) = palette.own.get(group).filter(|_| is_known) {
-            let lengths = if let Dynamics::Durations(stays) = dynamics { Some(stays.probabilities(state)) } else { None };
+            let lengths = if let Dynamics::Durations(stays) = dynamics {
+                Some(stays.probabilities(state))
+            } else {
+                None
+            };
             let longer = |steps: f64| match &lengths {
                 Some(lengths) => lengths.iter().skip(steps as usize).sum(),
                 None => stay[state].powf(steps),

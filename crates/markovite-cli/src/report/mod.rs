@@ -51,7 +51,13 @@ pub(crate) fn figures(analysis: &Analysis, ahead: usize) -> Result<Vec<Figure>> 
     let names = analysis.observations.column_names();
     let kinds = analysis.model.emission().columns();
     let modelled = |&(at, _): &(usize, _)| kinds[at] != markovite::ColumnKind::Given;
-    let columns = || names.iter().enumerate().take(MOST_COLUMNS.min(analysis.model.emission().width())).filter(modelled);
+    let columns = || {
+        names
+            .iter()
+            .enumerate()
+            .take(MOST_COLUMNS.min(analysis.model.emission().width()))
+            .filter(modelled)
+    };
     let mut figures = series::figures(analysis, columns())?;
     figures.push(diagram::figure(analysis.model, &analysis.palette));
     // A state whose arcs emit has no density of its own.
@@ -83,7 +89,8 @@ pub(crate) fn page(analysis: &Analysis, figures: &[Figure], log_likelihood: f64)
         format!("<h2>{}</h2>\n<p>{caption}</p>\n{svg}\n", escape(title))
     };
     let sections = [usage(analysis)].into_iter().chain(summary::sections(model));
-    let intervals = outlook::intervals(analysis).map_or_else(|why| format!("<p>{}</p>\n", escape(&why)), tables);
+    let intervals = outlook::intervals(analysis)
+        .map_or_else(|why| format!("<p>{}</p>\n", escape(&why)), tables);
     format!(
         "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
          <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\

@@ -62,11 +62,20 @@ fn of_states(model: &Hmm) -> Section {
     };
     let shares = (model.states() <= LONG_RUN_STATES).then(|| model.stationary().ok()).flatten();
     let share = |state: usize| shares.as_ref().map(|shares| probability(shares[state]));
-    let headings = [Some(first), share(0).map(|_| "long-run share"), steps(0).map(|_| "mean steps a visit")];
+    let headings =
+        [Some(first), share(0).map(|_| "long-run share"), steps(0).map(|_| "mean steps a visit")];
     let row = |state: usize| {
-        [probability(model.start()[state])].into_iter().chain(share(state)).chain(steps(state)).collect()
+        [probability(model.start()[state])]
+            .into_iter()
+            .chain(share(state))
+            .chain(steps(state))
+            .collect()
     };
-    Section::new("States", headings.into_iter().flatten(), model.state_names().iter().zip((0..).map(row)))
+    Section::new(
+        "States",
+        headings.into_iter().flatten(),
+        model.state_names().iter().zip((0..).map(row)),
+    )
 }
 
 fn of_durations(durations: &Durations, states: &[String]) -> Section {

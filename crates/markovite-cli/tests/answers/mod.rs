@@ -54,5 +54,9 @@ fn each_sequence_gets_a_class() {
     let line = "classify d.csv --by id --model near=g.json --model far.json --priors 3,1";
     assert!(desk.run(line).starts_with("id,class,near,far\na,near,0.7"));
     assert_near(&desk.json(line)["probabilities"][1][1], 1.0 / (1.0 + 3.0 * (-4f64).exp()), 1e-12);
-    desk.refuses(2, "classify d.csv --model g.json --model examples/urns.json", &["different columns"]);
+    desk.refuses(
+        2,
+        "classify d.csv --model g.json --model examples/urns.json",
+        &["different columns"],
+    );
 }

@@ -31,11 +31,18 @@ pub fn class_probabilities(scores: &[Vec<f64>], priors: Option<&[f64]>) -> Resul
     let logs: Vec<_> = priors.iter().map(|weight| weight.ln()).collect();
     let mut table = vec![0.0; first.len() * scores.len()];
     for (sequence, row) in table.chunks_exact_mut(scores.len()).enumerate() {
-        row.iter_mut().zip(scores).zip(&logs).for_each(|((out, own), log)| *out = own[sequence] + log);
+        row.iter_mut()
+            .zip(scores)
+            .zip(&logs)
+            .for_each(|((out, own), log)| *out = own[sequence] + log);
         let largest = row.iter().copied().fold(f64::MIN, f64::max);
         row.iter_mut().for_each(|log| *log = (*log - largest).exp());
         if !normalise(row) {
-            let cause = format!("sequence {} of {} is impossible in every class", sequence + 1, first.len());
+            let cause = format!(
+                "sequence {} of {} is impossible in every class",
+                sequence + 1,
+                first.len()
+            );
             return Err(Error::invalid("data", cause));
         }
     }

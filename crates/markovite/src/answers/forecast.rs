@@ -3,7 +3,7 @@
 use std::f64::consts::{PI, TAU};
 
 use super::predict::{Predictor, fold};
-use super::{quantile, zeros};
+use super::{lagged, quantile, zeros};
 use crate::{ColumnKind, Data, Emission, Engine, Error, Hmm, Result};
 
 /// The most numbers in a forecast: 8 GiB of them.
@@ -97,7 +97,9 @@ impl Hmm {
         for (column, &kind) in kinds.iter().enumerate() {
             let mut table = zeros("steps", &[rows, size(column)])?;
             let ahead = Ahead { emission, data, options, weights: &weights, column, kind };
-            if !table.is_empty() {
+            if emission.kind().lags().iter().any(|lag| lag.source == column) {
+                lagged::fill(self, data, &predictor, column, options, &mut table)?;
+            } else if !table.is_empty() {
                 let tasks = table.chunks_mut(TASK_ROWS * size(column)).enumerate();
                 options.engine.for_each(tasks, |(task, table)| {
                     ahead.fill(task * TASK_ROWS, table, size(column));
@@ -109,8 +111,15 @@ impl Hmm {
                 _ => Prediction::Numbers(table),
             });
         }
+        let is_unknown = |column: &Prediction| matches!(column, Prediction::Numbers(table) if table.iter().any(|x| x.is_nan()));
+        if columns.iter().any(is_unknown) {
+            let cause =
+                "a forecast needs its family's mean and distribution function, and finite values";
+            return Err(Error::invalid("model", cause));
+        }
         let mut states = zeros("steps", &[rows, self.states()])?;
-        let pairs = weights.chunks_exact(emission.states()).zip(states.chunks_exact_mut(self.states()));
+        let pairs =
+            weights.chunks_exact(emission.states()).zip(states.chunks_exact_mut(self.states()));
         pairs.for_each(|(weights, states)| fold(weights, states));
         Ok(Forecast { states, columns })
     }
@@ -124,7 +133,10 @@ impl ForecastOptions {
         match rows.saturating_mul(width) {
             0 => Err(Error::invalid("steps", "a forecast needs at least one")),
             1..=MOST_RESULTS => Ok(()),
-            _ => Err(Error::invalid("steps", format!("a forecast holds at most {MOST_RESULTS} numbers"))),
+            _ => Err(Error::invalid(
+                "steps",
+                format!("a forecast holds at most {MOST_RESULTS} numbers"),
+            )),
         }
     }
 }
@@ -148,7 +160,8 @@ impl Ahead<'_> {
         let (mut last, mut alone) = (vec![0.0; self.data.width()], Vec::new());
         for (out, row) in table.chunks_exact_mut(size).zip(first..) {
             if row == first || has_given && row % self.options.steps == 0 {
-                self.data.read_rows(self.data.sequence(row / self.options.steps).end - 1, &mut last);
+                self.data
+                    .read_rows(self.data.sequence(row / self.options.steps).end - 1, &mut last);
                 alone = (0..states).map(|state| self.alone(state, &last[..width], size)).collect();
             }
             self.mix(&self.weights[row * states..][..states], &alone, &last[..width], out);
@@ -162,12 +175,18 @@ impl Ahead<'_> {
             return self.emission.symbol_probabilities(state, self.column);
         }
         let (mean, whole) = (self.emission.mean(state, self.column, given), self.is_whole());
+        if cdf(mean).is_nan() {
+            return vec![f64::NAN; size + 1];
+        }
         let mut row = Vec::with_capacity(size + 1);
         row.push(mean);
-        row.extend(self.options.quantiles.iter().map(|&level| quantile::around(cdf, level, mean, whole)));
+        row.extend(
+            self.options.quantiles.iter().map(|&level| quantile::around(cdf, level, mean, whole)),
+        );
         if self.kind == ColumnKind::Angles {
             let edge = |arc: f64| TAU * arc / ARCS as f64 - PI;
-            let part = |arc: f64| (cdf(edge(arc + 1.0)) - cdf(edge(arc))) * (edge(arc + 0.5) - mean).cos();
+            let part =
+                |arc: f64| (cdf(edge(arc + 1.0)) - cdf(edge(arc))) * (edge(arc + 0.5) - mean).cos();
             row.push((0..ARCS).map(|arc| part(arc as f64)).sum());
         }
         row
@@ -175,7 +194,8 @@ impl Ahead<'_> {
 
     fn mix(&self, weights: &[f64], alone: &[Vec<f64>], given: &[f64], out: &mut [f64]) {
         let possible = || weights.iter().zip(alone).enumerate().filter(|(_, (w, _))| **w > 0.0);
-        let average = |of: &dyn Fn(&[f64]) -> f64| possible().map(|(_, (w, own))| w * of(own)).sum::<f64>();
+        let average =
+            |of: &dyn Fn(&[f64]) -> f64| possible().map(|(_, (w, own))| w * of(own)).sum::<f64>();
         if self.kind == ColumnKind::Symbols {
             for (_, (weight, own)) in possible() {
                 out.iter_mut().zip(own).for_each(|(sum, p)| *sum += weight * p);

@@ -29,13 +29,21 @@ struct List(Vec<Parameter>);
 impl List {
     fn distribution(&mut self, entries: impl Iterator<Item = (String, f64)>) {
         let distribution = Some(self.0.len());
-        self.0.extend(entries.map(|(name, value)| Parameter { name, value, bounds: (0.0, 1.0), distribution }));
+        self.0.extend(entries.map(|(name, value)| Parameter {
+            name,
+            value,
+            bounds: (0.0, 1.0),
+            distribution,
+        }));
     }
 
     fn numbers(&mut self, key: &str, labels: &[String], values: &[f64], least: f64) {
         let bounds = (least, f64::INFINITY);
-        self.0.extend(labels.iter().zip(values).map(|(label, &value)| {
-            Parameter { name: format!("{key}[{label}]"), value, bounds, distribution: None }
+        self.0.extend(labels.iter().zip(values).map(|(label, &value)| Parameter {
+            name: format!("{key}[{label}]"),
+            value,
+            bounds,
+            distribution: None,
         }));
     }
 }
@@ -45,7 +53,9 @@ impl Hmm {
     /// parameters. Of a covariance matrix, only the lower triangle is listed.
     pub fn parameters(&self) -> Vec<Parameter> {
         let (names, table, mut list) = (self.state_names(), self.table(), List::default());
-        list.distribution(names.iter().map(|name| format!("start[{name}]")).zip(self.start().iter().copied()));
+        list.distribution(
+            names.iter().map(|name| format!("start[{name}]")).zip(self.start().iter().copied()),
+        );
         let mut histories = names.to_vec();
         for (history, row) in table.rows().enumerate() {
             if history >= names.len() {
@@ -74,7 +84,12 @@ impl Hmm {
                 for (at, from, to) in self.coefficients(covariates) {
                     let covariate = &covariates.names[at % covariates.names.len()];
                     let label = [format!("{}, {}, {covariate}", names[from], names[to])];
-                    list.numbers("coefficients", &label, &covariates.coefficients[at..], f64::NEG_INFINITY);
+                    list.numbers(
+                        "coefficients",
+                        &label,
+                        &covariates.coefficients[at..],
+                        f64::NEG_INFINITY,
+                    );
                 }
             }
             Dynamics::FirstOrder | Dynamics::Order(_) | Dynamics::Arcs => {}
@@ -96,7 +111,10 @@ impl Hmm {
         let transitions = model.transitions().clone();
         model.with_parameters(model.start().into(), transitions, model.emission().clone())?;
         if model.is_plain() {
-            crate::Transitions::new(model.states(), &values[model.states()..][..model.states().pow(2)])?;
+            crate::Transitions::new(
+                model.states(),
+                &values[model.states()..][..model.states().pow(2)],
+            )?;
         }
         Ok(model)
     }
@@ -104,10 +122,13 @@ impl Hmm {
     /// Likewise, without checking the chain.
     pub(super) fn at_values(&self, mut values: &[f64]) -> Result<Self> {
         let mut take = |count: usize| values.split_off(..count).unwrap_or_default().to_vec();
-        let (start, mut table, mut dynamics) = (take(self.states()), self.table(), self.form().dynamics.clone());
+        let (start, mut table, mut dynamics) =
+            (take(self.states()), self.table(), self.form().dynamics.clone());
         table.cells = take(table.cells.len());
         match &mut dynamics {
-            Dynamics::Durations(Durations::Free { probs: own, .. } | Durations::Poisson { means: own, .. }) => {
+            Dynamics::Durations(
+                Durations::Free { probs: own, .. } | Durations::Poisson { means: own, .. },
+            ) => {
                 *own = take(own.len());
             }
             Dynamics::Durations(Durations::NegativeBinomial { means, shapes, .. }) => {
@@ -121,7 +142,12 @@ impl Hmm {
             }
             Dynamics::FirstOrder | Dynamics::Order(_) | Dynamics::Arcs => {}
         }
-        Ok(self.with_table(start, &table, self.emission_with(values)?, (self.form().prior, dynamics)))
+        Ok(self.with_table(
+            start,
+            &table,
+            self.emission_with(values)?,
+            (self.form().prior, dynamics),
+        ))
     }
 
     /// The log-likelihood of `data`, and its derivative by each of [`Self::parameters`]. A
@@ -134,7 +160,8 @@ impl Hmm {
             Dynamics::Covariates(covariates) => self.of_covariates(covariates, &extra, &mut counts),
             Dynamics::FirstOrder | Dynamics::Order(_) | Dynamics::Arcs => Vec::new(),
         };
-        let (start, moves) = (ratios(&start, self.start()), ratios(&counts.cells, &self.table().cells));
+        let (start, moves) =
+            (ratios(&start, self.start()), ratios(&counts.cells, &self.table().cells));
         let emission = self.emission_gradient(&statistics);
         Ok((statistics.log_likelihood, [start, moves, own, emission].concat()))
     }
@@ -144,7 +171,8 @@ impl Hmm {
         let (states, count, mut places) = (self.states(), covariates.names.len(), Vec::new());
         for (from, row) in self.table().rows().enumerate() {
             for to in targets(from, row).filter(|&to| row[to] > 0.0) {
-                places.extend(((from * states + to) * count..).take(count).map(|at| (at, from, to)));
+                places
+                    .extend(((from * states + to) * count..).take(count).map(|at| (at, from, to)));
             }
         }
         places
@@ -156,12 +184,15 @@ impl Hmm {
         let layout = Layout::new(self.states(), covariates.names.len());
         let mut slopes = Vec::new();
         for (from, (row, counts)) in self.table().rows().zip(counts.rows_mut()).enumerate() {
-            let [moves, expected, _] = layout.parts().map(|part| &sums[from * layout.len()..][part]);
+            let [moves, expected, _] =
+                layout.parts().map(|part| &sums[from * layout.len()..][part]);
             let surplus = |at: usize| moves[at] - expected[at * layout.features];
             let mut total = 0.0;
             for (first, to) in (0..).step_by(layout.features).zip(targets(from, row)) {
                 (counts[to], total) = (surplus(first), total + surplus(first));
-                slopes.extend((first + 1..first + layout.features).filter(|_| row[to] > 0.0).map(surplus));
+                slopes.extend(
+                    (first + 1..first + layout.features).filter(|_| row[to] > 0.0).map(surplus),
+                );
             }
             let reference = (0..row.len()).find(|&to| targets(from, row).all(|other| other != to));
             counts[reference.unwrap_or(from)] = -total;
@@ -171,7 +202,11 @@ impl Hmm {
 }
 
 fn ratios(counts: &[f64], probabilities: &[f64]) -> Vec<f64> {
-    counts.iter().zip(probabilities).map(|(count, &p)| if p > 0.0 { count / p } else { 0.0 }).collect()
+    counts
+        .iter()
+        .zip(probabilities)
+        .map(|(count, &p)| if p > 0.0 { count / p } else { 0.0 })
+        .collect()
 }
 
 /// From the expected stays of each length in each state.
@@ -183,7 +218,8 @@ fn of_durations(stays: &Durations, counts: &[f64]) -> Vec<f64> {
     };
     let (mut by_mean, mut by_shape) = (Vec::new(), Vec::new());
     for (state, counts) in counts.chunks_exact(stays.longest()).enumerate() {
-        let (excess, shape) = (means[state] - 1.0, shapes.map_or(f64::INFINITY, |shapes| shapes[state]));
+        let (excess, shape) =
+            (means[state] - 1.0, shapes.map_or(f64::INFINITY, |shapes| shapes[state]));
         let (total, mut slopes, mut sums) = (counts.iter().sum::<f64>(), [0.0; 2], [0.0; 2]);
         // Each length is likelier than the last by a ratio, whose logarithms' slopes add up. The
         // normaliser's share makes each count enter as its surplus over what is expected.

@@ -31,7 +31,10 @@ pub(super) fn free_directions(constraints: Vec<Vec<f64>>, preferred: &[usize]) -
         pivots.iter().for_each(|(pivot, row)| direction[*pivot] = -row[free]);
         direction
     };
-    (0..preferred.len()).filter(|at| pivots.iter().all(|(pivot, _)| pivot != at)).map(direction).collect()
+    (0..preferred.len())
+        .filter(|at| pivots.iter().all(|(pivot, _)| pivot != at))
+        .map(direction)
+        .collect()
 }
 
 /// For an information matrix with ones on its diagonal: combinations of its directions, each with
@@ -51,4 +54,8 @@ pub(super) fn independent_parts(matrix: &[f64], size: usize) -> Vec<(Vec<f64>, b
         }
     }
     cholesky::invert(&lower, size).chunks(size.max(1)).map(<[f64]>::to_vec).zip(curved).collect()
+}
+
+pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
 }

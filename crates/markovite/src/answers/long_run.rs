@@ -38,7 +38,9 @@ impl Hmm {
         let (shares, moves) = match &self.form().dynamics {
             Dynamics::Durations(stays) => return Ok((0..states).map(|s| stays.mean(s)).collect()),
             Dynamics::Order(_) => (self.long_run_of_histories()?, self.lowered().transitions),
-            Dynamics::FirstOrder | Dynamics::Arcs | Dynamics::Covariates(_) => (vec![1.0; states], self.transitions()),
+            Dynamics::FirstOrder | Dynamics::Arcs | Dynamics::Covariates(_) => {
+                (vec![1.0; states], self.transitions())
+            }
         };
         let (mut steps, mut exits) = (vec![0.0; states], vec![0.0; states]);
         fold(&shares, &mut steps);
@@ -85,7 +87,8 @@ fn long_run(start: &[f64], moves: &Transitions, end: Option<&[f64]>) -> Result<V
         }
         rows.push(row);
     }
-    let restarting = Transitions::from_rows(rows.into_iter().map(|row| row.into_iter().enumerate()));
+    let restarting =
+        Transitions::from_rows(rows.into_iter().map(|row| row.into_iter().enumerate()));
     let found = crate::fit::long_run_shares(&restarting)
         .ok_or_else(|| Error::invalid("transitions", "their long run is beyond 64-bit floats"))?;
     let share = |place: &Option<usize>| place.map(|at| found[at]).filter(|&p| p > NO_SHARE);

@@ -5,10 +5,12 @@ mod classes;
 mod forecast;
 mod gradient;
 mod information;
+mod lagged;
 mod long_run;
 mod predict;
 mod quantile;
 mod residuals;
+mod surface;
 mod uncertainty;
 
 pub use classes::{class_probabilities, classify};

@@ -2,9 +2,10 @@
 
 use crate::fit::normalise;
 use crate::kernel::Problem;
-use crate::{Covariates, Data, Dynamics, Engine, Hmm, Inference, Result, Transitions};
+use crate::{Covariates, Data, Dynamics, Emission, Engine, Hmm, Inference, Result, Transitions};
 
 pub(super) struct Predictor<'a> {
+    emission: &'a Emission,
     data: &'a Data<'a>,
     start: &'a [f64],
     moves: Moves<'a>,
@@ -21,7 +22,7 @@ enum Moves<'a> {
 impl<'a> Predictor<'a> {
     pub fn new(model: &'a Hmm, data: &'a Data<'a>, engine: Engine) -> Result<Self> {
         let inference = model.on(data)?.using(engine);
-        let (problem, inner) = (inference.problem, model.lowered());
+        let (problem, inner, emission) = (inference.problem, model.lowered(), model.emission());
         let (start, moves) = match &model.form().dynamics {
             Dynamics::Covariates(covariates) => {
                 let moves = Moves::Driven(covariates, model.transitions().to_dense());
@@ -32,17 +33,33 @@ impl<'a> Predictor<'a> {
             }
         };
         if start.len() == model.states() {
-            return Ok(Self { data, start, moves, filtered: inference.filter()? });
+            return Ok(Self { emission, data, start, moves, filtered: inference.filter()? });
         }
         if data.labels().is_some() {
             model.require_plain("a prediction from labelled data")?;
         }
         let filtered = Inference::new(Problem { visible: None, ..problem }).filter()?;
-        Ok(Self { data, start, moves, filtered })
+        Ok(Self { emission, data, start, moves, filtered })
     }
 
     pub fn filtered(&self, row: usize) -> &[f64] {
         &self.filtered[row * self.start.len()..][..self.start.len()]
+    }
+
+    /// How many ways the inner states have of emitting. Each has the one that its number leaves as
+    /// a remainder.
+    pub fn emitters(&self) -> usize {
+        self.emission.states()
+    }
+
+    /// The emission's state, and the row to give it, by which `inner` emits in `row`.
+    pub fn emitter<'r>(
+        &self,
+        inner: usize,
+        row: &'r [f64],
+        _scratch: &'r mut Vec<f64>,
+    ) -> (usize, &'r [f64]) {
+        (inner % self.emission.states(), &row[..self.emission.width()])
     }
 
     /// P(inner state at `row` | the rows of its `sequence` before it). The row holds `values`.
@@ -62,11 +79,14 @@ impl<'a> Predictor<'a> {
         for (from, &p) in now.iter().enumerate().filter(|(_, p)| **p > 0.0) {
             match &self.moves {
                 Moves::Fixed(moves) => {
-                    moves.row(from).for_each(|at| next[moves.target(at)] += p * moves.weights.plain()[at]);
+                    moves
+                        .row(from)
+                        .for_each(|at| next[moves.target(at)] += p * moves.weights.plain()[at]);
                 }
                 Moves::Driven(covariates, moves) => {
                     let own = &values[values.len() - covariates.names.len()..];
-                    let logs = covariates.log_row(from, &moves[from * now.len()..][..now.len()], own);
+                    let logs =
+                        covariates.log_row(from, &moves[from * now.len()..][..now.len()], own);
                     next.iter_mut().zip(logs).for_each(|(sum, log)| *sum += p * log.exp());
                 }
             }

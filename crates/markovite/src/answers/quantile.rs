@@ -1,6 +1,8 @@
 //! Inverses of distribution functions.
 
-use std::f64::consts::{FRAC_1_SQRT_2, TAU};
+use std::f64::consts::TAU;
+
+pub(super) use crate::emission::normal_cdf;
 
 /// How near a quantile comes to its level, as a share of the smaller tail.
 const PRECISION: f64 = 1e-12;
@@ -13,7 +15,7 @@ pub(super) fn normal(probability: f64) -> f64 {
     let guess = (2.515517 + t * (0.802853 + t * 0.010328))
         / (1.0 + t * (1.432788 + t * (0.189269 + t * 0.001308)))
         - t;
-    let excess = 0.5 * libm::erfc(-guess * FRAC_1_SQRT_2) - tail;
+    let excess = normal_cdf(guess) - tail;
     let step = excess * TAU.sqrt() * (0.5 * guess * guess).exp();
     (guess - step / (1.0 + 0.5 * guess * step)).copysign(probability - 0.5)
 }
@@ -21,7 +23,8 @@ pub(super) fn normal(probability: f64) -> f64 {
 /// The least value at which `cdf` reaches `level`, looked for ever further from `near`.
 pub(super) fn around(cdf: impl Fn(f64) -> f64, level: f64, near: f64, whole: bool) -> f64 {
     let near = if near.is_finite() { near } else { 0.0 };
-    let (near, first) = if whole { (near.round(), 1.0) } else { (near, 1e-12 * near.abs() + 1e-150) };
+    let (near, first) =
+        if whole { (near.round(), 1.0) } else { (near, 1e-12 * near.abs() + 1e-150) };
     let reach = |sign: f64| {
         let steps = std::iter::successors(Some(first), |step| Some(16.0 * step));
         let mut values = steps.map(|step| near + sign * step);
@@ -51,7 +54,13 @@ pub(super) fn between(
         let share = if round % 4 == 0 || whole { 0.5 } else { below / (below - above) };
         let inside = |x: f64| x > low && x < high;
         let at = |share: f64| low + share * (high - low);
-        let x = if whole { at(0.5).floor() } else if inside(at(share)) { at(share) } else { at(0.5) };
+        let x = if whole {
+            at(0.5).floor()
+        } else if inside(at(share)) {
+            at(share)
+        } else {
+            at(0.5)
+        };
         if !inside(x) {
             break;
         }

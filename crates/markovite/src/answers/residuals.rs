@@ -31,30 +31,44 @@ impl Hmm {
         let (predictor, emission) = (Predictor::new(self, data, options.engine)?, self.emission());
         let (kinds, width) = (emission.columns(), emission.width());
         let mut table = zeros("data", &[data.rows(), width])?;
-        options.engine.for_each(table.chunks_mut(TASK_ROWS * width).enumerate(), |(task, table)| {
-            let stream = |seed: u64| seed.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(task as u64);
-            let mut generator = options.seed.map(stream).map(Generator::seed_from_u64);
-            let (mut inner, mut weights) = (predictor.filtered(0).to_vec(), vec![0.0; emission.states()]);
-            let (mut values, mut sequence) = (vec![0.0; data.width()], data.locate(task * TASK_ROWS).0);
-            for (out, row) in table.chunks_exact_mut(width).zip(task * TASK_ROWS..) {
-                sequence += usize::from(row == data.sequence(sequence).end);
-                data.read_rows(row, &mut values);
-                predictor.predicted(sequence, row, &values, &mut inner);
-                fold(&inner, &mut weights);
-                for (column, (out, &value)) in out.iter_mut().zip(&values).enumerate() {
-                    let cdf = |value: f64| {
-                        let term = |(state, w): (_, &f64)| w * emission.cdf(state, column, value, &values[..width]);
-                        weights.iter().enumerate().map(term).sum::<f64>()
-                    };
-                    let mut level = cdf(value);
-                    if value == 0.0 || matches!(kinds[column], ColumnKind::Counts | ColumnKind::Symbols) {
-                        let share = generator.as_mut().map_or(0.5, |generator| generator.random());
-                        level -= share * (level - cdf(value.next_down()));
+        options.engine.for_each(
+            table.chunks_mut(TASK_ROWS * width).enumerate(),
+            |(task, table)| {
+                let stream =
+                    |seed: u64| seed.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(task as u64);
+                let mut generator = options.seed.map(stream).map(Generator::seed_from_u64);
+                let (mut inner, mut weights) =
+                    (predictor.filtered(0).to_vec(), vec![0.0; predictor.emitters()]);
+                let (mut values, mut sequence) =
+                    (vec![0.0; data.width()], data.locate(task * TASK_ROWS).0);
+                for (out, row) in table.chunks_exact_mut(width).zip(task * TASK_ROWS..) {
+                    sequence += usize::from(row == data.sequence(sequence).end);
+                    data.read_rows(row, &mut values);
+                    predictor.predicted(sequence, row, &values, &mut inner);
+                    fold(&inner, &mut weights);
+                    for (column, (out, &value)) in out.iter_mut().zip(&values).enumerate() {
+                        let cdf = |value: f64| {
+                            let mut scratch = Vec::new();
+                            let term = |(emitter, weight): (usize, &f64)| {
+                                let (state, given) =
+                                    predictor.emitter(emitter, &values, &mut scratch);
+                                weight * emission.cdf(state, column, value, given)
+                            };
+                            weights.iter().enumerate().map(term).sum::<f64>()
+                        };
+                        let mut level = cdf(value);
+                        if value == 0.0
+                            || matches!(kinds[column], ColumnKind::Counts | ColumnKind::Symbols)
+                        {
+                            let share =
+                                generator.as_mut().map_or(0.5, |generator| generator.random());
+                            level -= share * (level - cdf(value.next_down()));
+                        }
+                        *out = quantile::normal(level.clamp(LEAST_TAIL, 1.0 - LEAST_TAIL));
                     }
-                    *out = quantile::normal(level.clamp(LEAST_TAIL, 1.0 - LEAST_TAIL));
                 }
-            }
-        });
+            },
+        );
         Ok(table)
     }
 }

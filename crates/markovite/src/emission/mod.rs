@@ -25,6 +25,7 @@ pub use categorical::Categorical;
 pub use description::{Array, Description, Entry};
 pub use gaussian::{Covariance, CovarianceKind, Gaussian, Mixture};
 pub use kind::{ColumnKind, Factor, FamilyKind};
+pub(crate) use law::special::normal_cdf;
 pub use law::{Domain, LawKind, OwnLaw, Univariate, register};
 pub use multinomial::Multinomial;
 pub use parameters::{EmissionParameter, LabelledArray};

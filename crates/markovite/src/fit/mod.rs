@@ -27,12 +27,12 @@ use std::ops::ControlFlow;
 
 pub use backend::Backend;
 pub use constraints::{Constraints, Structure};
+pub(crate) use counts::Counts;
 pub use options::{FitOptions, Frozen, Init, Parts, Start};
 pub use priors::Priors;
 pub use report::{Candidate, Fitted, Progress, Repair, Stop};
 pub(crate) use search::Points;
 pub(crate) use solve::solve;
-pub(crate) use counts::Counts;
 pub use stationary::stationary_distribution;
 pub(crate) use stationary::{long_run_shares, stationary_slopes};
 pub(crate) use step::{Rules, normalise, weighted_logs};
@@ -108,7 +108,13 @@ fn fit_each_count(
         let compared = options.states.start() < options.states.end() && backend.is_none();
         if compared
             && fitted.stopped != Stop::Interrupted
-            && !selection::assess(&mut fitted.candidates[0], &fitted.model, options, &rules, watcher)?
+            && !selection::assess(
+                &mut fitted.candidates[0],
+                &fitted.model,
+                options,
+                &rules,
+                watcher,
+            )?
         {
             fitted.stopped = Stop::Interrupted;
         }
@@ -186,7 +192,8 @@ fn fit_one_count(
     }
     let aic = 2.0 * (parameters as f64 - log_likelihood);
     let bic = parameters as f64 * rules.data.weighted_rows().ln() - 2.0 * log_likelihood;
-    let candidates = vec![Candidate { states, log_likelihood, aic, bic, icl: None, held_out: None }];
+    let candidates =
+        vec![Candidate { states, log_likelihood, aic, bic, icl: None, held_out: None }];
     let (model, iterations) = (named(model, options)?, history.len());
     Ok(Fitted {
         model,

@@ -16,7 +16,7 @@ const MOST_GROUPED: usize = 64;
 const ROUNDS: usize = 9;
 /// Regrouping ends after this many passes, or this many in a row that gain less than `PROGRESS`.
 const MOST_PASSES: usize = 16;
-const MOST_FAILURES: usize = 3;
+const MOST_FAILURES: usize = 4;
 const PROGRESS: f64 = 0.5;
 /// Keeps EM from giving up early on a move or a component.
 const SMOOTHING: f64 = 0.5;
@@ -93,11 +93,18 @@ fn rearranged(
         chains.extend(unfolded(&field[0].model).map(runner));
         race.leg(&mut chains, ROUNDS, rules)?;
         let mut larger = of_components.splits(&chains[0].model, pass, race).unwrap_or_default();
+        larger.extend(
+            of_components.reshaped(&chains[0], MOST_PASSES + pass, race).unwrap_or_default(),
+        );
         chains.append(&mut larger);
         let climbed = chains.drain(..).filter(|chain| !chain.visits.is_empty());
-        let groupings = climbed.flat_map(|chain| grouped(&chain.model, &chain.visits, states, each));
+        let groupings =
+            climbed.flat_map(|chain| grouped(&chain.model, &chain.visits, states, each));
         let mut rivals: Vec<_> = groupings.map(runner).collect();
-        race.narrow(&mut rivals, 1, ROUNDS / 2, rules)?;
+        race.leg(&mut rivals, ROUNDS, rules)?;
+        // The leader again would outrun every rival that is still on its way up.
+        rivals.retain(|rival| (rival.objective() - field[0].objective()).abs() > PROGRESS);
+        race.narrow(&mut rivals, 2, ROUNDS, rules)?;
         field.append(&mut rivals);
         race.leg(&mut field, 2 * ROUNDS, rules)?;
         field.extend(of_states.reshaped(&field[0], pass, race).unwrap_or_default());

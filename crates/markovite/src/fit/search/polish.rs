@@ -48,11 +48,13 @@ pub(super) fn polished(
         let posteriors = best.model.on(rules.data)?.using(rules.engine).smooth()?;
         let attempts = (pass * VIEWS * states..(pass + 1) * VIEWS * states).collect();
         let rivals = share_out(attempts, MERGES * ROUNDS * each, rules, |index, rules| {
-            let (state, seed) = (index % states, seed.wrapping_mul(1021).wrapping_add(index as u64));
+            let (state, seed) =
+                (index % states, seed.wrapping_mul(1021).wrapping_add(index as u64));
             let stay = best.model.transitions().log_weight(state, state).exp();
             let choice = (state, guesser.split_view(index / states, stay));
             let generator = &mut Generator::seed_from_u64(seed);
-            let larger = reshape::split(&best.model, &posteriors, choice, &guesser, rules, generator);
+            let larger =
+                reshape::split(&best.model, &posteriors, choice, &guesser, rules, generator);
             let Ok(larger) = larger.and_then(|model| climbed(model, SPLIT_ROUNDS, rules)) else {
                 return Vec::new();
             };

@@ -42,7 +42,9 @@ impl Grouping {
     fn pooled(&self, groups: usize) -> Vec<f64> {
         let mut pooled = vec![0.0; groups * groups];
         for (row, &from) in self.counts.chunks_exact(self.group_of.len()).zip(&self.group_of) {
-            row.iter().zip(&self.group_of).for_each(|(count, &to)| pooled[from * groups + to] += count);
+            row.iter()
+                .zip(&self.group_of)
+                .for_each(|(count, &to)| pooled[from * groups + to] += count);
         }
         pooled
     }
@@ -122,7 +124,9 @@ pub(super) fn grouped(model: &Hmm, visits: &[f64], states: usize, each: usize) -
     let mut models = vec![folded(model, visits, &grouping, states, each)];
     let mut order: Vec<_> = (0..all).collect();
     order.sort_by_key(|&state| grouping.group_of[state]);
-    if all == states * each && order.iter().zip(0..).any(|(&state, at)| grouping.group_of[state] != at / each) {
+    if all == states * each
+        && order.iter().zip(0..).any(|(&state, at)| grouping.group_of[state] != at / each)
+    {
         order.iter().zip(0..).for_each(|(&state, at)| grouping.group_of[state] = at / each);
         grouping.improve(states, true);
         models.push(folded(model, visits, &grouping, states, each));
@@ -130,7 +134,13 @@ pub(super) fn grouped(model: &Hmm, visits: &[f64], states: usize, each: usize) -
     models.into_iter().flatten().collect()
 }
 
-fn folded(model: &Hmm, visits: &[f64], grouping: &Grouping, states: usize, each: usize) -> Result<Hmm> {
+fn folded(
+    model: &Hmm,
+    visits: &[f64],
+    grouping: &Grouping,
+    states: usize,
+    each: usize,
+) -> Result<Hmm> {
     let mut groups = vec![Vec::new(); states];
     for (state, &group) in grouping.group_of.iter().enumerate() {
         groups[group].push((state, visits[state] + 0.1));
@@ -143,9 +153,11 @@ fn folded(model: &Hmm, visits: &[f64], grouping: &Grouping, states: usize, each:
 pub(super) fn blended(mixture: &Mixture, recipes: &[Recipe]) -> Result<Emission> {
     let each = mixture.components();
     let components = |&(state, weight): &(usize, f64)| {
-        (state * each..(state + 1) * each).map(move |at| (at, weight * mixture.weights()[at] + 1e-9))
+        (state * each..(state + 1) * each)
+            .map(move |at| (at, weight * mixture.weights()[at] + 1e-9))
     };
-    let groups: Vec<_> = recipes.iter().map(|recipe| recipe.iter().flat_map(components).collect()).collect();
+    let groups: Vec<_> =
+        recipes.iter().map(|recipe| recipe.iter().flat_map(components).collect()).collect();
     mixture_of(mixture.gaussian(), &groups, each)
 }
 
@@ -155,11 +167,13 @@ fn mixture_of(family: &Gaussian, groups: &[Vec<(usize, f64)>], each: usize) -> R
     let (states, width) = (groups.len(), family.width());
     let (mut recipes, mut weights, mut shifts) = (Vec::<Recipe>::new(), Vec::new(), Vec::new());
     for (group, members) in groups.iter().enumerate() {
-        let mut parts: Vec<_> = members.iter().map(|&(state, weight)| (weight, vec![(state, 1.0)], 0.0)).collect();
+        let mut parts: Vec<_> =
+            members.iter().map(|&(state, weight)| (weight, vec![(state, 1.0)], 0.0)).collect();
         while parts.len() > each {
             let now = family.blend(&parts.iter().map(|part| part.1.clone()).collect::<Vec<_>>())?;
             let loss = |a: usize, b: usize| {
-                let (total, distance) = (parts[a].0 + parts[b].0, now.family().distance(a, &now, b));
+                let (total, distance) =
+                    (parts[a].0 + parts[b].0, now.family().distance(a, &now, b));
                 total * (8.0 * distance * parts[a].0 * parts[b].0 / (total * total)).ln_1p()
             };
             let pairs = (0..parts.len()).flat_map(|b| (0..b).map(move |a| (loss(a, b), a, b)));
@@ -167,7 +181,10 @@ fn mixture_of(family: &Gaussian, groups: &[Vec<(usize, f64)>], each: usize) -> R
             let other = parts.remove(b);
             let total = parts[a].0 + other.0;
             let scaled = |(weight, recipe, _): &(f64, Recipe, f64)| {
-                recipe.iter().map(|&(state, share)| (state, share * weight / total)).collect::<Recipe>()
+                recipe
+                    .iter()
+                    .map(|&(state, share)| (state, share * weight / total))
+                    .collect::<Recipe>()
             };
             parts[a] = (total, [scaled(&parts[a]), scaled(&other)].concat(), 0.0);
         }
@@ -187,7 +204,8 @@ fn mixture_of(family: &Gaussian, groups: &[Vec<(usize, f64)>], each: usize) -> R
     let blended = family.blend(&recipes)?;
     let blended = gaussian(&blended)?;
     let mean = |(at, mean): (usize, &f64)| {
-        mean + shifts[at / width] * blended.covariance_entry(at / width, at % width, at % width).sqrt()
+        mean + shifts[at / width]
+            * blended.covariance_entry(at / width, at % width, at % width).sqrt()
     };
     let means = blended.means().iter().enumerate().map(mean).collect();
     let components = Gaussian::new(states * each, means, blended.covariance().clone())?;
