@@ -42,6 +42,9 @@ fn part<'a>(data: &Data<'a>, first: usize, end: usize) -> Result<Data<'a>> {
         Values::I32(values) => Values::I32(&values[cells]),
         Values::U8(values) => Values::U8(&values[cells]),
         Values::Codes(values) => Values::Codes(&values[cells]),
+        Values::Stored(_) => {
+            return Err(Error::invalid("data", "only data in memory can be divided"));
+        }
     };
     let sequences = (first..data.sequences()).map(|index| data.sequence(index));
     let begun = sequences.take_while(|steps| steps.start < end);

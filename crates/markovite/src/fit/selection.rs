@@ -1,7 +1,7 @@
 //! The criteria for choosing a number of states that need more than the fit itself.
 
 use super::{Candidate, FitOptions, Rules, Stop, Watcher, fit_each_count};
-use crate::{Hmm, Result, first_rows};
+use crate::{Hmm, Result, Values, first_rows};
 
 /// Adds the ICL of `model`, which was fitted to all of the data, and the held-out log-likelihood of
 /// a fresh fit to the first part. It says whether the caller lets the fit go on.
@@ -13,6 +13,9 @@ pub(super) fn assess(
     watcher: Watcher,
 ) -> Result<bool> {
     let data = rules.data;
+    if matches!(data.values(), Values::Stored(_)) {
+        return Ok(true);
+    }
     let best_path = model.on(data)?.using(rules.engine).decode()?.log_probability;
     candidate.icl = Some(candidate.bic + 2.0 * (candidate.log_likelihood - best_path));
 

@@ -1,8 +1,8 @@
 //! Dirichlet priors and posteriors for several distributions, whose entries share one list.
 
 use libm::lgamma;
+use special::Gamma;
 
-use super::digamma::digamma;
 use crate::{Error, Result};
 
 #[derive(Clone)]
@@ -52,13 +52,13 @@ impl Dirichlets {
     /// exp E[ln p] for each entry, and the posteriors' Kullback-Leibler divergence from the priors.
     pub fn weights_and_divergence(&self) -> (Vec<f64>, f64) {
         let wholes: Vec<_> =
-            self.totals(self.posterior.iter().copied()).into_iter().map(digamma).collect();
+            self.totals(self.posterior.iter().copied()).into_iter().map(Gamma::digamma).collect();
         let mut divergence = self.log_beta - self.log_beta(&self.posterior);
         let weight = |((&own, prior), &owner): ((&f64, &f64), &usize)| {
             if own == 0.0 {
                 return 0.0;
             }
-            let log = (digamma(own) - wholes[owner]).min(0.0);
+            let log = (Gamma::digamma(own) - wholes[owner]).min(0.0);
             divergence += (own - prior) * log;
             log.exp().max(f64::MIN_POSITIVE)
         };

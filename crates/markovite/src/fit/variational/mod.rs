@@ -4,7 +4,6 @@
 //! sums to less than 1, and the M-step adds the counts to conjugate priors. Rounds raise a lower
 //! bound on the log-evidence, and a state that does not pay for its parameters falls idle.
 
-mod digamma;
 mod dirichlet;
 mod normal_wishart;
 mod prune;

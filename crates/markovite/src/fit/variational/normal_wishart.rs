@@ -6,8 +6,8 @@
 use std::f64::consts::TAU;
 
 use libm::lgamma;
+use special::Gamma;
 
-use super::digamma::digamma;
 use crate::fit::priors::entry;
 use crate::fit::report::IDLE_VISITS;
 use crate::fit::{Priors, Repair, Rules};
@@ -28,7 +28,6 @@ impl NormalWishart {
     /// The caller's priors, with defaults that follow the units of `family` for those not given.
     pub fn new(family: &Gaussian, visits: &[f64], rules: &Rules) -> Result<Self> {
         let (states, width, kind) = (family.states(), family.width(), family.covariance().kind());
-        refuse_missing(rules)?;
         let priors = with_defaults(family, visits, rules.priors);
         let spreads = if kind == CovarianceKind::Tied { 1 } else { states };
         let scatter = |size: usize| (0..spreads * size).map(|at| entry(&priors.scatter, at));
@@ -98,7 +97,8 @@ impl NormalWishart {
         let ((_, size, pooled), width) = (self.shape(), self.width as f64);
         let of_state = |state: usize| {
             let half = pooled * self.freedoms(state).1 / 2.0;
-            let doubt: f64 = (0..size).map(|k| digamma(half - k as f64 / 2.0) - half.ln()).sum();
+            let doubt: f64 =
+                (0..size).map(|k| Gamma::digamma(half - k as f64 / 2.0) - half.ln()).sum();
             width * (doubt / size as f64 - 1.0 / self.means_weights(state).1) / 2.0
         };
         (0..self.visits.len()).map(of_state).collect()
@@ -118,7 +118,7 @@ impl NormalWishart {
             let term = |k: usize| {
                 let shift = k as f64 / 2.0;
                 lgamma(before - shift) - lgamma(after - shift) - after
-                    + (after - before) * digamma(after - shift)
+                    + (after - before) * Gamma::digamma(after - shift)
                     + before * (2.0 * after).ln()
             };
             copies * (0..size).map(term).sum::<f64>() - prior * log_determinant / 2.0
@@ -183,18 +183,4 @@ fn with_defaults(family: &Gaussian, visits: &[f64], given: &Priors) -> Priors {
             if matrices { (0..width * width).map(diagonal).collect() } else { narrowest };
     }
     priors
-}
-
-/// A step's weight in the posterior would differ from column to column.
-fn refuse_missing(rules: &Rules) -> Result<()> {
-    let values: &mut dyn Iterator<Item = bool> = match rules.data.values() {
-        crate::Values::F64(values) => &mut values.iter().map(|value| value.is_nan()),
-        crate::Values::F32(values) => &mut values.iter().map(|value| value.is_nan()),
-        _ => return Ok(()),
-    };
-    let Some((_, at)) = values.zip(0..).find(|&(missing, _)| missing) else { return Ok(()) };
-    let (row, column) = (at / rules.data.width(), at % rules.data.width());
-    let (sequence, position) = rules.data.locate(row);
-    let cause = "the value is missing, which a variational Gaussian fit does not allow".into();
-    Err(Error::Observation { sequence, position, row, column, cause })
 }
