@@ -35,7 +35,11 @@ def cases(rows: int, seed: int) -> Iterator[Case]:
     states = regimes(rng, np.tile([0.2, 0.08], (rows, 1)))
     y = rng.normal(np.array([-1.0, 1.0])[states], np.array([1.2, 0.6])[states])
     theirs = MarkovRegression(y, 2, switching_variance=True)
-    yield "mean and variance", theirs, lambda: mk.fit(y, 2, "gaussian", start="stationary", threads=1)
+    yield (
+        "mean and variance",
+        theirs,
+        lambda: mk.fit(y, 2, "gaussian", start="stationary", threads=1),
+    )
 
     deviations = rng.normal(0, 0.7, rows)
     for step in range(4, rows):
@@ -48,8 +52,14 @@ def cases(rows: int, seed: int) -> Iterator[Case]:
     z = rng.normal(size=rows)
     states = regimes(rng, 1 / (1 + np.exp(2 - np.outer(z, [1.0, -0.8]))))
     x = rng.normal(np.array([-1.0, 1.0])[states], np.array([1.2, 0.6])[states])
-    theirs = MarkovRegression(x, 2, switching_variance=True, exog_tvtp=np.column_stack([np.ones(rows), z]))
-    yield "a covariate", theirs, lambda: mk.fit(x, 2, "gaussian", covariates=z, start="free", threads=1)
+    theirs = MarkovRegression(
+        x, 2, switching_variance=True, exog_tvtp=np.column_stack([np.ones(rows), z])
+    )
+    yield (
+        "a covariate",
+        theirs,
+        lambda: mk.fit(x, 2, "gaussian", covariates=z, start="free", threads=1),
+    )
 
 
 def timed(call: Callable[[], Any]) -> tuple[Any, float]:
@@ -67,14 +77,19 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     warnings.simplefilter("ignore")
-    print("| model | rows | statsmodels, ms | ours, ms | ratio | our log-likelihood less theirs |\n|---|---|---|---|---|---|")
+    print(
+        "| model | rows | statsmodels, ms | ours, ms | ratio | our log-likelihood less theirs |\n|---|---|---|---|---|---|"
+    )
     for rows in args.rows:
         for name, peer, fit in cases(rows, args.seed):
             with threadpool_limits(1):
                 found, slow = timed(lambda peer=peer: peer.fit(return_params=True))
             model, fast = timed(fit)
             gain = model.report.log_likelihood - peer.loglike(found)
-            print(f"| {name} | {rows:,} | {slow * 1e3:,.0f} | {fast * 1e3:.1f} | {slow / fast:.0f}x | {gain:+.3f} |", flush=True)
+            print(
+                f"| {name} | {rows:,} | {slow * 1e3:,.0f} | {fast * 1e3:.1f} | {slow / fast:.0f}x | {gain:+.3f} |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

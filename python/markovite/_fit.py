@@ -39,6 +39,7 @@ def fit(
     durations: Literal["poisson", "negative-binomial", "free"] | None = None,
     longest: int | None = None,
     covariates: Any = None,
+    switching: Literal["mean", "mean-and-variance"] | None = None,
     structure: str | None = None,
     fix: Mapping[Move, float] | None = None,
     tie: str | Iterable[str | Iterable[Move]] | None = None,
@@ -77,6 +78,7 @@ def fit(
         durations: How long a state lasts, if not geometrically; `longest` is its most steps.
         covariates: What drives the move into each step: a frame's columns, where `"lag(x)"` is
             the row before; a dictionary of arrays; or an array with a row for each step.
+        switching: Asks for Hamilton's form of `emission="gaussian:lags=P"`, in which this switches.
         structure: `"left-to-right"` or `"banded"`, with a reach as in `"banded:2"`.
         fix: Transitions that keep a value, as in `{(0, 1): 0.05}`.
         tie: Lists of transitions that share a value; or `"stay"`, for those of staying.
@@ -147,6 +149,7 @@ def fit(
         "durations": durations,
         "longest": None if longest is None else whole("longest", longest, 1),
         "covariates": driving,
+        "switching": switching,
         "structure": structure,
         "tagger": bool(tagger),
         "label_names": known and known.names,

@@ -54,6 +54,7 @@ class HMM(Answers, Immutable):
         emits: With `"arcs"`, the emission's row `from * states + to` is that of a move.
         durations: How long each state lasts, with the model file's keys.
         covariates: The columns that the transitions follow, with the model file's keys.
+        switching: Hamilton's autoregression: the emission's intercepts are the states' means.
     """
 
     _core: _native.Model
@@ -76,6 +77,7 @@ class HMM(Answers, Immutable):
         emits: Literal["states", "arcs"] | None = None,
         durations: Mapping[str, Any] | None = None,
         covariates: Mapping[str, Any] | None = None,
+        switching: Literal["mean", "mean-and-variance"] | None = None,
     ) -> None:
         if not isinstance(emission, Emission):
             found = type(emission).__name__
@@ -88,6 +90,7 @@ class HMM(Answers, Immutable):
             emits=emits,
             durations=durations,
             covariates=covariates,
+            switching=switching,
         )
         core = _native.Model(
             start,

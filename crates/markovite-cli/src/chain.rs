@@ -3,7 +3,7 @@
 use std::num::NonZero;
 
 use clap::ValueEnum;
-use markovite::{Data, DurationKind, FitOptions, Hmm, Init, Structure};
+use markovite::{Data, DurationKind, FitOptions, Hmm, Init, Structure, Switching};
 use markovite_io::names::{did_you_mean, quoted};
 use markovite_io::{Labelling, Observations};
 
@@ -34,6 +34,9 @@ pub struct ChainArgs {
     /// Columns whose values drive the move into their row; lag(A) drives the move out of it
     #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Chain")]
     covariates: Vec<String>,
+    /// Hamilton's form of --emission gaussian:lags=P, and what switches: mean or mean-and-variance
+    #[arg(long, value_name = "WHAT", help_heading = "Chain")]
+    switching: Option<Switching>,
     /// Which moves there are: left-to-right or banded, with a reach as in banded:2 [default: full]
     #[arg(long, value_name = "SHAPE", help_heading = "Chain")]
     structure: Option<Structure>,
@@ -137,6 +140,7 @@ impl ChainArgs {
         form.order = self.order.map_or(form.order, NonZero::get);
         form.prior |= self.prior_state;
         form.end |= self.end;
+        form.switching = self.switching.or(form.switching);
         form.arcs = self.emits.map_or(form.arcs, |emits| emits == Emits::Arcs);
         form.durations = self.durations.or(form.durations);
         form.longest = self.longest.map(NonZero::get).or(form.longest);

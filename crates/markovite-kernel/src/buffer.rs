@@ -6,7 +6,7 @@ use std::ops::{Deref, DerefMut};
 use super::vector::{LANES, Row};
 
 /// The most numbers that a thread keeps between calls.
-const RETAINED: usize = (64 << 20) / size_of::<f64>();
+const RETAINED: usize = (96 << 20) / size_of::<f64>();
 /// Room to reach a cache line's start.
 const SLACK: usize = 8;
 

@@ -166,12 +166,13 @@ pub fn steps_within_limit(problem: &Problem, job: Job) -> usize {
 }
 
 fn has_costly_likelihoods(problem: &Problem) -> bool {
-    problem.source.cost() > 8 * problem.states()
+    problem.source.repeats().is_none() && problem.source.cost() > 8 * problem.states()
 }
 
 /// Whether a batch's backward pass reads its likelihoods from a table, or computes them again.
 pub fn stores_likelihoods(problem: &Problem, steps: usize) -> bool {
     has_costly_likelihoods(problem)
+        || problem.source.repeats().is_some()
         || 2 * steps * problem.states() * size_of::<Row>() <= CACHED_BYTES
 }
 

@@ -64,6 +64,14 @@ impl<'a> Reader<'a> {
         )
     }
 
+    /// The same, but gives likelihoods that repeat only once: see [`Source::repeats`].
+    pub fn distinct(problem: &Problem<'a>) -> Self {
+        Self::emissions(&Problem {
+            source: problem.source.repeats().unwrap_or(problem.source),
+            ..*problem
+        })
+    }
+
     /// Reads a transition matrix for each move, if there are such, as if each entry were a state.
     pub fn matrices(problem: &Problem<'a>) -> Option<Self> {
         let Moves::PerStep(matrices) = problem.moves else { return None };

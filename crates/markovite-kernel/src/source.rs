@@ -101,6 +101,11 @@ pub trait Source: Sync {
         None
     }
 
+    /// A source of fewer states, if this one's likelihoods are only that one's over and over.
+    fn repeats(&self) -> Option<&dyn Source> {
+        None
+    }
+
     /// How many sums `accumulate` adds to.
     fn sums(&self) -> usize {
         0

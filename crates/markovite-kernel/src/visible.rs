@@ -61,7 +61,7 @@ pub struct Known<'a> {
 impl<'a> Known<'a> {
     pub fn of(problem: &Problem<'a>) -> Option<Self> {
         let labels = problem.data.labels()?;
-        Some(Self { labels, visible: problem.visible, states: problem.states() })
+        Some(Self { labels, visible: problem.visible, states: problem.source.states() })
     }
 
     /// Rules out, in a block of likelihoods, every state that a label contradicts.

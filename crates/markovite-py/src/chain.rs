@@ -1,6 +1,6 @@
 //! The keywords of `fit` that say what the chain is like, and what is known of its states.
 
-use markovite::{Covariates, Data, DurationKind, FitOptions, Structure};
+use markovite::{Covariates, Data, DurationKind, FitOptions, Structure, Switching};
 use numpy::{PyReadonlyArray1, PyReadwriteArray2};
 use pyo3::prelude::*;
 
@@ -20,6 +20,7 @@ pub struct Chain<'py> {
     durations: Option<String>,
     longest: Option<usize>,
     covariates: Vec<String>,
+    switching: Option<String>,
     structure: Option<String>,
     fixed: Vec<((usize, usize), f64)>,
     tied: Vec<Vec<(usize, usize)>>,
@@ -43,6 +44,13 @@ impl Chain<'_> {
             .transpose()
             .or_raise()?
             .or(form.durations);
+        form.switching = self
+            .switching
+            .as_deref()
+            .map(str::parse::<Switching>)
+            .transpose()
+            .or_raise()?
+            .or(form.switching);
         form.longest = self.longest.or(form.longest);
         if !self.covariates.is_empty() {
             form.covariates.clone_from(&self.covariates);

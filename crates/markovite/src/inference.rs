@@ -1,7 +1,8 @@
 //! The questions that can be asked of a model and its data.
 
+use crate::form::few_states;
 use crate::kernel::{self, Job, Output, Problem};
-use crate::{Engine, Error, Result, Statistics, UNLABELLED, check};
+use crate::{Categorical, Engine, Error, Result, Statistics, UNLABELLED, check};
 
 /// A path of states, with a step for each row of the data.
 #[derive(Debug, Clone, PartialEq)]
@@ -18,11 +19,13 @@ pub struct Decoded {
 #[derive(Clone, Copy)]
 pub struct Inference<'a> {
     pub(crate) problem: Problem<'a>,
+    /// The emission, if it is of symbols and the inner states are histories.
+    pub(crate) symbols: Option<&'a Categorical>,
 }
 
 impl<'a> Inference<'a> {
     pub(crate) fn new(problem: Problem<'a>) -> Self {
-        Self { problem }
+        Self { problem, symbols: None }
     }
 
     /// Chooses the threads and the instruction set.
@@ -54,6 +57,11 @@ impl<'a> Inference<'a> {
     /// Writes the likeliest path, and returns its log-probability.
     pub fn decode_into(&self, path: &mut [usize]) -> Result<f64> {
         check::length("path", path.len(), self.problem.data.rows())?;
+        if let Some(logs) =
+            self.symbols.and_then(|family| few_states::decode(&self.problem, family, path))
+        {
+            return Ok(self.problem.data.total(logs));
+        }
         let log = self.total(Job::Decode(&Output::new(path)))?;
         if let Some(visible) = self.problem.visible {
             path.iter_mut().for_each(|state| *state = visible.of[*state]);

@@ -52,7 +52,7 @@ pub use fit::{
     Repair, Start, Stop, fit, fit_on, stationary_distribution,
 };
 pub use fit::{Constraints, Structure};
-pub use form::{Covariates, DurationKind, Durations, Dynamics, Form, FormKind};
+pub use form::{Covariates, DurationKind, Durations, Dynamics, Form, FormKind, Switching};
 pub use inference::{Decoded, Inference};
 pub use kernel::{
     Data, Engine, Error, MAX_STATES, MISSING_CODE, Result, SimdLevel, Statistics, Store,

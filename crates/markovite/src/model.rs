@@ -47,6 +47,9 @@ impl Hmm {
             let cause = format!("it has {found} states, but the transitions have {wanted}{unit}");
             return Err(Error::invalid("emission", cause));
         }
+        if let Dynamics::SwitchingMean(switching) = form.dynamics {
+            switching.check(&emission)?;
+        }
         let (start, formed) = (Weights::from_probabilities(start), Formed::boxed(form));
         Ok(Self {
             start,
@@ -193,7 +196,11 @@ impl Hmm {
             return Err(Error::invalid("data", cause));
         }
         data.check_labels(self.states())?;
-        Ok(Inference::new(self.lowered().on(data)))
+        let symbols = match (&self.emission, &self.form().dynamics) {
+            (Emission::Categorical(family), Dynamics::Order(_)) => Some(family),
+            _ => None,
+        };
+        Ok(Inference { symbols, ..Inference::new(self.lowered().on(data)) })
     }
 
     /// The log-likelihood of all of `data`: minus infinity if it is impossible.

@@ -2,7 +2,7 @@
 
 use rand::{Rng, SeedableRng};
 
-use crate::form::Lowered;
+use crate::form::{Autoregression, Lowered};
 use crate::{Dynamics, Error, Hmm, Result};
 
 /// Named, so that a seed keeps its meaning when the `rand` crate changes its default.
@@ -85,8 +85,18 @@ impl Hmm {
         values.try_reserve(states.len().saturating_mul(self.width())).map_err(too_many)?;
         let (emitters, has_inner) = (self.emission().states(), visible.is_some());
         states.iter_mut().take_while(|_| has_inner).for_each(|state| *state %= emitters);
-        self.emission().family().sample(&states, &mut generator, &mut values);
-        if values.iter().take(self.emission().width()).any(|value| value.is_nan()) {
+        if let Dynamics::SwitchingMean(_) = self.form().dynamics {
+            Autoregression::of(self.emission()).sample(
+                &states,
+                &drawn,
+                &mut generator,
+                &mut values,
+            );
+        } else {
+            self.emission().family().sample(&states, &mut generator, &mut values);
+        }
+        let drawn_columns = self.emission().width() - self.emission().kind().lags().len();
+        if values.iter().take(drawn_columns).any(|value| value.is_nan()) {
             return Err(Error::invalid(
                 "emission",
                 "a family of your own needs a quantile to be sampled",

@@ -45,6 +45,7 @@ fn every_form_is_fitted_saved_shown_and_sampled() {
         ("--durations negative-binomial", "shape"),
         ("--durations free --longest 70", "at most 70"),
         ("--covariates z,lag(x)", "lag(x)"),
+        ("--emission gaussian:lags=2 --switching mean", "switching mean"),
         ("--tie stay", "Transitions"),
     ] {
         let fit = desk
@@ -166,5 +167,32 @@ fn the_published_fits_with_covariates() {
     ] {
         let fit = desk.json(&format!("fit {arguments} --states 2 --start free"));
         assert_near(&fit["log_likelihood"], expected, 1e-3);
+    }
+}
+
+#[test]
+fn hamiltons_model_of_growth() {
+    let desk = Desk::new();
+    if !(desk.has_reference("hamilton_gnp.csv") && desk.has_reference("hamilton_gnp_expected.csv"))
+    {
+        return;
+    }
+    let options = "--states 2 --emission gaussian:lags=4 --switching mean --start stationary";
+    let fit = desk.json(&format!("fit hamilton_gnp.csv {options} -o m.json"));
+    assert_near(&fit["log_likelihood"], -181.26339, 1e-5);
+    assert_eq!(fit["parameters"], 9);
+    let model = desk.json("show m.json");
+    for (state, (stay, mean)) in
+        [(0.754673, -0.358811), (0.904085, 1.163516)].into_iter().enumerate()
+    {
+        assert_near(&model["transitions"][state][state], stay, 1e-4);
+        assert_near(&model["emission"]["intercepts"][state], mean, 1e-4);
+    }
+    for (column, verb) in [(1, "filter"), (2, "smooth")] {
+        let found = desk.json(&format!("{verb} m.json hamilton_gnp.csv"));
+        for (at, line) in desk.read("hamilton_gnp_expected.csv").lines().skip(1).enumerate() {
+            let expected = line.split(',').nth(column).unwrap().parse().unwrap();
+            assert_near(&found["probabilities"][at + 4][1], expected, 2e-4);
+        }
     }
 }

@@ -18,6 +18,7 @@ pub(super) struct FormFile {
     pub emits: Option<Emits>,
     pub durations: Option<DurationsFile>,
     pub covariates: Option<CovariatesFile>,
+    pub switching: Option<String>,
 }
 
 #[derive(Deserialize, PartialEq)]
@@ -70,6 +71,9 @@ impl FormFile {
         }
         if let Some(covariates) = self.covariates {
             given.push(("covariates", Dynamics::Covariates(covariates.build(states)?)));
+        }
+        if let Some(name) = self.switching {
+            given.push(("switching", Dynamics::SwitchingMean(name.parse()?)));
         }
         if let [(first, _), (second, _), ..] = given[..] {
             Err(format!("{second}: a model cannot have both this and \"{first}\""))?;
@@ -157,6 +161,9 @@ pub(super) fn entries(model: &Hmm) -> Vec<(&'static str, String)> {
         Dynamics::Order(tables) => {
             let tables = tables.iter().map(|table| array(table, &[table.len() / states], 2));
             Some(("later", lines(['[', ']'], tables, 1)))
+        }
+        Dynamics::SwitchingMean(switching) => {
+            Some(("switching", format!("\"{}\"", switching.name())))
         }
         Dynamics::Arcs => Some(("emits", "\"arcs\"".into())),
         Dynamics::Durations(durations) => {

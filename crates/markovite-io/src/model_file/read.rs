@@ -31,6 +31,7 @@ struct ModelFile<'a> {
     emits: Option<Emits>,
     durations: Option<DurationsFile>,
     covariates: Option<CovariatesFile>,
+    switching: Option<String>,
     labels: Option<String>,
     #[serde(borrow)]
     metadata: Option<&'a RawValue>,
@@ -104,9 +105,10 @@ impl ModelFile<'_> {
         };
         let states = self.states.as_ref().map_or(start.values.len(), Vec::len);
         let start = start.shaped(key, &[&[states]])?;
-        let Self { end, later, emits, durations, covariates, .. } = self;
-        let form = FormFile { prior: key == "prior", end, later, emits, durations, covariates }
-            .build(states)?;
+        let Self { end, later, emits, durations, covariates, switching, .. } = self;
+        let form =
+            FormFile { prior: key == "prior", end, later, emits, durations, covariates, switching }
+                .build(states)?;
         let (mut model, columns) = match (self.arcs, self.transitions, self.emission) {
             (Some(arcs), None, None) => arcs.build(start, form)?,
             (Some(_), ..) => Err("arcs: they take the place of \"transitions\" and \"emission\"")?,

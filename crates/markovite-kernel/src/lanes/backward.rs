@@ -57,6 +57,7 @@ impl Runner<'_> {
         joined: bool,
     ) -> Result<(), BadValue> {
         let n = if FEW > 0 { FEW } else { self.states };
+        let distinct = if FEW > 0 { FEW } else { self.reader.states() };
         let (block, counting) = (self.block, self.sink.job.counts());
         let scratch = self.scratch.take_rows((2 + 2 * block) * n);
         let ((beta, after), (posteriors, ratios)) = {
@@ -67,7 +68,7 @@ impl Runner<'_> {
         let likelihoods = if stored {
             self.likelihoods.rows_mut()
         } else {
-            self.likelihoods.take_rows(block * n)
+            self.likelihoods.take_rows(block * distinct)
         };
         let (forward, message) =
             (if joined { self.messages.rows() } else { &[] }, self.outcome.first.rows_mut());
@@ -88,7 +89,8 @@ impl Runner<'_> {
         for first in (0..shape.steps.div_ceil(block)).rev().map(|index| index * block) {
             let steps = block.min(shape.steps - first);
             let spans = shape.spans.block(first, steps);
-            let likelihoods = &mut likelihoods[if stored { first * n } else { 0 }..][..steps * n];
+            let likelihoods =
+                &mut likelihoods[if stored { first * distinct } else { 0 }..][..steps * distinct];
             if !stored {
                 self.reader.likelihoods(Form::Scaled, &spans.starts, likelihoods)?;
             }
@@ -136,8 +138,14 @@ impl Runner<'_> {
                         }
                     }
                 }
-                factor = weigh(beta, &likelihoods[rows], factor, &mut zero.same(0.0), message)
-                    .factor_to(TOP);
+                factor = weigh(
+                    beta,
+                    &likelihoods[index * distinct..][..distinct],
+                    factor,
+                    &mut zero.same(0.0),
+                    message,
+                )
+                .factor_to(TOP);
             }
             if joined {
                 if let Some(weights) = &weights {

@@ -7,7 +7,7 @@ use fearless_simd::Simd;
 
 use super::ahead::{Ahead, Extent};
 use super::panels::SumProduct;
-use super::{Batch, Part, Runner, Shape, closing, copy_few, held, keep_lanes};
+use super::{Batch, Part, Runner, Shape, closing, copy_few, held, keep_lanes, repeats};
 
 use crate::problem::Direction;
 use crate::range::{FULL, TOP, lowest_nonzero, raise, raise_weight, share};
@@ -24,7 +24,7 @@ pub enum Keep {
 }
 
 /// Writes predicted x likelihood x factor, raised. Returns its largest entry, or 1 if all are zero,
-/// and lowers `lowest` to the nonzero predictions.
+/// and lowers `lowest` to the nonzero predictions. The likelihoods repeat to cover the states.
 #[inline(always)]
 pub fn weigh<S: Simd>(
     predicted: &[Row],
@@ -34,12 +34,16 @@ pub fn weigh<S: Simd>(
     message: &mut [Row],
 ) -> Lanes<S> {
     let (simd, mut top) = (factor.simd(), factor.same(1.0));
-    for ((out, predicted), likelihood) in message.iter_mut().zip(predicted).zip(likelihoods) {
-        let predicted = predicted.load(simd);
-        *lowest = lowest_nonzero(*lowest, predicted);
-        let product = predicted * (likelihood.load(simd) * factor);
-        top = top.max(product);
-        out.store(raise(product, 1.0));
+    for first in repeats(likelihoods.len(), message.len()) {
+        for ((out, predicted), likelihood) in
+            message[first..].iter_mut().zip(&predicted[first..]).zip(likelihoods)
+        {
+            let predicted = predicted.load(simd);
+            *lowest = lowest_nonzero(*lowest, predicted);
+            let product = predicted * (likelihood.load(simd) * factor);
+            top = top.max(product);
+            out.store(raise(product, 1.0));
+        }
     }
     top
 }
@@ -73,9 +77,11 @@ impl Runner<'_> {
         keep: Keep,
     ) -> Result<(), BadValue> {
         let (n, block) = (if FEW > 0 { FEW } else { self.states }, self.block);
+        let distinct = if FEW > 0 { FEW } else { self.reader.states() };
         let part = if let Keep::Tables(part) = keep { Some(part) } else { None };
         let (tabled, stored) = (part.is_some(), part.is_some() && self.stores_likelihoods);
-        let likelihoods = Part::rows(part.filter(|_| stored), &mut self.likelihoods, block, n);
+        let likelihoods =
+            Part::rows(part.filter(|_| stored), &mut self.likelihoods, block, distinct);
         let messages = Part::rows(part, &mut self.messages, block, n);
         let (predicted, before) = self.scratch.take_rows(2 * n).split_at_mut(n);
         let [mut few_predicted, mut few_message] = [[Row::ZERO; FEW]; 2];
@@ -98,7 +104,8 @@ impl Runner<'_> {
         let mut ended = [zero, zero, full, full];
         for first in (0..shape.steps).step_by(block) {
             let steps = block.min(shape.steps - first);
-            let likelihoods = &mut likelihoods[if stored { first * n } else { 0 }..][..steps * n];
+            let likelihoods =
+                &mut likelihoods[if stored { first * distinct } else { 0 }..][..steps * distinct];
             let messages = &mut messages[if tabled { first * n } else { 0 }..][..steps * n];
             let spans = shape.spans.block(first, steps);
             self.reader.likelihoods(Form::Scaled, &spans.starts, likelihoods)?;
@@ -106,9 +113,17 @@ impl Runner<'_> {
             for (index, step) in (first..first + steps).enumerate() {
                 input.fetch(step);
                 output.fetch(step);
-                let message = held(&mut few_message, &mut messages[index * n..][..n]);
-                let top =
-                    weigh(predicted, &likelihoods[index * n..][..n], factor, &mut lowest, message);
+                let message = held(
+                    &mut few_message,
+                    &mut messages[if keep == Keep::Nothing { 0 } else { index * n }..][..n],
+                );
+                let top = weigh(
+                    predicted,
+                    &likelihoods[index * distinct..][..distinct],
+                    factor,
+                    &mut lowest,
+                    message,
+                );
                 if step == 0 {
                     // The start is not a prediction: raising it is like raising a product.
                     lowest = continued.select(lowest, full);

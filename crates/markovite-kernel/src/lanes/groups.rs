@@ -9,19 +9,19 @@ use crate::vector::{Lanes, Row};
 /// For each output, its (input, weight) pairs.
 pub type Entries = [Vec<(usize, f64)>];
 
-const NARROW_TILE: usize = TILE / 2;
-
 #[derive(Debug)]
 pub struct Group {
     inputs: Vec<usize>,
     outputs: Vec<usize>,
     weights: Vec<f64>,
     kind: Kind,
+    /// 1, where the compiler cannot see it: see [`tile`].
+    one: f64,
 }
 
 #[derive(Debug, Clone, Copy)]
 enum Kind {
-    /// The weights are laid out tile by tile. The last output is repeated to fill its tile.
+    /// The weights are laid out tile by tile. The last output is repeated if their number is odd.
     Tiles,
     /// A weight for each input, which all outputs share.
     ByInput,
@@ -59,7 +59,7 @@ impl Group {
         } else if outputs.iter().all(is_level) {
             (Kind::ByOutput, outputs.iter().map(|&output| entries[output][0].1).collect())
         } else {
-            outputs.resize(outputs.len().next_multiple_of(NARROW_TILE), outputs[outputs.len() - 1]);
+            outputs.resize(outputs.len().next_multiple_of(2), outputs[outputs.len() - 1]);
             let mut weights = Vec::with_capacity(inputs.len() * outputs.len());
             for tile in outputs.chunks(TILE) {
                 for input in 0..inputs.len() {
@@ -68,7 +68,7 @@ impl Group {
             }
             (Kind::Tiles, weights)
         };
-        Self { inputs, outputs, weights, kind }
+        Self { inputs, outputs, weights, kind, one: 1.0 }
     }
 
     #[inline(always)]
@@ -80,10 +80,11 @@ impl Group {
                 let panels = self.weights.chunks(TILE * self.inputs.len());
                 for (places, panel) in self.outputs.chunks(TILE).zip(panels) {
                     let rows = self.inputs.iter().map(|&source| &input[source]);
-                    if places.len() == TILE {
-                        tile::<S, R, TILE>(simd, panel, None, rows, output, |k| places[k]);
-                    } else {
-                        tile::<S, R, NARROW_TILE>(simd, panel, None, rows, output, |k| places[k]);
+                    let (one, place) = (Some(self.one), |k| places[k]);
+                    match places.len() {
+                        2 => tile::<S, R, 2>(simd, panel, one, rows, output, place),
+                        4 => tile::<S, R, 4>(simd, panel, one, rows, output, place),
+                        _ => tile::<S, R, TILE>(simd, panel, one, rows, output, place),
                     }
                 }
             }

@@ -129,7 +129,8 @@ impl<'a> Runner<'a> {
     pub fn new(problem: &'a Problem<'a>, job: Job<'a>) -> Self {
         let states = problem.states();
         // Blocks should stay in the first cache, but sums over short ones are mostly overhead.
-        let shortest = if job.counts() { 16 } else { 4 };
+        let sparse = problem.moves.fixed().is_some_and(panels::is_sparse);
+        let shortest = if job.counts() { 16 >> u8::from(sparse) } else { 4 };
         let block = (96 / states.max(problem.data.width())).next_multiple_of(4).clamp(shortest, 32);
         let [likelihoods, messages, scratch] = Default::default();
         let [ending, continuing, top, lowest, lowest_product] = [Row::ZERO; 5];
@@ -138,7 +139,7 @@ impl<'a> Runner<'a> {
             problem,
             states,
             block,
-            reader: Reader::emissions(problem),
+            reader: Reader::distinct(problem),
             mover: Mover::new(problem),
             likelihoods,
             messages,
@@ -243,6 +244,14 @@ impl Shape {
         let ending = self.last_steps.load(simd).eq(Lanes::splat(simd, step as f64));
         if ending.any() { Some(ending) } else { None }
     }
+}
+
+/// The state at which each run of `distinct` likelihoods begins. `step_by` would cost a division.
+#[inline(always)]
+fn repeats(distinct: usize, states: usize) -> impl Iterator<Item = usize> {
+    std::iter::successors(Some(0), move |first| {
+        Some(first + distinct).filter(|&next| next < states)
+    })
 }
 
 /// The end weights, if the chain has any, and 1 in the lanes whose piece ends its sequence.

@@ -50,7 +50,11 @@ impl<'a> Mover<'a> {
         self.direction = direction;
         self.panels = self.problem.moves.fixed().map(|fixed| Panels::of::<R>(fixed, direction));
         self.few = match self.panels {
-            Some(Panels::Dense { weights, .. }) if self.problem.states() <= 4 => weights,
+            Some(Panels::Dense { weights, .. })
+                if self.problem.states() <= 4 && self.problem.source.repeats().is_none() =>
+            {
+                weights
+            }
             _ => &[],
         };
     }

@@ -172,6 +172,14 @@ impl Panels {
             Self::Sparse { outputs, .. } => {
                 for (row, entries) in output.iter_mut().zip(outputs) {
                     let mut total = Lanes::splat(simd, R::ZERO);
+                    if let &[(source, weight)] = &entries[..] {
+                        row.store(R::add_lanes(
+                            total,
+                            input[source].load(simd),
+                            total.same(weight),
+                        ));
+                        continue;
+                    }
                     for &(source, weight) in entries {
                         total = R::add_lanes(total, input[source].load(simd), total.same(weight));
                     }

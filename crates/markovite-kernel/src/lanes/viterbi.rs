@@ -5,7 +5,7 @@ use fearless_simd::Simd;
 
 use super::ahead::{Ahead, Extent};
 use super::panels::MaxPlus;
-use super::{Batch, Part, Runner, Shape, closing, copy_few, held, keep_lanes, place};
+use super::{Batch, Part, Runner, Shape, closing, copy_few, held, keep_lanes, place, repeats};
 use crate::problem::Direction;
 use crate::reader::{BadValue, Form};
 use crate::sink::first_largest;
@@ -32,7 +32,8 @@ impl Runner<'_> {
         tables: Option<Part>,
     ) -> Result<(), BadValue> {
         let (n, block) = (if FEW > 0 { FEW } else { self.states }, self.block);
-        let logs = self.likelihoods.take_rows(block * n);
+        let distinct = if FEW > 0 { FEW } else { self.reader.states() };
+        let logs = self.likelihoods.take_rows(block * distinct);
         let (table, tables) = (Part::rows(tables, &mut self.messages, 1, n), tables.is_some());
         let (predicted, before) = self.scratch.take_rows(2 * n).split_at_mut(n);
         let [mut few_predicted, mut few_scores] = [[Row::ZERO; FEW]; 2];
@@ -48,7 +49,7 @@ impl Runner<'_> {
             self.reader.likelihoods(
                 Form::Logs,
                 &shape.spans.block(first, steps).starts,
-                &mut logs[..steps * n],
+                &mut logs[..steps * distinct],
             )?;
             let (offsets, mut recent) = (self.reader.offsets(), zero);
             for (index, step) in (first..first + steps).enumerate() {
@@ -56,12 +57,15 @@ impl Runner<'_> {
                 let kept = &mut table[if tables { step * n } else { 0 }..][..n];
                 let scores = held(&mut few_scores, kept);
                 let mut top = nowhere;
-                for ((out, predicted), log) in
-                    scores.iter_mut().zip(&*predicted).zip(&logs[index * n..][..n])
-                {
-                    let score = predicted.load(simd) + log.load(simd);
-                    top = top.max(score);
-                    out.store(score);
+                let logs = &logs[index * distinct..][..distinct];
+                for first in repeats(distinct, n) {
+                    for ((out, predicted), log) in
+                        scores[first..].iter_mut().zip(&predicted[first..]).zip(logs)
+                    {
+                        let score = predicted.load(simd) + log.load(simd);
+                        top = top.max(score);
+                        out.store(score);
+                    }
                 }
                 let finite = top.max(zero.same(f64::MIN));
                 for row in scores.iter_mut() {

@@ -81,6 +81,18 @@ impl Categorical {
         self.names.as_deref()
     }
 
+    /// Each state's probability of `symbol`, if that is one or is missing.
+    pub(crate) fn of_symbol(&self, symbol: f64) -> Option<&[f64]> {
+        let index = symbol as usize;
+        let first = match symbol.is_nan() {
+            true => self.table().len(),
+            false => index
+                .checked_mul(self.states)
+                .filter(|&at| index as f64 == symbol && at < self.table().len())?,
+        };
+        Some(&self.by_symbol[first..][..self.states])
+    }
+
     /// The states x symbols matrix.
     pub fn probs(&self) -> Vec<f64> {
         let mut probs = vec![0.0; self.symbols() * self.states];

@@ -20,10 +20,10 @@ impl Counts {
         let (mut table, mut extra) = (old.zeroed(), Vec::new());
         let (mut start, width) = (folded(&statistics.start, states), table.width);
         match &form.dynamics {
-            Dynamics::FirstOrder | Dynamics::Order(_) => {
+            Dynamics::FirstOrder | Dynamics::Order(_) | Dynamics::SwitchingMean(_) => {
                 let entries = model.lowered().transitions.entries();
                 for ((from, to, _), count) in entries.zip(&statistics.transitions) {
-                    table.cells[from * width + to % states] = *count;
+                    table.cells[from % old.rows().len() * width + to % states] += count;
                 }
             }
             Dynamics::Arcs => {

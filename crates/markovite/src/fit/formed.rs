@@ -5,8 +5,8 @@ use super::priors::entry;
 use super::report::IDLE_VISITS;
 use super::step::{Round, Rules, normalise, weighted_logs};
 use super::{Repair, stationary};
-use crate::form::Table;
-use crate::{Dynamics, Emission, Hmm, Result, Statistics};
+use crate::form::{Autoregression, Table};
+use crate::{Dynamics, Emission, Hmm, Result, Statistics, Switching};
 
 /// A covariate's whole effect on log-odds, against the square root of a probability.
 const EFFECT_SCALE: f64 = 0.1;
@@ -25,7 +25,13 @@ impl Rules<'_> {
         let (counts, statistics, recentred) = self.accurate(model, gather)?;
         let Statistics { log_likelihood, visits, emission: sums, .. } = statistics;
         let mut repairs = Vec::new();
-        let emission = self.emission(model, recentred, sums, &visits, &mut repairs)?;
+        let emission = match model.form().dynamics {
+            Dynamics::SwitchingMean(switching) if !self.frozen.emission => Autoregression::of(
+                model.emission(),
+            )
+            .maximise(switching, &sums, self, &mut repairs)?,
+            _ => self.emission(model, recentred, sums, &visits, &mut repairs)?,
+        };
         // A repair to an arc's emission is told of the state that the arc leads to.
         repairs.iter_mut().for_each(|repair| repair.redirect(|arc| arc % model.states()));
         let visits = folded(&visits, model.states());
@@ -127,6 +133,16 @@ impl Rules<'_> {
             Dynamics::Durations(stays) => stays.parameters(model.states()),
             Dynamics::Covariates(covariates) => free * covariates.names.len(),
             _ => 0,
+        }
+    }
+
+    /// How many parameters the emission has.
+    pub(super) fn emission_parameters(&self, model: &Hmm) -> usize {
+        let (states, lags) = (model.states(), model.emission().width() - 1);
+        match model.form().dynamics {
+            Dynamics::SwitchingMean(Switching::Mean) => states + lags + 1,
+            Dynamics::SwitchingMean(Switching::MeanAndVariance) => 2 * states + lags,
+            _ => model.emission().family().free_parameters(self.frozen),
         }
     }
 

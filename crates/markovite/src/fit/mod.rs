@@ -261,5 +261,5 @@ fn free_parameters(model: &Hmm, rules: &Rules) -> usize {
     let unless = |fixed: bool, count: usize| if fixed { 0 } else { count };
     unless(start || rules.stationary, starts - 1)
         + unless(transitions, rules.moves_parameters(model))
-        + unless(emission, model.emission().family().free_parameters(rules.frozen))
+        + unless(emission, rules.emission_parameters(model))
 }

@@ -12,10 +12,11 @@ use super::{
     Constraints, FitOptions, Init, Parts, Priors, Rules, Start, Structure, Watcher, labels,
     normalise, search, started_stationary,
 };
-use crate::form::{Histories, Table};
+use crate::form::{Autoregression, Histories, Table};
 use crate::sample::Generator;
 use crate::{
-    Covariates, Data, Durations, Dynamics, Error, FormKind, Hmm, MAX_STATES, Result, Transitions,
+    CovarianceKind, Covariates, Data, Durations, Dynamics, Emission, Error, FamilyKind, FormKind,
+    Hmm, MAX_STATES, Result, Switching, Transitions,
 };
 
 /// The rounds that each of several starts gets before one is chosen.
@@ -28,6 +29,17 @@ const MOST_TRIALS: usize = 8;
 pub(super) fn check(options: &FitOptions) -> Result<()> {
     let (form, constraints) = (&options.form, &options.constraints);
     form.check(*options.states.start()).and(form.check(*options.states.end()))?;
+    if form.switching.is_some() {
+        Switching::lags(&options.family, *options.states.end())?;
+        if matches!(&options.init, Init::Model(model) if model.is_plain())
+            || matches!(&options.init, Init::Parts(parts) if !parts.are_empty())
+        {
+            return Err(Error::invalid(
+                "init",
+                "it must be a model that has a switching mean already",
+            ));
+        }
+    }
     constraints.check(*options.states.start())?;
     if let Init::Model(model) = &options.init {
         let own = model.form().kind();
@@ -80,7 +92,19 @@ pub(super) fn starting_model(
     if form.is_plain() && rules.constraints.is_empty() && !labelled {
         return search::starting_model(states, parts, options, rules, watcher);
     }
-    let emitted = emitted_values(rules.data, form.covariates.len());
+    // A switching mean starts from plain Gaussians, which do without the lags.
+    let gaussian = |switching| {
+        let kind = if switching == Switching::Mean {
+            CovarianceKind::Tied
+        } else {
+            CovarianceKind::Diagonal
+        };
+        FitOptions { family: FamilyKind::Gaussian(kind), ..options.clone() }
+    };
+    let simpler = form.switching.map(gaussian);
+    let options = simpler.as_ref().unwrap_or(options);
+    let dropped = if simpler.is_some() { rules.data.width() - 1 } else { form.covariates.len() };
+    let emitted = emitted_values(rules.data, dropped);
     let narrow = emitted.as_deref().map(|values| like(rules.data, values)).transpose()?;
     let survey = narrow.as_ref().map(Survey::new);
     let free = &Rules {
@@ -121,16 +145,19 @@ pub(super) fn starting_model(
             field.push(shaken(&field[0], rules, generator)?);
         }
     }
+    if form.switching.is_some() && !labelled && options.starts() != Some(1) {
+        field.extend(autoregressive_starts(&field[0], rules)?);
+    }
     if field.len() > 1 && flow.is_continue() {
         return Ok((likeliest(field, rules)?, flow));
     }
     Ok((field.swap_remove(0), flow))
 }
 
-/// The data's values without its last columns, if there are any such `covariates`.
-fn emitted_values(data: &Data, covariates: usize) -> Option<Vec<f64>> {
-    let (own, mut row) = (data.width() - covariates, vec![0.0; data.width()]);
-    let mut values = (covariates > 0).then(|| Vec::with_capacity(data.rows() * own))?;
+/// The data's values without its last columns, if any are `dropped`.
+fn emitted_values(data: &Data, dropped: usize) -> Option<Vec<f64>> {
+    let (own, mut row) = (data.width() - dropped, vec![0.0; data.width()]);
+    let mut values = (dropped > 0).then(|| Vec::with_capacity(data.rows() * own))?;
     for at in 0..data.rows() {
         data.read_rows(at, &mut row);
         values.extend_from_slice(&row[..own]);
@@ -199,6 +226,15 @@ fn lifted(model: &Hmm, form: &FormKind, rules: &Rules) -> Result<Hmm> {
     if !form.covariates.is_empty() {
         dynamics = Dynamics::Covariates(Covariates::idle(&form.covariates, states, rules.data)?);
     }
+    if let (Some(switching), Emission::Gaussian(family)) = (form.switching, model.emission()) {
+        let variances = (0..states).map(|state| family.covariance_entry(state, 0, 0)).collect();
+        let own = Autoregression {
+            means: family.means().into(),
+            slopes: vec![0.0; rules.data.width() - 1],
+            variances,
+        };
+        (emission, dynamics) = (own.emission()?, Dynamics::SwitchingMean(switching));
+    }
     let ends =
         form.end.then(|| (rules.data.sequences() as f64 / rules.data.rows() as f64).min(0.5));
     let row = |history: usize| {
@@ -207,6 +243,39 @@ fn lifted(model: &Hmm, form: &FormKind, rules: &Rules) -> Result<Hmm> {
     let cells = (0..Histories::new(states, form.order).count()).flat_map(row).collect();
     let table = Table { states, width: states + usize::from(form.end), cells };
     Ok(model.with_table(model.start().into(), &table, emission, (form.prior, dynamics)))
+}
+
+/// Where the lags explain much, a plain chain takes their slow swings for its states. So these
+/// starts take their slopes from one autoregression, and have means a noise or two apart.
+fn autoregressive_starts(model: &Hmm, rules: &Rules) -> Result<Vec<Hmm>> {
+    let (states, mut own) = (model.states(), Autoregression::of(model.emission()));
+    let (mean, variance) = (own.means[states / 2], own.variances[0]);
+    (own.means, own.variances) = (vec![mean; states], vec![variance; states]);
+    let mut table = model.table();
+    for (from, row) in table.rows_mut().enumerate() {
+        row.iter_mut().enumerate().for_each(|(to, p)| {
+            *p = f64::from(*p > 0.0)
+                * if to == from { 9.0 * (states - 1).max(1) as f64 } else { 1.0 }
+        });
+    }
+    let table = rules.constraints.imposed_on(table)?;
+    let with = |own: &Autoregression| {
+        Ok(model.with_table(
+            model.start().into(),
+            &table,
+            own.emission()?,
+            (false, model.form().dynamics.clone()),
+        ))
+    };
+    let pooled = Autoregression::of(rules.round(&with(&own)?)?.next.emission());
+    let apart = |noises: f64| {
+        let mean = |state: usize| {
+            pooled.means[0]
+                + noises * pooled.variances[0].sqrt() * (state as f64 - (states - 1) as f64 / 2.0)
+        };
+        with(&Autoregression { means: (0..states).map(mean).collect(), ..pooled.clone() })
+    };
+    [2.0].into_iter().map(apart).collect()
 }
 
 /// Well beyond the longest stay on the plain `model`'s best path.

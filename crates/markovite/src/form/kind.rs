@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::DurationKind;
+use super::{DurationKind, Switching};
 use crate::{Error, MAX_STATES, Result, check};
 
 const MOST_INNER_MOVES: f64 = (1 << 23) as f64;
@@ -29,6 +29,8 @@ pub struct FormKind {
     pub longest: Option<usize>,
     /// The names of the data's last columns, if the transitions are to follow those.
     pub covariates: Vec<String>,
+    /// What differs between the states, if the model is Hamilton's autoregression.
+    pub switching: Option<Switching>,
 }
 
 impl Default for FormKind {
@@ -41,6 +43,7 @@ impl Default for FormKind {
             durations: None,
             longest: None,
             covariates: Vec::new(),
+            switching: None,
         }
     }
 }
@@ -59,6 +62,7 @@ impl FormKind {
             named(self.arcs, "emissions on arcs"),
             self.durations.map(|kind| format!("{} durations", kind.name())),
             named(!self.covariates.is_empty(), "covariates"),
+            self.switching.map(|switching| format!("a switching {}", switching.name())),
             named(self.prior, "a prior before the first step"),
         ];
         [
@@ -72,9 +76,7 @@ impl FormKind {
         let [exclusive, end] = self.features();
         let clash = match (&exclusive[..], &end[..]) {
             ([first, second, ..], _) => Some((first, second)),
-            ([first], [end]) if self.durations.is_some() || !self.covariates.is_empty() => {
-                Some((first, end))
-            }
+            ([first], [end]) if !(self.prior || self.arcs || self.order > 1) => Some((first, end)),
             _ => None,
         };
         if let Some((first, second)) = clash {
@@ -101,10 +103,6 @@ impl FormKind {
             return Err(Error::invalid("covariates", cause));
         }
         check::names("covariates", &self.covariates, self.covariates.len())?;
-        self.check_size(states)
-    }
-
-    fn check_size(&self, states: usize) -> Result<()> {
         let (n, order) = (states as f64, self.order as f64);
         let (inner, moves) = match self.longest {
             Some(longest) => (n * (longest as f64 + 1.0), 2.0 * n * (longest as f64 + 2.0 * n)),
@@ -116,6 +114,16 @@ impl FormKind {
                 (histories, histories * n)
             }
         };
+        Self::check_size(self, states, inner, moves)
+    }
+
+    /// Refuses a `form` whose inner chain would be too large.
+    pub(super) fn check_size(
+        form: &dyn fmt::Display,
+        states: usize,
+        inner: f64,
+        moves: f64,
+    ) -> Result<()> {
         if inner <= MAX_STATES as f64 && moves <= MOST_INNER_MOVES {
             return Ok(());
         }
@@ -125,7 +133,7 @@ impl FormKind {
             _ => "over 1e300".into(),
         };
         let cause = format!(
-            "{self} over {states} states would need {} inner states, {} moves between them and \
+            "{form} over {states} states would need {} inner states, {} moves between them and \
              about {} MB; the limits are {MAX_STATES} inner states and {MOST_INNER_MOVES} moves",
             shown(inner),
             shown(moves),

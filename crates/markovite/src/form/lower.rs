@@ -7,12 +7,13 @@
 //! | emissions on arcs | the state before the step and the state after it |
 //! | durations | the state and how long it has lasted: see [`super::stays`] |
 //! | covariates | the move into the step: see [`super::driven`] |
+//! | a switching mean | the state and those of the lags: see [`super::switching`] |
 
 use std::fmt;
 use std::sync::OnceLock;
 
 use super::repeated::Repeated;
-use super::{Dynamics, Form, driven, stays};
+use super::{Dynamics, Form, driven, stays, switching};
 use crate::kernel::{Moves, Problem, Source, Visible};
 use crate::weights::Weights;
 use crate::{Data, Engine, Hmm, Transitions};
@@ -114,6 +115,7 @@ impl Hmm {
             Dynamics::FirstOrder => self.first_order(),
             Dynamics::Order(_) => self.over_histories(),
             Dynamics::Arcs => self.over_arcs(),
+            Dynamics::SwitchingMean(_) => switching::lower(self),
             Dynamics::Durations(durations) => stays::lower(self, durations),
             Dynamics::Covariates(covariates) => driven::lower(self, covariates),
         });

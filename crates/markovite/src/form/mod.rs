@@ -6,10 +6,12 @@
 mod covariates;
 mod driven;
 mod durations;
+pub(crate) mod few_states;
 mod kind;
 mod lower;
 mod repeated;
 mod stays;
+mod switching;
 mod table;
 
 pub use covariates::Covariates;
@@ -18,6 +20,8 @@ pub use durations::{DurationKind, Durations};
 pub use kind::FormKind;
 pub(crate) use lower::{Formed, Lowered};
 pub(crate) use stays::count_stays;
+pub(crate) use switching::Autoregression;
+pub use switching::Switching;
 pub(crate) use table::{Histories, Table};
 
 use crate::{Categorical, Emission, Error, Hmm, Result, Transitions, check, transitions};
@@ -64,6 +68,10 @@ pub enum Dynamics {
     Durations(Durations),
     /// The next state on the state and on other columns of the data.
     Covariates(Covariates),
+    /// The observation on the states of its lags too, as in Hamilton's model. The emission is a
+    /// Gaussian [`Regression`](crate::Regression) on lags alone, whose intercepts are then the
+    /// states' means, and whose slopes apply to the lags' deviations from theirs.
+    SwitchingMean(Switching),
 }
 
 pub(crate) static PLAIN: Form = Form { prior: false, end: None, dynamics: Dynamics::FirstOrder };
@@ -95,6 +103,7 @@ impl Form {
         match &self.dynamics {
             Dynamics::FirstOrder | Dynamics::Order(_) => {}
             Dynamics::Arcs => kind.arcs = true,
+            Dynamics::SwitchingMean(switching) => kind.switching = Some(*switching),
             Dynamics::Covariates(covariates) => kind.covariates = covariates.names.clone(),
             Dynamics::Durations(stays) => {
                 (kind.durations, kind.longest) = (Some(stays.kind()), Some(stays.longest()));

@@ -56,6 +56,10 @@ impl Source for Repeated {
         self.fill(level, block, |family, block| family.scaled(level, block));
     }
 
+    fn repeats(&self) -> Option<&dyn Source> {
+        Some(self.emission.family())
+    }
+
     fn sums(&self) -> usize {
         self.emission.family().sums()
     }

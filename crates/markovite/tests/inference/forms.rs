@@ -312,6 +312,33 @@ fn the_kernels_agree_with_the_reference_on_every_form() {
 }
 
 #[test]
+fn symbols_that_rule_most_states_out_give_the_same_best_path() {
+    for seed in 0..6 {
+        let random = &mut Random::new(seed);
+        let lexicon = |random: &mut Random, states| {
+            let unseen = |state, word| state != word % states && state != word * word % 11;
+            Categorical::new(states, &distributions(random, states, 40, unseen)).unwrap().into()
+        };
+        let model = model(random, 3 + seed % 2, 12, lexicon);
+        let mut sample = model.sample(&[9; 12], seed).unwrap();
+        sample.values[5] = f64::NAN;
+        let sentences = data(&sample.values, &sample.lengths);
+        let inference = model.on(&sentences).unwrap();
+        let best: Vec<_> =
+            (0..12).map(|at| Reference::new(inference, at).unwrap().decode()).collect();
+        let total: f64 = best.iter().map(|best| best.log_probability).sum();
+        if total.is_finite() {
+            let found = inference.decode().unwrap();
+            assert_near(&[found.log_probability], &[total], 1e-12, "best");
+            assert_eq!(found.path, best.into_iter().flat_map(|best| best.path).collect::<Vec<_>>());
+        }
+        *sample.values.last_mut().unwrap() = 40.0;
+        let error = model.decode(&data(&sample.values, &sample.lengths)).unwrap_err();
+        assert!(error.to_string().contains("40 is not a symbol"), "{error}");
+    }
+}
+
+#[test]
 fn samples_come_as_often_as_their_probability() {
     const DRAWS: usize = 20_000;
     for form in 0..FORMS {

@@ -9,4 +9,5 @@ mod kernels;
 mod queries;
 mod random;
 mod streams;
+mod switching;
 mod textbook;
