@@ -127,3 +127,15 @@ def test_a_tagger_takes_unknown_words_in_any_script():
     path = tagger.decode([["Ольга", "гуляла"], ["гуляла", "реку"]]).path
     assert [tagger.states[at] for at in path] == ["NAME", "VERB", "VERB", "NOUN"]
     assert mk.HMM.from_json(tagger.to_json()).score("Ольга спала") == tagger.score("Ольга спала")
+
+
+def test_hamiltons_model_and_its_forecast(reference_data):
+    growth = pd.read_csv(reference_data / "hamilton_gnp.csv")["growth"].to_numpy()
+    model = mk.fit(growth, 2, "gaussian:lags=4", switching="mean", start="stationary")
+    assert model.score(growth) == pytest.approx(-181.26339, abs=1e-5)
+    assert model.replace() == model
+    assert np.isfinite(model.score(model.sample(50, seed=0).observations))
+    # The forecast's mean is that of the density which the score gives the next value.
+    grid = np.linspace(-6, 8, 141)
+    density = np.exp([model.score(np.append(growth, x)) - model.score(growth) for x in grid])
+    assert model.forecast(growth, 1).mean.item() == pytest.approx(0.1 * grid @ density, abs=1e-6)

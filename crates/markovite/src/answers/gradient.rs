@@ -4,8 +4,8 @@
 //! E-step gives all of it.
 
 use crate::fit::Counts;
-use crate::form::{Layout, Table, targets};
-use crate::{Covariates, Data, Durations, Dynamics, Engine, Hmm, Result, check};
+use crate::form::{Autoregression, Layout, Table, targets};
+use crate::{Covariates, Data, Durations, Dynamics, Engine, Hmm, Result, Switching, check};
 
 /// One number of a model.
 #[derive(Debug, Clone, PartialEq)]
@@ -92,6 +92,20 @@ impl Hmm {
                     );
                 }
             }
+            Dynamics::SwitchingMean(switching) => {
+                let own = Autoregression::of(self.emission());
+                let lags: Vec<_> = (1..own.width()).map(|lag| format!("lag {lag}")).collect();
+                let shared = ["all".into()];
+                list.numbers("means", &names, &own.means, f64::NEG_INFINITY);
+                list.numbers("slopes", &lags, &own.slopes, f64::NEG_INFINITY);
+                list.numbers(
+                    "variances",
+                    if *switching == Switching::Mean { &shared } else { &names },
+                    &own.variances,
+                    0.0,
+                );
+                return list.0;
+            }
             Dynamics::FirstOrder | Dynamics::Order(_) | Dynamics::Arcs => {}
         }
         let first = list.0.len();
@@ -140,6 +154,12 @@ impl Hmm {
                     covariates.coefficients[at] = value;
                 }
             }
+            Dynamics::SwitchingMean(_) => {
+                let (means, slopes) = (take(self.states()), take(self.width() - 1));
+                let variances = values.iter().copied().cycle().take(means.len()).collect();
+                let emission = Autoregression { means, slopes, variances }.emission()?;
+                return Ok(self.with_table(start, &table, emission, (false, dynamics)));
+            }
             Dynamics::FirstOrder | Dynamics::Order(_) | Dynamics::Arcs => {}
         }
         Ok(self.with_table(
@@ -158,11 +178,19 @@ impl Hmm {
         let own = match &self.form().dynamics {
             Dynamics::Durations(stays) => of_durations(stays, &extra),
             Dynamics::Covariates(covariates) => self.of_covariates(covariates, &extra, &mut counts),
-            Dynamics::FirstOrder | Dynamics::Order(_) | Dynamics::Arcs => Vec::new(),
+            Dynamics::FirstOrder
+            | Dynamics::Order(_)
+            | Dynamics::Arcs
+            | Dynamics::SwitchingMean(_) => Vec::new(),
         };
         let (start, moves) =
             (ratios(&start, self.start()), ratios(&counts.cells, &self.table().cells));
-        let emission = self.emission_gradient(&statistics);
+        let emission = match self.form().dynamics {
+            Dynamics::SwitchingMean(switching) => {
+                Autoregression::of(self.emission()).gradient(switching, &statistics.emission)
+            }
+            _ => self.emission_gradient(&statistics),
+        };
         Ok((statistics.log_likelihood, [start, moves, own, emission].concat()))
     }
 

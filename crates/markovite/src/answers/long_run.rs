@@ -38,9 +38,10 @@ impl Hmm {
         let (shares, moves) = match &self.form().dynamics {
             Dynamics::Durations(stays) => return Ok((0..states).map(|s| stays.mean(s)).collect()),
             Dynamics::Order(_) => (self.long_run_of_histories()?, self.lowered().transitions),
-            Dynamics::FirstOrder | Dynamics::Arcs | Dynamics::Covariates(_) => {
-                (vec![1.0; states], self.transitions())
-            }
+            Dynamics::FirstOrder
+            | Dynamics::Arcs
+            | Dynamics::Covariates(_)
+            | Dynamics::SwitchingMean(_) => (vec![1.0; states], self.transitions()),
         };
         let (mut steps, mut exits) = (vec![0.0; states], vec![0.0; states]);
         fold(&shares, &mut steps);

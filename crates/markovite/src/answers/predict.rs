@@ -1,6 +1,7 @@
 //! Carrying what is known of the state to the next step, on the inner chain that a model runs on.
 
 use crate::fit::normalise;
+use crate::form::Autoregression;
 use crate::kernel::Problem;
 use crate::{Covariates, Data, Dynamics, Emission, Engine, Hmm, Inference, Result, Transitions};
 
@@ -9,6 +10,8 @@ pub(super) struct Predictor<'a> {
     data: &'a Data<'a>,
     start: &'a [f64],
     moves: Moves<'a>,
+    /// Set if each lag acts through its deviation from its own state's mean.
+    switching: Option<Autoregression>,
     /// P(inner state | the sequence so far), for each row.
     filtered: Vec<f64>,
 }
@@ -28,18 +31,28 @@ impl<'a> Predictor<'a> {
                 let moves = Moves::Driven(covariates, model.transitions().to_dense());
                 (&inner.start.plain()[..model.states()], moves)
             }
-            Dynamics::FirstOrder | Dynamics::Order(_) | Dynamics::Arcs | Dynamics::Durations(_) => {
-                (inner.start.plain(), Moves::Fixed(inner.transitions))
-            }
+            Dynamics::FirstOrder
+            | Dynamics::Order(_)
+            | Dynamics::Arcs
+            | Dynamics::Durations(_)
+            | Dynamics::SwitchingMean(_) => (inner.start.plain(), Moves::Fixed(inner.transitions)),
         };
+        let switching = model.form().kind().switching.map(|_| Autoregression::of(emission));
         if start.len() == model.states() {
-            return Ok(Self { emission, data, start, moves, filtered: inference.filter()? });
+            return Ok(Self {
+                emission,
+                data,
+                start,
+                moves,
+                switching,
+                filtered: inference.filter()?,
+            });
         }
         if data.labels().is_some() {
             model.require_plain("a prediction from labelled data")?;
         }
         let filtered = Inference::new(Problem { visible: None, ..problem }).filter()?;
-        Ok(Self { emission, data, start, moves, filtered })
+        Ok(Self { emission, data, start, moves, switching, filtered })
     }
 
     pub fn filtered(&self, row: usize) -> &[f64] {
@@ -49,7 +62,7 @@ impl<'a> Predictor<'a> {
     /// How many ways the inner states have of emitting. Each has the one that its number leaves as
     /// a remainder.
     pub fn emitters(&self) -> usize {
-        self.emission.states()
+        self.switching.as_ref().map_or(self.emission.states(), Autoregression::tuples)
     }
 
     /// The emission's state, and the row to give it, by which `inner` emits in `row`.
@@ -57,9 +70,17 @@ impl<'a> Predictor<'a> {
         &self,
         inner: usize,
         row: &'r [f64],
-        _scratch: &'r mut Vec<f64>,
+        scratch: &'r mut Vec<f64>,
     ) -> (usize, &'r [f64]) {
-        (inner % self.emission.states(), &row[..self.emission.width()])
+        let (state, row) = (inner % self.emission.states(), &row[..self.emission.width()]);
+        let Some(own) = &self.switching else { return (state, row) };
+        row.clone_into(scratch);
+        scratch
+            .iter_mut()
+            .zip(own.digits(inner))
+            .skip(1)
+            .for_each(|(lag, state)| *lag -= own.means[state]);
+        (state, scratch)
     }
 
     /// P(inner state at `row` | the rows of its `sequence` before it). The row holds `values`.

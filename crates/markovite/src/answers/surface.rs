@@ -44,8 +44,9 @@ impl<'a> Surface<'a> {
         }
         let same =
             |shares: Vec<f64>| shares.iter().zip(model.start()).all(|(a, b)| (a - b).abs() < 1e-9);
+        let has_one_matrix = model.is_plain() || model.form().kind().switching.is_some();
         let stationary =
-            model.is_plain() && stationary_distribution(model.transitions()).is_some_and(same);
+            has_one_matrix && stationary_distribution(model.transitions()).is_some_and(same);
         Ok(Self { model, data, engine, parameters, stationary })
     }
 

@@ -12,6 +12,7 @@ mod lower;
 mod repeated;
 mod stays;
 mod switching;
+mod switching_fit;
 mod table;
 
 pub use covariates::Covariates;

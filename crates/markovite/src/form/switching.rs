@@ -13,15 +13,11 @@ use fearless_simd::Simd;
 use rand_distr::{Distribution, StandardNormal};
 
 use super::lower::{Inner, cyclic};
-use crate::fit::{Repair, Rules, solve};
 use crate::kernel::{self, Block, Buffer, EXP_COST, Lanes, Level, Row, Source, Support, with_simd};
 use crate::sample::Generator;
 use crate::{
     Emission, Error, FamilyKind, FormKind, Hmm, Regression, RegressionKind, Result, Transitions,
 };
-
-/// How often an M-step takes turns between the slopes and the means.
-const TURNS: usize = 3;
 
 /// What differs between the states of Hamilton's autoregression. They always share their slopes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -120,16 +116,16 @@ impl Autoregression {
         .into())
     }
 
-    fn width(&self) -> usize {
+    pub fn width(&self) -> usize {
         self.slopes.len() + 1
     }
 
-    fn tuples(&self) -> usize {
+    pub fn tuples(&self) -> usize {
         self.means.len().pow(self.width() as u32)
     }
 
     /// The states of a tuple, from the latest back.
-    fn digits(&self, tuple: usize) -> impl Iterator<Item = usize> + use<> {
+    pub fn digits(&self, tuple: usize) -> impl Iterator<Item = usize> + use<> {
         let states = self.means.len();
         std::iter::successors(Some(tuple), move |rest| Some(rest / states))
             .map(move |rest| rest % states)
@@ -137,12 +133,12 @@ impl Autoregression {
     }
 
     /// What an observation and each of its lags are multiplied by to give the noise.
-    fn filter(&self) -> Vec<f64> {
+    pub fn filter(&self) -> Vec<f64> {
         [1.0].into_iter().chain(self.slopes.iter().map(|slope| -slope)).collect()
     }
 
     /// The sums are of deviations from this.
-    fn centre(&self) -> f64 {
+    pub fn centre(&self) -> f64 {
         self.means.iter().sum::<f64>() / self.means.len() as f64
     }
 
@@ -170,107 +166,6 @@ impl Autoregression {
                 values.extend_from_slice(&row);
             }
         }
-    }
-
-    /// The M-step. The slopes given the means are least squares, and so are the means given the slopes.
-    pub fn maximise(
-        mut self,
-        switching: Switching,
-        sums: &[f64],
-        rules: &Rules,
-        repairs: &mut Vec<Repair>,
-    ) -> Result<Emission> {
-        let (centre, states, width) = (self.centre(), self.means.len(), self.width());
-        self.means.iter_mut().for_each(|mean| *mean -= centre);
-        let (firsts, seconds) = sums.split_at(self.tuples() * (width + 1));
-        for _ in 0..TURNS {
-            self.fit_means(firsts);
-            let scatters = self.scatters(firsts, seconds);
-            let pooled = |i: usize, j: usize| {
-                (0..states)
-                    .map(|s| scatters[(s * width + i) * width + j] / self.variances[s])
-                    .sum::<f64>()
-            };
-            let matrix = (1..width).flat_map(|i| (1..width).map(move |j| pooled(i, j))).collect();
-            let filter = self.filter();
-            let pull =
-                (1..width).map(|i| (0..width).map(|j| pooled(i, j) * filter[j]).sum()).collect();
-            let step = solve(matrix, pull).unwrap_or_default();
-            self.slopes.iter_mut().zip(step).for_each(|(slope, by)| *slope += by);
-        }
-        let (filter, scatters) = (self.filter(), self.scatters(firsts, seconds));
-        let square = |state: usize| {
-            let cells = scatters[state * width * width..].iter().zip(0..width * width);
-            let weight: f64 = firsts.iter().step_by(width + 1).skip(state).step_by(states).sum();
-            (
-                cells.map(|(sum, at)| sum * filter[at / width] * filter[at % width]).sum::<f64>(),
-                weight,
-            )
-        };
-        let pooled =
-            (0..states).map(square).fold((0.0, 0.0), |all, own| (all.0 + own.0, all.1 + own.1));
-        if pooled.1 == 0.0 {
-            return Err(Error::invalid(
-                "data",
-                format!("no step has {} values before it", width - 1),
-            ));
-        }
-        for state in 0..states {
-            let ((sum, weight), floor) = (
-                if switching == Switching::Mean { pooled } else { square(state) },
-                rules.column(0).floor,
-            );
-            if weight.is_normal() {
-                self.variances[state] = (sum / weight).max(floor);
-                repairs.extend(
-                    (sum / weight < floor).then_some(Repair::FlooredVariance { state, column: 0 }),
-                );
-            }
-        }
-        self.means.iter_mut().for_each(|mean| *mean += centre);
-        self.emission()
-    }
-
-    fn fit_means(&mut self, firsts: &[f64]) {
-        let (states, filter) = (self.means.len(), self.filter());
-        let (mut matrix, mut pull, mut design) =
-            (vec![0.0; states * states], vec![0.0; states], vec![0.0; states]);
-        for (tuple, sums) in firsts.chunks_exact(filter.len() + 1).enumerate() {
-            design.fill(0.0);
-            let mut left = 0.0;
-            for ((state, by), sum) in self.digits(tuple).zip(&filter).zip(&sums[1..]) {
-                design[state] += by;
-                left += by * (sum - sums[0] * self.means[state]);
-            }
-            let precision = self.variances[tuple % states].recip();
-            for ((row, pull), own) in matrix.chunks_exact_mut(states).zip(&mut pull).zip(&design) {
-                *pull += precision * own * left;
-                row.iter_mut()
-                    .zip(&design)
-                    .for_each(|(cell, other)| *cell += precision * sums[0] * own * other);
-            }
-        }
-        self.means
-            .iter_mut()
-            .zip(solve(matrix, pull).unwrap_or_default())
-            .for_each(|(mean, by)| *mean += by);
-    }
-
-    /// For each latest state, the sums of the products of deviations from the means.
-    fn scatters(&self, firsts: &[f64], seconds: &[f64]) -> Vec<f64> {
-        let (width, mut scatters, mut means) = (self.width(), seconds.to_vec(), Vec::new());
-        for (tuple, sums) in firsts.chunks_exact(width + 1).enumerate() {
-            means.clear();
-            means.extend(self.digits(tuple).map(|state| self.means[state]));
-            let rows = scatters[tuple % self.means.len() * width * width..].chunks_exact_mut(width);
-            for ((row, own), sum) in rows.zip(&means).zip(&sums[1..]) {
-                let away = sum - sums[0] * own;
-                for ((cell, other), other_sum) in row.iter_mut().zip(&means).zip(&sums[1..]) {
-                    *cell -= away * other + own * other_sum;
-                }
-            }
-        }
-        scatters
     }
 }
 

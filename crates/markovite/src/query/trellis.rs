@@ -82,7 +82,7 @@ impl Hmm {
 
     /// Inner state `i` belongs to the entry `i` modulo this.
     fn message_len(&self) -> Result<usize> {
-        if let Dynamics::Durations(_) = self.form().dynamics {
+        if let Dynamics::Durations(_) | Dynamics::SwitchingMean(_) = self.form().dynamics {
             self.require_plain("a table of messages")?;
         }
         Ok(self.histories().count())

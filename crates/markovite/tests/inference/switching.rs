@@ -119,3 +119,22 @@ fn a_fit_never_falls_and_recovers_the_parameters() {
         assert!(history.windows(2).all(|pair| pair[1] >= pair[0] - 1e-6), "{history:?}");
     }
 }
+
+#[test]
+fn the_gradient_is_the_slope_of_the_score() {
+    for variances in [[1.5, 1.5], [0.5, 1.5]] {
+        let model = model(&mut Random::new(1), &[3.0, 5.0], &[0.4, -0.2], &variances, Chain::Dense);
+        let values = model.sample(&[50], 2).unwrap().values;
+        let data = Data::new(&values, 3).unwrap();
+        let gradient = model.gradient(&data, markovite::Engine::default()).unwrap().1;
+        let values: Vec<_> = model.parameters().iter().map(|parameter| parameter.value).collect();
+        let moved = |at: usize, by: f64| {
+            let mut values = values.clone();
+            values[at] += by;
+            model.with_values(&values).unwrap().score(&data).unwrap()
+        };
+        let slopes: Vec<_> =
+            (6..values.len()).map(|at| (moved(at, 1e-5) - moved(at, -1e-5)) / 2e-5).collect();
+        assert_near(&gradient[6..], &slopes, 1e-6, "gradient");
+    }
+}
