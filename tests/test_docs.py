@@ -7,7 +7,17 @@ import pytest
 
 
 @pytest.mark.parametrize(
-    "page", ["answers.md", "chains.md", "emissions.md", "labels.md", "python.md", "hmmlearn.md"]
+    "page",
+    [
+        "answers.md",
+        "chains.md",
+        "emissions.md",
+        "labels.md",
+        "python.md",
+        "queries.md",
+        "streams.md",
+        "hmmlearn.md",
+    ],
 )
 def test_examples(page, tmp_path, monkeypatch):
     text = (Path(__file__).parents[1] / "docs" / page).read_text(encoding="utf-8")

@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from markovite._native import __version__
     from markovite._own import Law
     from markovite._results import Decoded, FitReport, Sample
+    from markovite._streams import Filter, FixedLag, OnlineViterbi
 
 __all__ = [
     "HMM",
@@ -57,8 +58,10 @@ __all__ = [
     "Emission",
     "Estimate",
     "Exponential",
+    "Filter",
     "FitReport",
     "FitWarning",
+    "FixedLag",
     "Forecast",
     "Gamma",
     "Gaussian",
@@ -69,6 +72,7 @@ __all__ = [
     "Mixture",
     "Multinomial",
     "NegativeBinomial",
+    "OnlineViterbi",
     "Poisson",
     "PoissonRegression",
     "Product",
@@ -111,6 +115,9 @@ _HOMES = {
     "Estimate": "_answers",
     "Forecast": "_answers",
     "Uncertainty": "_answers",
+    "Filter": "_streams",
+    "FixedLag": "_streams",
+    "OnlineViterbi": "_streams",
     "FitReport": "_results",
     "FitWarning": "_errors",
     "Gaussian": "_emission",

@@ -19,6 +19,7 @@ from markovite._data import Wanted, read
 from markovite._emission import Emission, call_text, wrap
 from markovite._form import form_of, form_text, wanted_by_model
 from markovite._frames import Frame, listed
+from markovite._queries import Queries
 from markovite._results import Decoded, FitReport, Sample
 from markovite._sequences import encode
 
@@ -27,7 +28,7 @@ Method = Literal["viterbi", "posterior"]
 _QUESTIONS = {"viterbi": "viterbi", "posterior": "map"}
 
 
-class HMM(Answers, Immutable):
+class HMM(Answers, Queries, Immutable):
     """A hidden Markov model. It is checked when it is made, and never changes.
 
     Each query takes `data` and the same keywords:
@@ -219,12 +220,22 @@ class HMM(Answers, Immutable):
         lengths: ArrayLike | None = None,
         *,
         method: Method = "viterbi",
+        min_run: int | None = None,
         by: Names = None,
         columns: Names = None,
         threads: int | None = None,
     ) -> Decoded:
-        """The likeliest path, or with `method="posterior"` the likeliest state at each step."""
-        (log, path), frame = self._ask(question_for(method), data, lengths, by, columns, threads)
+        """The likeliest path, or with `method="posterior"` the likeliest state at each step.
+
+        With `min_run`, it is the likeliest path that stays in each state for at least so long.
+        """
+        asked = (data, lengths, by, columns, threads)
+        if min_run is None:
+            (log, path), frame = self._ask(question_for(method), *asked)
+        elif method == "viterbi":
+            (log, path), frame = self._ask_further("min_run", whole("min_run", min_run, 1), *asked)
+        else:
+            raise ValueError('min_run: it goes with method="viterbi"')
         return Decoded(frame.path(path) if frame else path, log)
 
     def origins(
@@ -244,12 +255,17 @@ class HMM(Answers, Immutable):
         data: Any,
         lengths: ArrayLike | None = None,
         *,
+        lag: int | None = None,
         by: Names = None,
         columns: Names = None,
         threads: int | None = None,
     ) -> Any:
-        """P(state | the whole sequence): steps x states."""
-        (_, table), frame = self._ask("smooth", data, lengths, by, columns, threads)
+        """P(state | the whole sequence, or only up to `lag` steps later): steps x states."""
+        asked = (data, lengths, by, columns, threads)
+        if lag is None:
+            (_, table), frame = self._ask("smooth", *asked)
+        else:
+            (_, table), frame = self._ask_further("lag", whole("lag", lag, 0), *asked)
         return frame.table(table, self.states) if frame else table
 
     def filter(

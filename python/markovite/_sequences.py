@@ -46,15 +46,20 @@ def gather(
     return _native.join(data) or _join(data)
 
 
-def encode(values: Any, lengths: Any, alphabet: Alphabet | None) -> Any:
+def encode_symbols(values: Any, lengths: Any, alphabet: Alphabet | None) -> Any:
     """`values`, with any symbols as their indices."""
     try:
-        rows = alphabet.encode(values) if alphabet else values
+        return alphabet.encode(values) if alphabet else values
     except UnknownSymbolError as unknown:
         ends = np.cumsum([0] if lengths is None else [0, *lengths])
         sequence = int(np.searchsorted(ends, unknown.row, "right")) - 1
         place = f"sequence {sequence}, position {unknown.row - ends[sequence]}"
         raise ValueError(f"{place}: {unknown.cause}") from None
+
+
+def encode(values: Any, lengths: Any, alphabet: Alphabet | None) -> Any:
+    """The same, and with whatever a row takes from earlier ones."""
+    rows = encode_symbols(values, lengths, alphabet)
     for column in alphabet.delayed if alphabet else ():
         _native.delay(rows, column, [len(rows)] if lengths is None else lengths)
     return alphabet.lagging.with_lags(rows, lengths) if alphabet and alphabet.lagging else rows

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use markovite::{EmissionSpec, Hmm, Inference};
 use markovite_io::{
-    Decimal, Delimiter, Format, Gap, Observations, ReadOptions, Selection, Sink, Source, Table,
-    symbols_of,
+    Decimal, Delimiter, Feed, Format, Gap, Observations, ReadOptions, Selection, Sink, Source,
+    Table, symbols_of,
 };
 
 use crate::context::{Context, OutputArgs};
@@ -28,7 +28,7 @@ pub struct QueryArgs {
 pub struct Query {
     pub model: Hmm,
     pub observations: Observations,
-    engine: markovite::Engine,
+    pub engine: markovite::Engine,
 }
 
 impl QueryArgs {
@@ -36,8 +36,12 @@ impl QueryArgs {
         self.data.files.iter().chain([&self.model])
     }
 
+    pub fn sink(&self) -> Result<Sink> {
+        self.output.open(self.inputs())
+    }
+
     pub fn open(&self, context: &Context) -> Result<(Query, Sink)> {
-        let sink = self.output.open(self.inputs())?;
+        let sink = self.sink()?;
         let model = markovite_io::load(&self.model)?;
         let observations = self.data.for_model(&model, context)?;
         Ok((Query { model, observations, engine: context.engine }, sink))
@@ -100,13 +104,27 @@ pub struct DataArgs {
 
 impl DataArgs {
     pub fn for_model(&self, model: &Hmm, context: &Context) -> Result<Observations> {
+        let tables = self.tables(self.options_for(model, context))?;
+        Ok(noted(Observations::for_model(tables, &self.selection(), model)?, context))
+    }
+
+    pub fn is_piped(&self) -> bool {
+        self.files == [PathBuf::from("-")]
+    }
+
+    /// Standard input, as its rows arrive.
+    pub fn feed<'a>(&self, model: &'a Hmm, context: &Context) -> Result<Feed<'a>> {
+        let reading = (self.options_for(model, context), self.selection());
+        Ok(Feed::open("standard input", std::io::stdin(), reading, model)?)
+    }
+
+    fn options_for(&self, model: &Hmm, context: &Context) -> ReadOptions {
         let mut options = self.read_options(context);
         if self.columns.is_empty() {
             options.expected_names.extend_from_slice(model.columns().unwrap_or_default());
         }
         options.expected_symbols = symbols_of(model).unwrap_or_default().into_owned();
-        let tables = self.tables(options)?;
-        Ok(noted(Observations::for_model(tables, &self.selection(), model)?, context))
+        options
     }
 
     pub fn for_fit(
@@ -155,7 +173,7 @@ impl DataArgs {
     }
 }
 
-fn noted(observations: Observations, context: &Context) -> Observations {
+pub fn noted(observations: Observations, context: &Context) -> Observations {
     observations.notes().iter().for_each(|note| context.note(format_args!("note: {note}")));
     observations
 }

@@ -10,7 +10,7 @@ use crate::input::Query;
 pub struct JudgeArgs {
     /// The column of true states, for the accuracy [default: the model's, the tags, or state]
     #[arg(long, value_name = "COLUMN")]
-    labels: Option<String>,
+    pub labels: Option<String>,
 }
 
 impl JudgeArgs {

@@ -7,6 +7,7 @@ mod emission;
 mod failure;
 mod input;
 mod judge;
+mod live;
 mod planning;
 mod report;
 mod summary;

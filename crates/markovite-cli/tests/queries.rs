@@ -2,6 +2,10 @@
 
 mod answers;
 mod common;
+#[path = "queries/further.rs"]
+mod further;
+#[path = "queries/live.rs"]
+mod live;
 
 use std::io::Read;
 use std::process::Stdio;

@@ -3,6 +3,7 @@
 //! - [`load`], [`save`], [`from_json`] and [`to_json`] handle model files.
 //! - [`Table`] gives any data file as named columns of numbers or text.
 //! - [`Observations`] draws a model's data from tables, and places the core's errors in them.
+//! - [`Feed`] and [`HeldRows`] do that for a pipe, as its rows arrive.
 //! - [`Sink`] and [`Csv`] write tables in which text stays text.
 
 mod atomic;
@@ -25,7 +26,7 @@ pub use formats::{Format, ReadOptions};
 pub use markovite::names;
 pub use model_file::form::{form_from_json, form_to_json};
 pub use model_file::{FORMAT, from_json, load, save, schema, to_json};
-pub use observations::{Gap, Labelling, Observations, Selection, symbols_of};
-pub use output::{Csv, Segment, Sink, segments, write_segments, write_steps};
+pub use observations::{Feed, Gap, Labelling, Observations, Selection, symbols_of};
+pub use output::{Csv, HeldRows, Segment, Sink, segments, write_segments, write_steps};
 pub use source::{MAX_INPUT_BYTES, Source};
 pub use table::{Decimal, Delimiter, Labels, MAX_COLUMNS, Table};

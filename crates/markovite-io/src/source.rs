@@ -125,7 +125,7 @@ impl Source {
     }
 }
 
-fn too_large(name: &str) -> Error {
+pub(crate) fn too_large(name: &str) -> Error {
     Place::file(name).error(format!("it is larger than the limit of {} GiB", MAX_INPUT_BYTES >> 30))
 }
 

@@ -19,6 +19,8 @@ mod observations;
 mod options;
 mod plan;
 mod query;
+mod stream;
+mod trellis;
 
 use pyo3::prelude::*;
 
@@ -50,5 +52,7 @@ mod _native {
         options::fit_model,
         plan::{PlanExecutor, PlanningTask},
         query::ask_tables,
+        stream::{Filter, FixedLag, OnlineViterbi},
+        trellis::{ask_further, message_names, step_message},
     };
 }

@@ -1,17 +1,21 @@
 //! `markovite decode`
 
+use std::num::NonZero;
+
 use markovite_io::{Buffer, Csv, Segment, segments, write_segments, write_steps};
 use serde::Serialize;
 
+use super::paths;
 use crate::context::{Context, Number, write_json};
 use crate::failure::Result;
 use crate::input::QueryArgs;
 use crate::judge::JudgeArgs;
+use crate::live;
 
 /// The likeliest path of states (Viterbi)
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  markovite decode examples/urns.json --symbols RRGGBRGR
+  markovite decode examples/urns.json --symbols RRGGBRGR --best 3
   markovite decode islands.json genome.fa.gz --segments -o islands.bed")]
 pub struct Args {
     /// Take the likeliest state at each step by itself; the path that they make may be impossible
@@ -20,6 +24,21 @@ pub struct Args {
     /// Write a row for each run of one state: BED for FASTA, or for chrom, start and end columns
     #[arg(long)]
     segments: bool,
+    /// Take the likeliest path that stays in each state for at least this many steps
+    #[arg(long, value_name = "STEPS", conflicts_with = "likeliest")]
+    min_run: Option<NonZero<usize>>,
+    /// Give this many of the likeliest paths, a column each
+    #[arg(long, value_name = "K", conflicts_with_all = ["likeliest", "segments", "min_run"])]
+    best: Option<NonZero<usize>>,
+    /// Give this many paths drawn from the posterior, a column each
+    #[arg(long, value_name = "K", conflicts_with_all = ["likeliest", "segments", "min_run", "best"])]
+    draws: Option<NonZero<usize>>,
+    /// The seed of those draws
+    #[arg(long, value_name = "S", default_value_t = 0, requires = "draws")]
+    seed: u64,
+    /// On standard input, the most rows to hold while their states are in doubt [default: 1000000]
+    #[arg(long, value_name = "ROWS")]
+    hold: Option<usize>,
     #[command(flatten)]
     judge: JudgeArgs,
     #[command(flatten)]
@@ -49,12 +68,26 @@ struct Run {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
-    let (query, mut sink) = args.query.open(context)?;
+    let is_plain =
+        !(args.likeliest || args.segments || context.json) && args.judge.labels.is_none();
+    let is_one_path = args.min_run.or(args.best).or(args.draws).is_none();
+    let whole = match is_plain && is_one_path && args.query.data.is_piped() {
+        true => live::decode(&args.query, args.hold, context)?,
+        false => Some(args.query.open(context)?),
+    };
+    let Some((query, mut sink)) = whole else { return Ok(()) };
+    if let Some(count) = args.best {
+        return paths::best(&query, sink, count.get(), context);
+    }
+    if let Some(count) = args.draws {
+        return paths::drawn(&query, sink, count.get(), args.seed, context);
+    }
     let (observations, states) = (&query.observations, query.model.state_names());
     let mut path = Buffer::zeroed(observations.steps())?;
-    let log_probability = Number(query.ask(|inference| match args.likeliest {
-        true => inference.likeliest_states_into(&mut path),
-        false => inference.decode_into(&mut path),
+    let log_probability = Number(query.ask(|inference| match args.min_run {
+        Some(least) => inference.decode_with_min_run_into(least.get(), &mut path),
+        None if args.likeliest => inference.likeliest_states_into(&mut path),
+        None => inference.decode_into(&mut path),
     })?);
     let path = &path[..];
     let accuracy = args.judge.accuracy(&query, path, context)?;

@@ -6,6 +6,7 @@ mod decode;
 mod execute;
 mod fit;
 mod forecast;
+mod paths;
 mod plan;
 mod policy;
 mod probabilities;
@@ -16,6 +17,7 @@ mod schema;
 mod score;
 mod show;
 mod uncertainty;
+mod table;
 mod validate;
 
 use crate::context::Context;
@@ -32,6 +34,7 @@ pub enum Command {
     Residuals(residuals::Args),
     Uncertainty(uncertainty::Args),
     Classify(classify::Args),
+    Table(table::Args),
     Sample(sample::Args),
     Show(show::Args),
     Report(report::Args),
@@ -55,6 +58,7 @@ impl Command {
             Self::Residuals(args) => residuals::run(&args, context),
             Self::Uncertainty(args) => uncertainty::run(&args, context),
             Self::Classify(args) => classify::run(&args, context),
+            Self::Table(args) => table::run(&args, context),
             Self::Sample(args) => sample::run(&args, context),
             Self::Show(args) => show::run(&args, context),
             Self::Report(args) => report::run(&args, context),

@@ -1,5 +1,7 @@
 //! `markovite smooth` and `markovite filter`
 
+use std::path::PathBuf;
+
 use markovite::Inference;
 use markovite_io::{Buffer, write_steps};
 use serde::Serialize;
@@ -7,19 +9,28 @@ use serde::Serialize;
 use crate::context::{Context, Number, write_json};
 use crate::failure::Result;
 use crate::input::QueryArgs;
+use crate::live;
 
 /// The probability of each state at each step, given the whole sequence
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  markovite smooth examples/urns.json --symbols RRGGBRGR")]
 pub struct SmoothArgs {
+    /// Use only this many later steps; on standard input, each row is answered once they arrive
+    #[arg(long, value_name = "STEPS")]
+    lag: Option<usize>,
     #[command(flatten)]
     query: QueryArgs,
 }
 
 /// The probability of each state at each step, given the sequence up to that step
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  markovite filter examples/urns.json --symbols RRGGBRGR")]
+#[command(after_help = "Examples:
+  markovite filter examples/urns.json --symbols RRGGBRGR
+  tail -n +1 -f readings.csv | markovite filter model.json -")]
 pub struct FilterArgs {
+    /// Go on from the state in this file, if it exists, and keep the latest there
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["output", "json"])]
+    state: Option<PathBuf>,
     #[command(flatten)]
     query: QueryArgs,
 }
@@ -32,19 +43,30 @@ struct Probabilities<'a> {
 }
 
 pub fn smooth(args: &SmoothArgs, context: &Context) -> Result<()> {
-    run(&args.query, context, |inference, table| inference.smooth_into(table))
+    let whole = match args.lag.filter(|_| args.query.data.is_piped() && !context.json) {
+        Some(lag) => live::smooth(&args.query, lag, context)?,
+        None => Some(args.query.open(context)?),
+    };
+    run(whole, context, |inference, table| match args.lag {
+        Some(lag) => inference.smooth_with_lag_into(lag, table),
+        None => inference.smooth_into(table),
+    })
 }
 
 pub fn filter(args: &FilterArgs, context: &Context) -> Result<()> {
-    run(&args.query, context, |inference, table| inference.filter_into(table))
+    let whole = match args.state.is_some() || args.query.data.is_piped() && !context.json {
+        true => live::filter(&args.query, args.state.as_deref(), context)?,
+        false => Some(args.query.open(context)?),
+    };
+    run(whole, context, |inference, table| inference.filter_into(table))
 }
 
 fn run(
-    args: &QueryArgs,
+    whole: live::Unanswered,
     context: &Context,
-    fill: fn(Inference, &mut [f64]) -> markovite::Result<f64>,
+    fill: impl FnOnce(Inference, &mut [f64]) -> markovite::Result<f64>,
 ) -> Result<()> {
-    let (query, mut sink) = args.open(context)?;
+    let Some((query, mut sink)) = whole else { return Ok(()) };
     let (observations, states) = (&query.observations, query.model.state_names());
     let mut table = Buffer::zeroed(observations.steps() * states.len())?;
     let log_likelihood = Number(query.ask(|inference| fill(inference, &mut table))?);

@@ -13,6 +13,9 @@ use crate::input::QueryArgs;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  markovite score examples/urns.json --symbols RRGGBRGR")]
 pub struct Args {
+    /// Score the data together with this path: a table with a state column, or names, as U1,U3,U2
+    #[arg(long, value_name = "PATH")]
+    path: Option<String>,
     #[command(flatten)]
     query: QueryArgs,
 }
@@ -33,6 +36,9 @@ struct Score<'a> {
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
     let (query, mut sink) = args.query.open(context)?;
+    if let Some(path) = &args.path {
+        return super::paths::score(&query, sink, path, context);
+    }
     let logs = query.ask(|inference| inference.score_each())?;
     let names = query.observations.sequence_names()?;
     let lengths: Vec<_> = query.observations.sequences().map(|steps| steps.len()).collect();

@@ -4,6 +4,7 @@
 //! end to end. They differ only where the rows of several sequences are interleaved.
 
 mod covariates;
+mod feed;
 mod labels;
 mod profile;
 mod roles;
@@ -16,6 +17,7 @@ use std::ops::Range;
 
 use markovite::{Data, EmissionSpec, FamilyKind, Hmm};
 
+pub use self::feed::Feed;
 pub use self::labels::Labelling;
 use self::roles::{Purpose, Roles};
 pub use self::symbols::of as symbols_of;

@@ -1,5 +1,7 @@
 //! The input's rows, each with the answer for its step.
 
+use markovite::Engine;
+
 use super::{Csv, Sink};
 use crate::observations::Input;
 use crate::table::number::{Marks, parse};
@@ -14,9 +16,13 @@ pub fn write_steps(
     added: &[String],
     fill: impl Fn(usize, &mut Csv) + Sync,
 ) -> Result<()> {
-    let inputs = &observations.inputs;
-    let several = inputs.len() > 1;
-    let (mut names, sources) = merge_columns(inputs);
+    sink.put(header(observations, added).as_bytes())?;
+    copy_rows(observations, fill, |engine, blocks, copy| sink.put_blocks(engine, blocks, copy))
+}
+
+pub(super) fn header(observations: &Observations, added: &[String]) -> Csv {
+    let (mut names, several) =
+        (merge_columns(&observations.inputs).0, observations.inputs.len() > 1);
     if several {
         names.insert(0, "file".into());
     }
@@ -32,7 +38,20 @@ pub fn write_steps(
     }
     let mut header = Csv::default();
     header.texts(names.iter().chain(added)).end_row();
-    sink.put(header.as_bytes())?;
+    header
+}
+
+/// Appends one block of an input's rows.
+type CopyBlock<'a> = &'a (dyn Fn(usize, &mut Csv) -> Result<()> + Sync);
+
+/// For each input, has `put` copy so many blocks, in order.
+pub(super) fn copy_rows(
+    observations: &Observations,
+    fill: impl Fn(usize, &mut Csv) + Sync,
+    mut put: impl FnMut(Engine, usize, CopyBlock) -> Result<()>,
+) -> Result<()> {
+    let inputs = &observations.inputs;
+    let (sources, several) = (merge_columns(inputs).1, inputs.len() > 1);
     let step_of = observations.steps_by_row();
     for ((input, sources), first) in inputs.iter().zip(sources).zip(&observations.input_starts) {
         let (table, mut file) = (&input.table, Csv::default());
@@ -47,7 +66,7 @@ pub fn write_steps(
         let commas =
             matches!(&table.body, Body::Text(body) if body.delimiter == Delimiter::Byte(b','));
         let starts = table.starts()?;
-        sink.put_blocks(table.engine, table.blocks(), |block, csv| {
+        put(table.engine, table.blocks(), &|block, csv| {
             let mut at = first + starts[block];
             table.each_row(block, |row| {
                 let bare = commas && matches!(row, Row::Text(fields) if !fields.quoted);

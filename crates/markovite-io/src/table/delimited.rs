@@ -67,8 +67,60 @@ pub(crate) fn read(mut source: Source, options: &ReadOptions) -> Result<Table> {
     let blocks = blocks(&source, layout.body, layout.delimiter, options.engine)?;
     let (name, width) = (source.name.clone(), layout.marks.len());
     let body = Delimited { source, delimiter: layout.delimiter, blocks, marks: layout.marks };
-    body.refuse_totals()?;
+    body.refuse_totals(0)?;
     Ok(Table { notes, ..Table::new(name, layout.header, width, Body::Text(body), options.engine) })
+}
+
+/// The layout that a table's first lines have settled, for reading more of it.
+pub(crate) struct Shape {
+    header: Option<Vec<String>>,
+    delimiter: Delimiter,
+    marks: Vec<Marks>,
+}
+
+impl Shape {
+    pub fn of(table: &Table) -> Option<Self> {
+        let Body::Text(Delimited { delimiter, marks, .. }) = &table.body else { return None };
+        // Between semicolons, a few rows are too few to rule out that 1.120 is a whole number.
+        let unproven = |marks| marks == Marks::Usual && *delimiter == Delimiter::Byte(b';');
+        Some(Self {
+            header: table.has_header.then(|| table.names.clone()),
+            delimiter: *delimiter,
+            marks: marks
+                .iter()
+                .map(|&own| if unproven(own) { Marks::Doubtful } else { own })
+                .collect(),
+        })
+    }
+
+    /// Whole rows that come after `earlier` lines. Places count from the first of these.
+    pub fn read(
+        &self,
+        mut source: Source,
+        options: &ReadOptions,
+        earlier: usize,
+        is_last: bool,
+    ) -> Result<Table> {
+        source.decode(options.encoding.as_deref())?;
+        let shifted = |lines: &RangeInclusive<usize>| {
+            lines.start().saturating_sub(earlier)..=lines.end().saturating_sub(earlier)
+        };
+        blank_lines(&mut source, &Vec::from_iter(options.skip_lines.iter().map(shifted)));
+        let (name, blocks) =
+            (source.name.clone(), blocks(&source, 0, self.delimiter, options.engine)?);
+        let body =
+            Delimited { source, delimiter: self.delimiter, blocks, marks: self.marks.clone() };
+        if is_last {
+            body.refuse_totals(earlier)?;
+        }
+        Ok(Table::new(
+            name,
+            self.header.clone(),
+            self.marks.len(),
+            Body::Text(body),
+            options.engine,
+        ))
+    }
 }
 
 /// Overwrites these lines with spaces, so that the others keep their numbers.
@@ -163,7 +215,7 @@ impl Delimited {
     }
 
     /// A last row of totals would pass for one huge observation.
-    fn refuse_totals(&self) -> Result<()> {
+    fn refuse_totals(&self, earlier_lines: usize) -> Result<()> {
         let Some(range) = self.blocks.last().map(|block| block.range.clone()) else {
             return Ok(());
         };
@@ -182,7 +234,7 @@ impl Delimited {
             None => Ok(()),
             Some(label) => {
                 let place = self.source.place(range.start + above.len() + 1);
-                let (label, line) = (quoted(label), place.line.unwrap_or(0));
+                let (label, line) = (quoted(label), earlier_lines + place.line.unwrap_or(0));
                 Err(place.error(format!(
                     "this row, {label}, seems to sum up the others; leave it out with --skip-lines {line}"
                 )))

@@ -4,12 +4,52 @@ use std::ops::Range;
 
 use rand::{Rng, SeedableRng};
 
-use crate::kernel::Problem;
+use crate::kernel::{Buffer, Problem};
 use crate::sample::Generator;
 use crate::stepwise::{
     Arrivals, Operator, Reading, Sweep, check_size, checked_moves, exponentiate, flat, impossible,
 };
 use crate::{Inference, Result, check};
+
+/// The rows in one thread's task.
+const ROWS_PER_TASK: usize = 4096;
+
+/// The matrix, if every state leads to every state with a fair chance and any may end a sequence.
+/// Then nothing hangs on the tiny probabilities that the kernels round to zero.
+fn mixing_matrix(problem: &Problem) -> Option<Vec<f64>> {
+    let (moves, states) = (problem.moves.fixed()?, problem.states());
+    let is_dense =
+        moves.nonzeros() == states * states && moves.weights.plain().iter().all(|&p| p > 1e-60);
+    (is_dense && problem.end.is_none() && problem.visible.is_none()).then(|| moves.to_dense())
+}
+
+/// Writes the pair of each step from its `filtered` probabilities and the next one's `smoothed`.
+#[inline(always)]
+fn write_pairs(
+    states: usize,
+    matrix: &[f64],
+    [filtered, smoothed]: [&[f64]; 2],
+    ratios: &mut [f64],
+    pairs: &mut [f64],
+) {
+    let (matrix, ratios) = (&matrix[..states * states], &mut ratios[..states]);
+    let steps = filtered.chunks_exact(states).zip(smoothed.chunks_exact(states));
+    for ((filtered, smoothed), pair) in steps.zip(pairs.chunks_exact_mut(states * states)) {
+        ratios.fill(0.0);
+        for (row, chance) in matrix.chunks_exact(states).zip(filtered) {
+            ratios.iter_mut().zip(row).for_each(|(sum, p)| *sum += chance * p);
+        }
+        ratios.iter_mut().zip(smoothed).for_each(|(ratio, chance)| *ratio = chance / *ratio);
+        for ((out, row), chance) in
+            pair.chunks_exact_mut(states).zip(matrix.chunks_exact(states)).zip(filtered)
+        {
+            out.iter_mut()
+                .zip(row)
+                .zip(&*ratios)
+                .for_each(|((out, p), ratio)| *out = chance * p * ratio);
+        }
+    }
+}
 
 /// What is expected of the hidden states, given the data. Sequences count by their weights.
 #[derive(Debug, Clone, PartialEq)]
@@ -145,10 +185,48 @@ impl Inference<'_> {
     /// P(state, next state | the whole sequence): a states x states matrix for each move, of which
     /// a sequence has one fewer than steps.
     pub fn pairwise(&self) -> Result<Vec<f64>> {
-        let (problem, data, states) = (&self.problem, self.problem.data, self.states());
-        let (moves, cells) = (data.rows() - data.sequences(), states * states);
+        let (data, cells) = (self.problem.data, self.states() * self.states());
+        let moves = data.rows() - data.sequences();
         check_size("data", "a matrix for each of its moves", 8.0 * moves as f64 * cells as f64)?;
-        let (mut trail, mut pairs) = (Trail::new(problem)?, vec![0.0; moves * cells]);
+        let mut pairs = vec![0.0; moves * cells];
+        self.pairwise_into(&mut pairs).map(|()| pairs)
+    }
+
+    /// Writes those matrices.
+    pub fn pairwise_into(&self, pairs: &mut [f64]) -> Result<()> {
+        let (data, states) = (self.problem.data, self.states());
+        check::length("pairs", pairs.len(), (data.rows() - data.sequences()) * states * states)?;
+        let Some(matrix) = mixing_matrix(&self.problem) else { return self.pairs_by_trail(pairs) };
+        let [mut filtered, mut smoothed] = [(); 2].map(|()| Buffer::new(data.rows() * states));
+        self.filter_into(&mut filtered)?;
+        self.smooth_into(&mut smoothed)?;
+        let (mut tasks, mut rest) = (Vec::new(), pairs);
+        for rows in (0..data.sequences()).map(|sequence| data.sequence(sequence)) {
+            for first in (rows.start..rows.end - 1).step_by(ROWS_PER_TASK) {
+                let cells = ROWS_PER_TASK.min(rows.end - 1 - first) * states * states;
+                tasks.push((first * states, rest.split_off_mut(..cells).unwrap_or_default()));
+            }
+        }
+        let together = (tasks.len() * ROWS_PER_TASK).div_ceil(data.rows()).max(1);
+        self.problem.engine.for_each(tasks.chunks_mut(together), |tasks| {
+            let mut ratios = vec![0.0; states];
+            for (first, pairs) in tasks {
+                let tables = [&filtered[*first..], &smoothed[*first + states..]];
+                // Given a constant, the compiler unrolls the loops, which are too short otherwise.
+                match states {
+                    2 => write_pairs(2, &matrix, tables, &mut [0.0; 2], pairs),
+                    3 => write_pairs(3, &matrix, tables, &mut [0.0; 3], pairs),
+                    4 => write_pairs(4, &matrix, tables, &mut [0.0; 4], pairs),
+                    _ => write_pairs(states, &matrix, tables, &mut ratios, pairs),
+                }
+            }
+        });
+        Ok(())
+    }
+
+    fn pairs_by_trail(&self, pairs: &mut [f64]) -> Result<()> {
+        let (problem, data, states) = (&self.problem, self.problem.data, self.states());
+        let (mut trail, cells) = (Trail::new(problem)?, states * states);
         let mut earlier = vec![0.0; problem.states()];
         for sequence in 0..data.sequences() {
             let rows = data.sequence(sequence);
@@ -156,6 +234,7 @@ impl Inference<'_> {
             for step in (0..rows.len() - 1).rev() {
                 let pair = &mut pairs[(rows.start - sequence + step) * cells..][..cells];
                 earlier.fill(0.0);
+                pair.fill(0.0);
                 for (next, &chance) in smoothed.iter().enumerate().filter(|(_, p)| **p > 1e-150) {
                     let (share, column) =
                         (chance / trail.weigh(step, next), problem.visible_state(next));
@@ -167,7 +246,7 @@ impl Inference<'_> {
                 std::mem::swap(&mut smoothed, &mut earlier);
             }
         }
-        Ok(pairs)
+        Ok(())
     }
 
     /// The expected starts, visits and moves, over all sequences.

@@ -10,7 +10,7 @@ use crate::kernel::{self, Problem, Row, with_simd};
 use crate::stepwise::{
     NOWHERE, Operator, Reading, check_size, checked_moves, first_largest, flat, flat_mut, padded,
 };
-use crate::{Decoded, Error, Inference, Result, Transitions};
+use crate::{Decoded, Error, Inference, Result, Transitions, check};
 
 /// The inner states that a run goes through from its entry on, until they repeat or it is long
 /// enough, and the logarithm of all its moves.
@@ -187,16 +187,23 @@ impl Inference<'_> {
     /// The likeliest path whose every run of one state lasts at least `least` steps, the first and
     /// the last included. A sequence that is shorter than that is one run.
     pub fn decode_with_min_run(&self, least: usize) -> Result<Decoded> {
+        let mut path = vec![0; self.problem.data.rows()];
+        let log_probability = self.decode_with_min_run_into(least, &mut path)?;
+        Ok(Decoded { path, log_probability })
+    }
+
+    /// Writes that path, and returns its log-probability.
+    pub fn decode_with_min_run_into(&self, least: usize, path: &mut [usize]) -> Result<f64> {
         let (problem, data) = (&self.problem, self.problem.data);
+        check::length("path", path.len(), data.rows())?;
         match least {
             0 => return Err(Error::invalid("min_run", "it must be at least 1")),
-            1 => return self.decode(),
+            1 => return self.decode_into(path),
             _ => {}
         }
         let steps = 6 * data.longest() + 40 * least.min(data.longest());
         check_size("data", "its longest sequence", steps as f64 * problem.states() as f64)?;
-        let (mut runs, mut path) =
-            (Runs::new(problem, checked_moves(problem)?)?, vec![0; data.rows()]);
+        let mut runs = Runs::new(problem, checked_moves(problem)?)?;
         for (sequence, rows) in (0..data.sequences()).map(|at| (at, data.sequence(at))) {
             if runs.decode(rows.clone(), least.min(rows.len()), &mut path[rows]).is_none() {
                 // If no path at all is possible, this names the step.
@@ -212,12 +219,10 @@ impl Inference<'_> {
             }
         }
         let log_probability = match data.weights() {
-            None => Some(kernel::score_path(problem, &path)?),
+            None => Some(kernel::score_path(problem, path)?),
             Some(_) => None,
         };
         path.iter_mut().for_each(|state| *state = problem.visible_state(*state));
-        let log_probability =
-            log_probability.map_or_else(|| self.path_log_probability(&path), Ok)?;
-        Ok(Decoded { path, log_probability })
+        log_probability.map_or_else(|| self.path_log_probability(path), Ok)
     }
 }

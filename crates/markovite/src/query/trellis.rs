@@ -105,8 +105,9 @@ impl Hmm {
             let (mut logs, shared) = relative_logs(message, len, scale)?;
             logs.resize(sweep.states(), NOWHERE);
             sweep.resume(&logs, true, shared);
-            let logs = &padded(&vec![0.0; logs.len()], NOWHERE);
-            possible = sweep.step(Step { logs, offset: 0.0 });
+            let ones = vec![1.0; logs.len()];
+            let (logs, plain) = (&padded(&logarithms(&ones), NOWHERE), &padded(&ones, 0.0));
+            possible = sweep.step(Step { logs, plain, offset: 0.0 });
         }
         let (mut inner, mut next) = (sweep.posterior.clone(), vec![NOWHERE; len]);
         if possible && sweep.step(likelihoods.step(0)) {

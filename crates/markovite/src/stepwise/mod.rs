@@ -10,7 +10,7 @@ mod sweep;
 mod window;
 
 pub(crate) use best::Best;
-pub(crate) use likelihoods::{Likelihoods, Reading, Step};
+pub(crate) use likelihoods::{Likelihoods, Quadratics, Reading, Step, Steps};
 pub(crate) use operator::{Arrivals, Operator};
 pub(crate) use sweep::Sweep;
 pub(crate) use window::Window;

@@ -93,11 +93,20 @@ impl Operator {
     /// One row of the product of `message` with the matrix that has these `weights`.
     #[inline(always)]
     pub fn sum<S: Simd>(&self, simd: S, weights: &[Row], message: &[Row], row: usize) -> Lanes<S> {
-        let (message, mut sum) = (flat(message), Lanes::splat(simd, 0.0));
-        for (input, weight) in self.of_row(row, weights) {
-            sum = weight.load(simd).mul_add(sum.same(message[input]), sum);
+        let (message, terms) = (flat(message), self.bounds[row]..self.bounds[row + 1]);
+        let (inputs, other_inputs) = self.inputs[terms.clone()].as_chunks::<4>();
+        let (weights, other_weights) = weights[terms].as_chunks::<4>();
+        // Four sums, since each must wait for its last term.
+        let mut sums = [Lanes::splat(simd, 0.0); 4];
+        for (inputs, weights) in inputs.iter().zip(weights) {
+            for (at, sum) in sums.iter_mut().enumerate() {
+                *sum = weights[at].load(simd).mul_add(sum.same(message[inputs[at] as usize]), *sum);
+            }
         }
-        sum
+        for (&input, weight) in other_inputs.iter().zip(other_weights) {
+            sums[0] = weight.load(simd).mul_add(sums[0].same(message[input as usize]), sums[0]);
+        }
+        (sums[0] + sums[1]) + (sums[2] + sums[3])
     }
 
     /// The logarithms of the product with a message of mantissas and exponents.

@@ -10,7 +10,7 @@ use std::f64::consts::LN_2;
 use std::mem::swap;
 use std::sync::Arc;
 
-use fearless_simd::Level;
+use fearless_simd::{Level, Simd};
 
 use super::{
     NOWHERE, Operator, Step, exponentiate, flat, flat_mut, normalise, padded, power_of_half,
@@ -139,13 +139,11 @@ impl Sweep {
     /// Takes a step. If no state allows it, this returns false and changes nothing.
     #[inline]
     pub fn step(&mut self, step: Step) -> bool {
-        let plain = !self.message.in_logs && self.try_plain(step.logs);
+        let plain = !self.message.in_logs && self.try_plain(step);
         if !plain && !self.try_wide(step.logs) {
             return false;
         }
         self.was_plain = plain;
-        swap(&mut self.before, &mut self.message);
-        swap(&mut self.message, &mut self.next);
         self.total.add(step.offset + self.divisor.1);
         self.product *= self.divisor.0;
         if !(TRUSTED..=1.0 / TRUSTED).contains(&self.product) {
@@ -154,41 +152,51 @@ impl Sweep {
         true
     }
 
-    fn try_plain(&mut self, logs: &[Row]) -> bool {
-        let Self { operator, message, next, scratch: [products, _], .. } = self;
-        with_simd!(self.level, simd => {
-            let zero = Lanes::splat(simd, 0.0);
-            let (mut sum, mut doubtful) = (zero, zero.gt(zero));
-            for ((weight, log), product) in message.rows.iter().zip(logs).zip(products.iter_mut()) {
-                let (weight, log) = (weight.load(simd), log.load(simd));
-                let likelihood = log.max(zero.same(-480.0 * LN_2)).exp();
-                let possible = weight.gt(zero) & log.gt(zero.same(NOWHERE));
-                let raised = possible.keep((weight * likelihood).max(zero.same(FLOOR)));
-                product.store(raised);
-                sum = sum + raised;
-            }
-            let sum = sum.sum();
-            if sum < LEAST_SUM {
-                return false;
-            }
-            let inverse = sum.recip();
-            for (row, next) in next.rows.iter_mut().enumerate() {
-                let arrived = operator.sum(simd, &operator.plain, products, row);
-                doubtful = doubtful | (arrived.gt(zero) & zero.same(TRUSTED).gt(arrived));
-                next.store(arrived * inverse);
-            }
-            if doubtful.any() {
-                return false;
-            }
-            let kept = self.posterior.iter_mut().zip(&mut self.logs);
-            for ((product, log), (posterior, kept)) in products.iter().zip(logs).zip(kept) {
-                let product = product.load(simd);
-                posterior.store(product.gt(zero.same(NEGLIGIBLE)).keep(product) * inverse);
-                kept.store(log.load(simd));
-            }
-            (next.in_logs, self.divisor) = (false, (sum, 0.0));
-            true
+    #[inline]
+    fn try_plain(&mut self, step: Step) -> bool {
+        with_simd!(self.level, simd => match self.posterior.len() {
+            // Knowing this, the compiler drops the loops.
+            1 => self.plain_step(simd, 1, step),
+            rows => self.plain_step(simd, rows, step),
         })
+    }
+
+    #[inline(always)]
+    fn plain_step<S: Simd>(&mut self, simd: S, rows: usize, step: Step) -> bool {
+        let Self { operator, message, next, scratch: [products, _], .. } = self;
+        let (message, next) = (&mut message.rows[..rows], &mut next.rows[..rows]);
+        let (products, plain, logs) =
+            (&mut products[..rows], &step.plain[..rows], &step.logs[..rows]);
+        let (before, posterior, kept) =
+            (&mut self.before.rows[..rows], &mut self.posterior[..rows], &mut self.logs[..rows]);
+        let zero = Lanes::splat(simd, 0.0);
+        let (mut sum, mut arrived, mut doubtful) = (zero, zero, zero.gt(zero));
+        for row in 0..rows {
+            // Neither factor is small enough for the product to vanish.
+            let product = message[row].load(simd) * plain[row].load(simd);
+            products[row].store(product.gt(zero).keep(product.max(zero.same(FLOOR))));
+            sum = if row == 0 { product } else { sum + product };
+        }
+        let sum = sum.sum();
+        let inverse = sum.recip();
+        for (row, next) in next.iter_mut().enumerate() {
+            arrived = operator.sum(simd, &operator.plain, products, row);
+            doubtful = doubtful | (arrived.gt(zero) & zero.same(TRUSTED).gt(arrived));
+            next.store(arrived);
+        }
+        if sum < LEAST_SUM || doubtful.any() {
+            return false;
+        }
+        for row in 0..rows {
+            before[row].store(message[row].load(simd));
+            message[row]
+                .store(if row + 1 == rows { arrived } else { next[row].load(simd) } * inverse);
+            let product = products[row].load(simd);
+            posterior[row].store(product.gt(zero.same(NEGLIGIBLE)).keep(product) * inverse);
+            kept[row].store(logs[row].load(simd));
+        }
+        (self.before.in_logs, self.divisor) = (false, (sum, 0.0));
+        true
     }
 
     #[inline(never)]
@@ -223,6 +231,8 @@ impl Sweep {
         next.settle(*level);
         self.logs.copy_from_slice(logs);
         self.divisor = divisor;
+        swap(&mut self.before, &mut self.message);
+        swap(&mut self.message, &mut self.next);
         true
     }
 

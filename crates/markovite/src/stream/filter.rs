@@ -45,6 +45,8 @@ pub struct FilterState {
     pub predicted: Vec<f64>,
     /// Whether `predicted` holds logarithms, because some are too small for anything else.
     pub in_logs: bool,
+    /// The last rows, the newest first, if the model has lags. NaN is missing.
+    pub recent: Vec<f64>,
 }
 
 impl Filter {
@@ -69,7 +71,7 @@ impl Filter {
 
     /// Takes one observation, and returns the probability of each state.
     pub fn push(&mut self, observation: &[f64]) -> Result<&[f64]> {
-        self.intake.one(observation, |step| self.sweep.step(step))?;
+        self.intake.one(observation, 0, |step| self.sweep.step(step))?;
         let posterior = flat(&self.sweep.posterior);
         if self.sweep.states() == self.folded.len() {
             return Ok(&posterior[..self.folded.len()]);
@@ -102,7 +104,7 @@ impl Filter {
         self.intake.each(values, rows, |row, step| {
             let possible = self.sweep.step(step);
             fold(visible, &self.sweep.posterior, &mut table[row * states..][..states]);
-            Ok(possible)
+            possible
         })
     }
 
@@ -112,7 +114,8 @@ impl Filter {
         let (model, message) = (&self.intake.model, &self.sweep.message);
         let (states, skipped) = (model.states(), LEADING_ROWS * model.width());
         let predicted = &flat(&message.rows)[..self.sweep.states()];
-        if message.in_logs || predicted.len() != states || predicted.contains(&0.0) {
+        let is_plain = predicted.len() == states && self.intake.memory.is_none();
+        if !is_plain || message.in_logs || predicted.contains(&0.0) {
             return None;
         }
         let rest = match values {
@@ -149,13 +152,19 @@ impl Filter {
             log_likelihood: self.log_likelihood(),
             predicted: flat(&self.sweep.message.rows)[..self.sweep.states()].to_vec(),
             in_logs: self.sweep.message.in_logs,
+            recent: self.intake.memory.as_ref().map_or(Vec::new(), |memory| memory.recent.clone()),
         }
     }
 
     /// Goes on from a state that a filter of this model, or of one with the same states, was in.
     pub fn resume(&mut self, state: &FilterState) -> Result<()> {
-        let FilterState { steps, log_likelihood, ref predicted, in_logs } = *state;
+        let FilterState { steps, log_likelihood, ref predicted, in_logs, ref recent } = *state;
         check::length("predicted", predicted.len(), self.sweep.states())?;
+        check::length(
+            "recent",
+            recent.len(),
+            self.intake.memory.as_ref().map_or(0, |memory| memory.recent.len()),
+        )?;
         let plain = |&weight: &f64| if in_logs { weight.exp() } else { weight };
         // Their sum falls short of 1 by the chance that the sequence has ended.
         let is_probability = |p: f64| (0.0..=1.0).contains(&p) || check::sums_to_one(p);
@@ -172,6 +181,7 @@ impl Filter {
             true => self.sweep.resume(predicted, in_logs, log_likelihood),
             false => self.sweep.resume(&crate::kernel::logarithms(predicted), true, log_likelihood),
         }
+        self.intake.memory.iter_mut().for_each(|memory| memory.recent.clone_from(recent));
         self.intake.steps = steps;
         Ok(())
     }

@@ -33,7 +33,7 @@ impl FixedLag {
     /// is such a step.
     pub fn push(&mut self, observation: &[f64]) -> Result<Option<&[f64]>> {
         let mut answered = None;
-        self.intake.one(observation, |step| {
+        self.intake.one(observation, 0, |step| {
             answered = self.window.step(step);
             answered.is_some()
         })?;
@@ -52,7 +52,7 @@ impl FixedLag {
                 fold(visible, self.window.answer(), &mut self.folded);
                 table.extend_from_slice(&self.folded);
             }
-            Ok(answered.is_some())
+            answered.is_some()
         })
     }
 

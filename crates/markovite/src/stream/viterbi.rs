@@ -9,6 +9,9 @@ use super::Intake;
 use crate::stepwise::{Best, NOWHERE, Operator, Step, check_size};
 use crate::{Engine, Error, Hmm, Result, Values};
 
+/// The rows of a block whose pointers stay in the cache until they are followed.
+const ROWS_AT_ONCE: usize = 1024;
+
 /// The likeliest path, each of whose states is given as soon as no later observation can change it.
 #[derive(Debug)]
 pub struct OnlineViterbi {
@@ -48,13 +51,24 @@ impl Survivors {
         Err(Error::invalid("hold", cause))
     }
 
+    /// Takes a step, and leaves it to [`Self::settle`] to find what is certain.
+    #[inline]
+    fn record(&mut self, step: Step) -> bool {
+        let possible = self.best.step(step);
+        if possible {
+            self.pointers.extend(self.best.pointers().iter().map(|&from| from as u16));
+            self.undecided += 1;
+        }
+        possible
+    }
+
+    /// Takes a step, and appends what it has made certain.
     fn step(&mut self, step: Step, decided: &mut Vec<usize>) -> bool {
-        if !self.best.step(step) {
+        if !self.record(step) {
             return false;
         }
         let pointers = self.best.pointers();
-        self.pointers.extend(pointers.iter().map(|&from| from as u16));
-        if self.undecided == 0 {
+        if self.undecided == 1 {
             self.origins.copy_from_slice(&self.visible);
         } else {
             for (origin, &from) in self.next_origins.iter_mut().zip(pointers) {
@@ -62,18 +76,21 @@ impl Survivors {
             }
             std::mem::swap(&mut self.origins, &mut self.next_origins);
         }
-        self.undecided += 1;
         let alive =
             self.origins.iter().zip(self.best.scores()).filter(|(_, score)| **score > NOWHERE);
         let (low, high) =
             alive.fold((u16::MAX, 0), |(low, high), (&at, _)| (low.min(at), high.max(at)));
         if low == high {
-            let alive = (0..).zip(self.best.scores()).filter(|(_, score)| **score > NOWHERE);
-            self.alive.clear();
-            self.alive.extend(alive.map(|(state, _)| state));
-            self.decide(decided);
+            self.settle(decided);
         }
         true
+    }
+
+    fn settle(&mut self, decided: &mut Vec<usize>) {
+        let alive = self.best.scores().iter().zip(0..).filter(|(score, _)| **score > NOWHERE);
+        self.alive.clear();
+        self.alive.extend(alive.map(|(_, state)| state));
+        self.decide(decided);
     }
 
     /// Follows the paths of the states that are alive back, and appends all that they begin with.
@@ -143,7 +160,7 @@ impl OnlineViterbi {
     pub fn push(&mut self, observation: &[f64]) -> Result<&[usize]> {
         self.decided.clear();
         self.survivors.check_room()?;
-        self.intake.one(observation, |step| self.survivors.step(step, &mut self.decided))?;
+        self.intake.one(observation, 0, |step| self.survivors.step(step, &mut self.decided))?;
         Ok(&self.decided)
     }
 
@@ -151,9 +168,23 @@ impl OnlineViterbi {
     pub fn extend<'a>(&mut self, rows: impl Into<Values<'a>>, path: &mut Vec<usize>) -> Result<()> {
         let values = rows.into();
         let rows = self.intake.rows(values)?;
-        self.intake.each(values, 0..rows, |_, step| {
-            self.survivors.check_room().map(|()| self.survivors.step(step, path))
-        })
+        let mut first = 0;
+        while first < rows {
+            self.survivors.check_room()?;
+            let Survivors { limit, undecided, .. } = self.survivors;
+            let end = rows.min(first + (limit - undecided).min(undecided.max(ROWS_AT_ONCE)));
+            // Looking back over all that is undecided pays only after as many new steps.
+            if end - first < undecided {
+                self.intake.each(values, first..end, |_, step| self.survivors.step(step, path))?;
+            } else {
+                let outcome =
+                    self.intake.each(values, first..end, |_, step| self.survivors.record(step));
+                self.survivors.settle(path);
+                outcome?;
+            }
+            first = end;
+        }
+        Ok(())
     }
 
     /// Ends the sequence: appends the rest of its path, returns the log-probability of the whole,

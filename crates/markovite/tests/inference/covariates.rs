@@ -129,3 +129,11 @@ fn a_missing_covariate_is_an_error_that_names_it() {
         "sequence 0, position 1, column 2: a covariate cannot be missing; fill it in"
     );
 }
+
+#[test]
+fn the_streams_and_further_queries_follow_covariates() {
+    let random = &mut Random::new(3);
+    let model = model(random, Chain::Dense, 3, 1.0);
+    let values = rows(random, &model, 400);
+    crate::streams::check_against_kernels(&model, &values, Default::default(), "covariates");
+}

@@ -128,6 +128,8 @@ pub fn check_against_kernels(model: &Hmm, values: &[f64], engine: Engine, case: 
     let (smoothed, pairs) = (inference.smooth().unwrap(), inference.pairwise().unwrap());
     let sums: Vec<_> = pairs.chunks(n).map(|row| row.iter().sum()).collect();
     assert_near(&sums, &smoothed[..(steps - 1) * n], tolerance, case);
+    let counts: Vec<_> = (0..n * n).map(|at| pairs.iter().skip(at).step_by(n * n).sum()).collect();
+    assert_near(&counts, &inference.counts().unwrap().transitions, tolerance, case);
     let drawn = inference.sample_paths(1, 0).unwrap();
     assert!(drawn.iter().zip(smoothed.chunks(n)).all(|(&state, row)| row[state] > 1e-12), "{case}");
     let [forward, backward] = [Hmm::forward_table, Hmm::backward_table]
@@ -175,6 +177,8 @@ fn a_state_is_given_as_soon_as_every_surviving_path_has_it() {
             model.viterbi_table(&Data::new(&values, model.width()).unwrap(), Scale::Log).unwrap();
         let (mut decoder, mut given) =
             (OnlineViterbi::new(model.clone(), None).unwrap(), Vec::<usize>::new());
+        let (mut by_blocks, mut given_by_blocks) =
+            (OnlineViterbi::new(model.clone(), None).unwrap(), Vec::new());
         for (t, row) in values.chunks(model.width()).enumerate() {
             given.extend(decoder.push(row).unwrap());
             let trace = |last: usize| {
@@ -189,6 +193,11 @@ fn a_state_is_given_as_soon_as_every_surviving_path_has_it() {
             let shared =
                 (0..=t).take_while(|&at| paths.iter().all(|path| path[at] == paths[0][at]));
             assert_eq!(given, paths[0][..shared.count()], "{chain:?}, step {t}");
+            if t % 7 == 6 {
+                let block = &values[(t - 6) * model.width()..(t + 1) * model.width()];
+                by_blocks.extend(block, &mut given_by_blocks).unwrap();
+                assert_eq!(given_by_blocks, given, "{chain:?}, step {t}");
+            }
         }
     }
 }

@@ -85,6 +85,12 @@ enum Root {
 }
 
 impl Gaussian {
+    /// The peaks, means and scales of the log-densities, if the covariances are diagonal.
+    pub(crate) fn diagonal_parts(&self) -> Option<[&[f64]; 3]> {
+        let Root::Diagonal { inverse } = &self.root else { return None };
+        Some([&self.peaks, &self.means, inverse])
+    }
+
     /// From a states x columns matrix of means.
     pub fn new(states: usize, means: Vec<f64>, covariance: Covariance) -> Result<Self> {
         let width = check::columns("means", &means, states)?;
