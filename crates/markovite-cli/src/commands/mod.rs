@@ -16,8 +16,8 @@ mod sample;
 mod schema;
 mod score;
 mod show;
-mod uncertainty;
 mod table;
+mod uncertainty;
 mod validate;
 
 use crate::context::Context;
