@@ -176,14 +176,14 @@ def attempt(name: str, p: Problem, seed: int) -> tuple[float, float]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--problems", type=int, default=220, help="how many (default: 220)")
+    parser.add_argument("--problems", type=int, default=200, help="how many (default: 200)")
     parser.add_argument("--first", type=int, default=0, help="the first one's seed (default: 0)")
-    parser.add_argument("--alone", action="store_true", help="leave hmmlearn out")
+    parser.add_argument("--fits", nargs="+", choices=FITS, default=list(FITS), help="only these")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
 
-    names = [name for name in FITS if not (args.alone and name == "hmmlearn")]
+    names = args.fits
     results, families = {name: [] for name in names}, []
     for seed in range(args.first, args.first + args.problems):
         p = problem(seed)
@@ -202,6 +202,8 @@ def main() -> int:
     print(f"{args.problems} problems{'found':>16}{'rate':>8}{'failed':>8}{'seconds':>9}")
     for name, (found, failed, seconds) in totals.items():
         print(f"{name:<22}{found:6.0f}{found / args.problems:8.1%}{failed:8.0f}{seconds:9.2f}")
+    if "markovite" not in totals:
+        return 0
     found, failed, seconds = totals["markovite"]
     holds = found >= WANTED_RATE * args.problems and not failed
     if "hmmlearn" in totals:

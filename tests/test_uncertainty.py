@@ -12,6 +12,7 @@ MODELS = FORMS | {
     "counts": COUNTS,
     "symbols": SYMBOLS,
     "covariates": DRIVEN,
+    "mixture": REALS.replace(emission=mk.Mixture([[0.3, 0.7]] * 2, mk.Gaussian([0, 1, 3, 5], [1, 2, 1, 2]))),
     "lags": mk.HMM(
         [0.4, 0.6], MOVES, mk.GaussianRegression([0, 5], [[0.9], [-0.5]], [1, 2], lags=1)
     ),
@@ -33,7 +34,7 @@ def distribution_of(name):
     array, labels = name[:-1].split("[")
     row = labels.split(", ")[0]
     return {"start": "start", "transitions": row, "end": row}.get(
-        array, (array, row) if "probs" in array else None
+        array, (array, row) if array.endswith(("probs", "weights")) else None
     )
 
 
@@ -85,6 +86,20 @@ def test_errors_where_the_states_are_certain_are_the_textbook_ones(scale, offset
     assert_allclose([leave.low, leave.high], 1 / (1 + 19 * np.exp([reach, -reach])), rtol=1e-3)
     assert [found[f"start[S{state}]"].standing for state in (0, 1)] == ["boundary"] * 2
     assert np.isnan(found["start[S0]"].low)
+
+
+def test_each_states_symbols_and_weights_keep_their_sum():
+    words = "aab" * 30 + "cddd" * 25
+    emission = mk.Categorical([[0.5, 0.5, 0, 0], [0, 0, 0.5, 0.5]], "abcd")
+    found = mk.fit(words, init=SYMBOLS.replace(emission=emission), plain=True).uncertainty(words).estimates
+    errors = [found[f"probs[{place}]"].standard_error for place in ("S0, a", "S0, b", "S1, c", "S1, d")]
+    assert_allclose(errors, np.sqrt(np.repeat([2 / 9 / 90, 3 / 16 / 100], 2)), rtol=1e-3)
+
+    wave = np.tile([-1, 0, 1], 10)
+    x = np.r_[wave, wave + 30, wave + 100, wave + 100, wave + 130]
+    mixture = mk.Mixture([[0.5, 0.5]] * 2, mk.Gaussian([0, 30, 100, 130], [1] * 4))
+    found = mk.fit(x, init=mk.HMM([1, 0], MOVES, mixture), plain=True).uncertainty(x).estimates
+    assert found["weights[S1, 1]"].standard_error == pytest.approx(np.sqrt(2 / 9 / 90), rel=1e-3)
 
 
 def test_a_stationary_start_follows_the_transitions():

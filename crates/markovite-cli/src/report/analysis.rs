@@ -83,13 +83,15 @@ impl<'a> Analysis<'a> {
         }
     }
 
-    /// `count` rows from all over the data.
+    /// `count` rows of the emission's columns, from all over the data.
     pub(super) fn spaced_rows(&self, count: usize) -> Vec<Vec<f64>> {
-        let mut rows = vec![vec![0.0; self.data.width()]; count];
-        rows.iter_mut()
-            .zip(0..)
-            .for_each(|(row, at)| self.data.read_rows(at * self.data.rows() / count, row));
-        rows
+        let row = |at: usize| {
+            let mut row = vec![0.0; self.data.width()];
+            self.data.read_rows(at * self.data.rows() / count, &mut row);
+            row.truncate(self.model.emission().width());
+            row
+        };
+        (0..count).map(row).collect()
     }
 
     /// The least and the greatest value of one column at `steps`.

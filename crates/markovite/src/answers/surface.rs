@@ -127,9 +127,10 @@ impl<'a> Surface<'a> {
             if standings[at] != Standing::Estimated || follows {
                 constraints.push(row(&|other| f64::from(other == at)));
             }
-            if parameter.distribution == Some(at) {
+            let own = parameter.distribution;
+            if own.is_some() && (at == 0 || self.parameters[at - 1].distribution != own) {
                 constraints
-                    .push(row(&|other| f64::from(self.parameters[other].distribution == Some(at))));
+                    .push(row(&|other| f64::from(self.parameters[other].distribution == own)));
             }
         }
         // The largest entry of a distribution has most room to make up for the others.

@@ -133,11 +133,17 @@ impl Hmm {
                 }
             }
         }
+        let fixed: Vec<_> = (0..count).filter(|&at| standings[at] == Standing::Fixed).collect();
+        let distribution = |at: usize| surface.parameters[at].distribution;
+        let follows_the_fixed = |at| fixed.iter().any(|&k| distribution(k) == distribution(at));
         for (at, standing) in standings.iter_mut().enumerate() {
             // All that shares its distribution is held, so it is what they leave.
             if *standing == Standing::Estimated && covariance[at * count + at] == 0.0 {
-                let value = surface.parameters[at].value;
-                *standing = if value > 0.9 { Standing::Boundary } else { Standing::Fixed };
+                *standing = match surface.parameters[at].value {
+                    _ if follows_the_fixed(at) => Standing::Fixed,
+                    0.9.. => Standing::Boundary,
+                    _ => Standing::Undetermined,
+                };
             }
             if *standing != Standing::Estimated {
                 (0..count).for_each(|k| {

@@ -24,7 +24,10 @@ const MOST_FAILURES: usize = 3;
 const PROGRESS: f64 = 0.5;
 /// A model this near to the best on an excerpt may be the better on all of the data.
 const CLOSE: f64 = 8.0;
-const MOST_FINALISTS: usize = 3;
+const MOST_FINALISTS: usize = 4;
+/// A rival is dropped if this many more cycles at its present pace would not catch the leader.
+const PACE: f64 = 14.0;
+const FEW_STATES: usize = 3;
 /// The most states that one pass splits.
 const MOST_SPLITS: usize = 16;
 
@@ -38,6 +41,8 @@ pub(crate) struct Contest<'a> {
     rules: Rules<'a>,
     /// The operations in one round on the excerpt.
     work: usize,
+    /// Whether each leg gets half as many rounds again.
+    patient: bool,
 }
 
 impl<'a> Contest<'a> {
@@ -51,7 +56,16 @@ impl<'a> Contest<'a> {
         let alike = guesser.pooled.family().blend(&vec![vec![(0, 1.0)]; states])?;
         let pooled = guess::with_parts(guess::with_plain_chain(alike)?, parts)?;
         let work = race::work(&pooled, rules.data.rows());
-        Ok(Self { states, parts, options, pooled, guesser, rules, work })
+        Ok(Self { states, parts, options, pooled, guesser, rules, work, patient: false })
+    }
+
+    /// The same contest, with more patience if there are enough states to have many optima.
+    pub fn patient(self, wanted: bool) -> Self {
+        Self { patient: wanted && self.states > FEW_STATES, ..self }
+    }
+
+    fn stretched(&self, count: usize) -> usize {
+        if self.patient { (3 * count).div_ceil(2) } else { count }
     }
 
     /// The best models found, best first.
@@ -113,13 +127,13 @@ impl<'a> Contest<'a> {
     fn finalists(&self, starts: usize, race: &mut Race) -> Result<Vec<Runner>> {
         let rules = &self.rules;
         let mut field = self.heats(starts, race)?;
-        race.narrow(&mut field, 2, FINAL_ROUNDS, rules)?;
-        race.leg(&mut field, FINISHING_ROUNDS, rules)?;
+        race.narrow(&mut field, 2, self.stretched(FINAL_ROUNDS), rules)?;
+        race.leg(&mut field, self.stretched(FINISHING_ROUNDS), rules)?;
         // Merging and splitting would not keep to what the caller gave.
         let passes = if self.parts.are_empty() { self.affordable(MOST_PASSES) } else { 0 };
         let mut failures = 0;
         for pass in 0..passes {
-            if race.flow.is_break() || failures == MOST_FAILURES {
+            if race.flow.is_break() || failures == self.stretched(MOST_FAILURES) {
                 break;
             }
             let before = merit(&field[0], rules);
@@ -147,9 +161,9 @@ impl<'a> Contest<'a> {
         let (mut large, mut field): (Vec<_>, Vec<_>) =
             guesses.into_iter().partition(|runner| runner.model.states() > self.states);
         for group in [&mut large, &mut field] {
-            race.narrow(group, group.len().div_ceil(3), HEAT_ROUNDS, rules)?;
+            race.narrow(group, group.len().div_ceil(3), self.stretched(HEAT_ROUNDS), rules)?;
         }
-        race.leg(&mut large, FINAL_ROUNDS, rules)?;
+        race.leg(&mut large, self.stretched(FINAL_ROUNDS), rules)?;
         for _ in 0..spare {
             if race.flow.is_break() {
                 return Ok(field);
@@ -185,8 +199,8 @@ impl<'a> Contest<'a> {
             )
         });
         let mut larger: Vec<_> = splits.into_iter().flatten().collect();
-        race.narrow(&mut larger, 2, RESHAPED_ROUNDS, rules)?;
-        race.leg(&mut larger, RESHAPED_ROUNDS, rules)?;
+        race.narrow(&mut larger, 2, self.stretched(RESHAPED_ROUNDS), rules)?;
+        race.leg(&mut larger, self.stretched(RESHAPED_ROUNDS), rules)?;
         larger.retain(|_| race.flow.is_continue());
         Ok(larger)
     }
@@ -213,10 +227,10 @@ impl<'a> Contest<'a> {
                 .collect::<Vec<_>>()
         });
         let mut rivals = merges.into_iter().flatten().collect();
-        race.narrow(&mut rivals, 1, RESHAPED_ROUNDS, rules)?;
+        race.narrow(&mut rivals, 1, self.stretched(RESHAPED_ROUNDS), rules)?;
         // One that could not catch up even at its present pace is not worth finishing.
-        rivals.retain(|rival| merit(rival, rules) + rival.gain() * 8.0 > merit(leader, rules));
-        race.leg(&mut rivals, FINISHING_ROUNDS, rules)?;
+        rivals.retain(|rival| merit(rival, rules) + rival.gain() * PACE > merit(leader, rules));
+        race.leg(&mut rivals, self.stretched(FINISHING_ROUNDS), rules)?;
         Ok(rivals)
     }
 }

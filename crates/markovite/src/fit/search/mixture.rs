@@ -7,14 +7,14 @@ use super::excerpt::Excerpt;
 use super::guess::{Guesser, with_even_start, with_parts};
 use super::race::{Race, merit, runner};
 use super::regroup::{gaussian, grouped, unfolded};
-use super::{entrant, excerpt_rows, starting_model};
+use super::{entrant, excerpt_rows, search};
 use crate::fit::{FitOptions, Parts, Priors, Rules, Watcher};
 use crate::{CovarianceKind, FamilyKind, Hmm, Mixture, Result};
 
 /// The most components in all for which a state apiece is tried.
 const MOST_GROUPED: usize = 64;
 const ROUNDS: usize = 9;
-/// Regrouping ends after this many passes, or this many in a row that gain less than `PROGRESS`.
+/// Regrouping ends after this many passes, or up to this many in a row that gain less than `PROGRESS`.
 const MOST_PASSES: usize = 16;
 const MOST_FAILURES: usize = 4;
 const PROGRESS: f64 = 0.5;
@@ -33,7 +33,7 @@ pub(super) fn starting_mixture(
     Mixture::check_components(each)?;
     let mut simpler = options.clone();
     (simpler.family, simpler.start) = (FamilyKind::Gaussian(covariance), None);
-    let (together, mut flow) = starting_model(states, parts, &simpler, rules, watcher)?;
+    let (together, mut flow) = search(states, parts, &simpler, false, rules, watcher)?;
     let mut models = vec![spread_out(&together, each, 1.0)?];
     let searches = options.starts() != Some(1) && each > 1;
     let regroups = searches && parts.are_empty() && states * each <= MOST_GROUPED;
@@ -41,7 +41,7 @@ pub(super) fn starting_mixture(
     if searches && flow.is_continue() {
         models.push(spread_out(&together, each, -1.0)?);
         if regroups {
-            let found = starting_model(states * each, parts, &simpler, rules, watcher)?;
+            let found = search(states * each, parts, &simpler, false, rules, watcher)?;
             (apart, flow) = (Some(found.0), found.1);
         }
     }
@@ -86,7 +86,7 @@ fn rearranged(
     let (mut field, mut chains, mut failures) = (vec![runner(first)], vec![runner(apart)], 0);
     race.leg(&mut field, 2 * ROUNDS, rules)?;
     for pass in 0..MOST_PASSES {
-        if race.flow.is_break() || failures == MOST_FAILURES {
+        if race.flow.is_break() || failures == (states * each).div_ceil(3).min(MOST_FAILURES) {
             break;
         }
         let before = merit(&field[0], rules);

@@ -42,6 +42,18 @@ pub(crate) fn starting_model(
     rules: &Rules,
     watcher: Watcher,
 ) -> Result<(Hmm, ControlFlow<()>)> {
+    search(states, parts, options, true, rules, watcher)
+}
+
+/// The same. A search that is only a step on the way to another need not be `patient`.
+fn search(
+    states: usize,
+    parts: &Parts,
+    options: &FitOptions,
+    patient: bool,
+    rules: &Rules,
+    watcher: Watcher,
+) -> Result<(Hmm, ControlFlow<()>)> {
     if let Some(emission) = &parts.emission {
         let model = guess::with_parts(guess::with_plain_chain(emission.clone())?, parts)?;
         return Ok((model, ControlFlow::Continue(())));
@@ -73,10 +85,10 @@ pub(crate) fn starting_model(
         || parts.transitions.as_ref().is_some_and(|moves| moves.nonzeros() < states * states);
     let mut excerpt = Excerpt::new(data, excerpt_rows(states, &blank, rules), !has_zeros);
     // More of it keeps EM from giving up early on a symbol or a move, which it is slow to undo.
-    let generous = if blank.family().is_nominal() { 3.0 } else { 0.5 };
+    let generous = if blank.family().is_nominal() { 1.5 } else { 0.5 };
     let smoothing = (data.rows() as f64 / (50 * states) as f64).min(generous);
     let priors = &Priors { smoothing, ..Priors::default() };
-    let mut search = |excerpt: &Excerpt| {
+    let mut contest = |excerpt: &Excerpt| {
         let rows = excerpt.data()?;
         let on_excerpt = Rules {
             data: &rows,
@@ -92,27 +104,28 @@ pub(crate) fn starting_model(
             Guesser::new(excerpt, blank.clone(), &on_excerpt)?,
             on_excerpt,
         )?
+        .patient(patient)
         .run(race)
     };
-    let mut field = search(&excerpt)?;
+    let mut field = contest(&excerpt)?;
     if excerpt.rows() < data.rows() && !has_zeros && options.starts() != Some(1) {
         let surprises = surprises(&field[0], excerpt.rows(), rules);
         if !surprises.is_empty() {
             // The excerpt now makes too much of them, so all of the data judges between the two.
             surprises.into_iter().for_each(|row| excerpt.push_around(data, row));
             field.truncate(1);
-            field.extend(search(&excerpt)?.into_iter().take(1));
+            field.extend(contest(&excerpt)?.into_iter().take(1));
         }
     }
     if field.len() > 1 {
         let restarted = |finalist: Runner| entrant(finalist.model.into_owned(), rules);
         field = field.into_iter().map(restarted).collect::<Result<_>>()?;
-        let rounds = if excerpt.rows() == data.rows() { 9 } else { 3 };
+        let rounds = if excerpt.rows() == data.rows() { 21 } else { 3 };
         race.narrow(&mut field, 1, rounds, rules)?;
     }
     let mut winner = field.swap_remove(0).model.into_owned();
-    let patient = options.start.is_some() && options.starts() != Some(1) && parts.are_empty();
-    if patient && polish::is_worthwhile(&winner, rules) {
+    let exact = options.start.is_some() && options.starts() != Some(1) && parts.are_empty();
+    if exact && polish::is_worthwhile(&winner, rules) {
         winner = polish::polished(winner, blank, options.seed, race, rules)?;
     }
     // EM is slow to leave a start that has all but settled on one state.
