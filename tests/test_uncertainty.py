@@ -12,7 +12,9 @@ MODELS = FORMS | {
     "counts": COUNTS,
     "symbols": SYMBOLS,
     "covariates": DRIVEN,
-    "mixture": REALS.replace(emission=mk.Mixture([[0.3, 0.7]] * 2, mk.Gaussian([0, 1, 3, 5], [1, 2, 1, 2]))),
+    "mixture": REALS.replace(
+        emission=mk.Mixture([[0.3, 0.7]] * 2, mk.Gaussian([0, 1, 3, 5], [1, 2, 1, 2]))
+    ),
     "lags": mk.HMM(
         [0.4, 0.6], MOVES, mk.GaussianRegression([0, 5], [[0.9], [-0.5]], [1, 2], lags=1)
     ),
@@ -91,8 +93,14 @@ def test_errors_where_the_states_are_certain_are_the_textbook_ones(scale, offset
 def test_each_states_symbols_and_weights_keep_their_sum():
     words = "aab" * 30 + "cddd" * 25
     emission = mk.Categorical([[0.5, 0.5, 0, 0], [0, 0, 0.5, 0.5]], "abcd")
-    found = mk.fit(words, init=SYMBOLS.replace(emission=emission), plain=True).uncertainty(words).estimates
-    errors = [found[f"probs[{place}]"].standard_error for place in ("S0, a", "S0, b", "S1, c", "S1, d")]
+    found = (
+        mk.fit(words, init=SYMBOLS.replace(emission=emission), plain=True)
+        .uncertainty(words)
+        .estimates
+    )
+    errors = [
+        found[f"probs[{place}]"].standard_error for place in ("S0, a", "S0, b", "S1, c", "S1, d")
+    ]
     assert_allclose(errors, np.sqrt(np.repeat([2 / 9 / 90, 3 / 16 / 100], 2)), rtol=1e-3)
 
     wave = np.tile([-1, 0, 1], 10)

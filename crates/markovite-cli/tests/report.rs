@@ -43,7 +43,13 @@ fn the_page_does_not_grow_with_the_data() {
 #[test]
 fn a_fitted_model_of_any_form_gets_its_checks_and_intervals() {
     let desk = Desk::new();
-    for form in ["", "--order 2", "--durations poisson", "--columns volume --covariates year", "--emission volume=gaussian:lags=1"] {
+    for form in [
+        "",
+        "--order 2",
+        "--durations poisson",
+        "--columns volume --covariates year",
+        "--emission volume=gaussian:lags=1",
+    ] {
         desk.run(&format!("fit examples/nile.csv --states 2 {form} -o m.json"));
         let page = desk.run("report m.json examples/nile.csv");
         for part in ["against the normal", "autocorrelation of", "volume: forecast", "95% interval"]
