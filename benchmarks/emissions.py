@@ -1,4 +1,4 @@
-"""Times an EM round of each emission family beside the Gaussian's, and regressions beside statsmodels.
+"""Times each family's EM round beside the Gaussian's, and regressions beside statsmodels.
 
     python benchmarks/emissions.py [rounds] [statsmodels] [--steps T]
 
@@ -121,11 +121,9 @@ def beside_statsmodels() -> None:
             ours = partial(
                 mk.fit, table, 2, "y=gaussian:covariates=a+b", start="stationary", threads=1
             )
-            found: list[Any] = []
-            slow = best_seconds(
-                lambda: found.append(theirs.fit(cov_type="none")), 1 + 2 * (rows < 1000)
-            )  # noqa: B023
-            fast, gain = best_seconds(ours, 5), ours().report.log_likelihood - found[0].llf  # type: ignore[union-attr]
+            other = partial(theirs.fit, cov_type="none")
+            gain = ours().report.log_likelihood - other().llf  # type: ignore[union-attr]
+            slow, fast = best_seconds(other, 3 if rows < 1000 else 1), best_seconds(ours, 5)
             print(
                 f"| {name} | {rows:,} | {slow:.3f} | {fast:.4f} | {slow / fast:.0f} | {gain:.3f} |"
             )
