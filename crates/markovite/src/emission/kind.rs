@@ -99,6 +99,11 @@ impl FamilyKind {
         }
     }
 
+    pub(crate) fn has_a_gaussian(&self) -> bool {
+        let Self::Product(factors) = self else { return self.covariance().is_some() };
+        factors.iter().any(|factor| factor.kind.has_a_gaussian())
+    }
+
     /// The number of columns, unless any number will do.
     pub fn width(&self) -> Option<usize> {
         match self {

@@ -35,6 +35,10 @@ pub(crate) fn options(options: &FitOptions, data: &Data) -> Result<()> {
     if let Some(names) = &options.columns {
         options.family.check_columns(&options.family.with_lag_names(names.clone()), width)?;
     }
+    if (options.frozen.means || options.frozen.covariances) && !options.family.has_a_gaussian() {
+        let cause = "only a Gaussian's means and covariances can be frozen apart from its emission";
+        return refuse("freeze", cause.into());
+    }
     if options.start == Some(Start::Stationary) {
         if most > stationary::MOST_STATES {
             let limit = stationary::MOST_STATES;

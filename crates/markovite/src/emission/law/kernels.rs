@@ -6,6 +6,7 @@
 
 use fearless_simd::Simd;
 
+use super::rising::Rising;
 use super::{Amount, Univariate};
 use crate::Engine;
 use crate::check::LARGEST_VALUE;
@@ -16,13 +17,13 @@ use crate::kernel::{
 /// The most counts that a table has.
 const MOST_TABULATED: usize = 256;
 
-/// The weights of a state's steps, and the sums of its law's terms.
-pub(super) struct Totals<'a> {
+/// The weights of a state's steps, and the means of its law's terms.
+pub(super) struct Totals {
     /// Of the steps that the law itself explains.
     pub weight: f64,
     /// Of the extra zeros.
     pub zeros: f64,
-    pub terms: &'a [f64],
+    pub means: Vec<f64>,
 }
 
 impl Univariate {
@@ -106,10 +107,15 @@ impl Univariate {
         })
     }
 
+    fn law_logs(&self, level: Level, inputs: &[Row], logs: &mut [Row]) {
+        self.kind.law.logs(level, &self.constants, inputs, logs);
+        self.risings.iter().for_each(|rising| rising.add_logs(level, inputs, logs));
+    }
+
     fn computed_logs(&self, level: Level, observations: &[Row], logs: &mut [Row]) {
         let mut inputs = Buffer::of_rows(2 * logs.len() / self.states());
         let plain = self.prepare(level, observations, inputs.rows_mut());
-        self.kind.law.logs(level, &self.constants, inputs.rows(), logs);
+        self.law_logs(level, inputs.rows(), logs);
         if plain {
             return;
         }
@@ -149,7 +155,7 @@ impl Univariate {
         let mut own_weights = posteriors;
         if !self.prepare(level, observations, inputs) {
             if shared {
-                self.kind.law.logs(level, &self.constants, inputs, kept);
+                self.law_logs(level, inputs, kept);
             }
             with_simd!(level, simd => {
                 for (step, first) in observations.chunks_exact(self.width()).zip((0..).step_by(states)) {
@@ -171,12 +177,22 @@ impl Univariate {
             own_weights = kept;
         }
         kernel::add_columns(level, own_weights, weights);
+        let (terms, mut rest) = terms.split_at_mut(states * self.kind.law.terms());
         self.kind.law.accumulate(level, &self.constants, inputs, own_weights, terms);
+        for rising in &self.risings {
+            rising.accumulate(
+                level,
+                inputs,
+                own_weights,
+                rest.split_off_mut(..rising.sums()).unwrap_or_default(),
+            );
+        }
     }
 
     /// How many of the sums come before the tallies.
     fn computed_sums(&self) -> usize {
         self.states() * (2 + self.kind.law.terms())
+            + self.risings.iter().map(Rising::sums).sum::<usize>()
     }
 
     /// The E-step's `sums`, with the tallies of counts turned into terms.
@@ -196,10 +212,21 @@ impl Univariate {
         computed
     }
 
-    pub(super) fn totals<'a>(&self, settled: &'a [f64], state: usize) -> Totals<'a> {
+    pub(super) fn totals(&self, settled: &[f64], state: usize) -> Totals {
         let (states, each) = (self.states(), self.kind.law.terms());
-        let terms = &settled[2 * states + state * each..][..each];
-        Totals { weight: settled[state], zeros: settled[states + state], terms }
+        let (mut means, mut first) =
+            (settled[2 * states + state * each..][..each].to_vec(), states * (2 + each));
+        for rising in &self.risings {
+            means.extend(rising.derivatives(&settled[first..], state));
+            first += rising.sums();
+        }
+        means.iter_mut().for_each(|sum| *sum /= settled[state]);
+        Totals { weight: settled[state], zeros: settled[states + state], means }
+    }
+
+    /// Whether `sums` are only tallies, and so would be the same under any parameters.
+    pub(super) fn are_tallies(&self, sums: &[f64]) -> bool {
+        self.tabulated() > 0 && sums[..2 * self.states()].iter().all(|&weight| weight == 0.0)
     }
 }
 
@@ -284,7 +311,7 @@ impl Source for Univariate {
     }
 
     /// For each state its law's weight; then for each its extra zeros; then each one's terms; then
-    /// the tallies, laid out like the table.
+    /// the sums of each rising term; then the tallies, laid out like the table.
     fn sums(&self) -> usize {
         self.computed_sums() + (self.tabulated() + 1) * self.states()
     }

@@ -2,42 +2,50 @@
 //! zero inflation, trials or exposure from a column, and all that a fit needs.
 
 mod domain;
+mod estimate;
 mod formula;
 mod kernels;
 mod kind;
 mod own;
+mod rising;
 pub(super) mod special;
 mod univariate;
+
+mod bernoulli;
+mod beta;
+mod beta_binomial;
+mod binomial;
+mod events;
+mod exponential;
+mod gamma;
+mod log_normal;
+mod negative_binomial;
+mod student;
+mod von_mises;
 
 pub use domain::Domain;
 pub use kind::LawKind;
 pub use own::{OwnLaw, register};
 pub use univariate::Univariate;
 
+use self::rising::Counted;
 use super::{Key, KeyForm, Range};
 use crate::kernel::{Level, Row};
 use crate::sample::Generator;
 
-macro_rules! laws {
-    ($($file:ident::$law:ident),* $(,)?) => {
-        $(mod $file;)*
-        const LAWS: &[&dyn Law] = &[$(&$file::$law),*];
-    };
-}
-
-laws! {
-    student::Student,
-    gamma::Gamma,
-    log_normal::LogNormal,
-    exponential::Exponential,
-    beta::Beta,
-    von_mises::VonMises,
-    bernoulli::Bernoulli,
-    binomial::Binomial,
-    beta_binomial::BetaBinomial,
-    negative_binomial::NegativeBinomial,
-    events::Events,
-}
+const LAWS: &[&dyn Law] = &[
+    &student::Student,
+    &gamma::Gamma,
+    &log_normal::LogNormal,
+    &exponential::Exponential,
+    &beta::Beta,
+    &von_mises::VonMises,
+    &bernoulli::Bernoulli,
+    &binomial::Binomial,
+    &beta_binomial::BetaBinomial,
+    &negative_binomial::NegativeBinomial,
+    &events::Events,
+];
 
 /// Every law that can be named.
 pub(super) fn all() -> Vec<&'static dyn Law> {
@@ -117,6 +125,12 @@ pub(super) trait Law: Blocks {
     /// Whether it is a user's, whose log-densities must be checked.
     fn is_own(&self) -> bool {
         false
+    }
+
+    /// The log-probability's [`rising`] terms and their shapes, which its [`Blocks`] leave out. The
+    /// two derivatives of each follow the law's own terms.
+    fn risings(&self, _p: &[f64]) -> Vec<(Counted, f64)> {
+        Vec::new()
     }
 
     /// Computed plainly, for `x` in the support.

@@ -42,10 +42,15 @@ pub fn log_factorials<S: Simd>(k: Lanes<S>) -> Lanes<S> {
     if !large.any() {
         return small;
     }
-    let big = k.max(k.same(1.0));
-    let inverse = big.recip();
+    large.select(large_log_factorials(k.max(k.same(1.0))), small)
+}
+
+/// ln k!, for counts from 256.
+#[inline(always)]
+pub fn large_log_factorials<S: Simd>(k: Lanes<S>) -> Lanes<S> {
+    let inverse = k.recip();
     let series = inverse * (inverse * inverse * (-1.0 / 360.0) + 1.0 / 12.0) + 0.5 * TAU.ln();
-    large.select((big + 0.5) * big.ln() - big + series, small)
+    (k + 0.5) * k.ln() - k + series
 }
 
 /// ln (`n` choose `k`).
@@ -54,7 +59,6 @@ pub fn log_choose(n: f64, k: f64) -> f64 {
 }
 
 /// The coefficient of each Bernoulli number in the series for the `order`th derivative of ln Γ.
-#[inline(always)]
 fn coefficient(order: usize, index: usize) -> f64 {
     let n = 2.0 * (index + 1) as f64;
     BERNOULLI[index] / [n * (n - 1.0), n, 1.0][order]
@@ -63,16 +67,6 @@ fn coefficient(order: usize, index: usize) -> f64 {
 /// The sum of those coefficients times powers of `square`.
 fn series(order: usize, square: f64) -> f64 {
     (0..BERNOULLI.len()).rev().fold(0.0, |sum, index| sum * square + coefficient(order, index))
-}
-
-#[inline(always)]
-fn series_of<S: Simd>(order: usize, square: Lanes<S>) -> Lanes<S> {
-    let mut sum = square.same(coefficient(order, 5));
-    sum = sum.mul_add(square, square.same(coefficient(order, 4)));
-    sum = sum.mul_add(square, square.same(coefficient(order, 3)));
-    sum = sum.mul_add(square, square.same(coefficient(order, 2)));
-    sum = sum.mul_add(square, square.same(coefficient(order, 1)));
-    sum.mul_add(square, square.same(coefficient(order, 0)))
 }
 
 /// ln Γ(x) less Stirling's (x - 1/2) ln x - x + ln(2π) / 2.
@@ -88,6 +82,11 @@ pub fn digamma_gap(x: f64) -> f64 {
     if x < LARGE { x.ln() - x.digamma() } else { (0.5 + series(1, 1.0 / (x * x)) / x) / x }
 }
 
+/// ψ'(x) - 1 / x.
+pub fn trigamma_gap(x: f64) -> f64 {
+    if x < LARGE { x.trigamma() - 1.0 / x } else { (0.5 + series(2, 1.0 / (x * x)) / x) / (x * x) }
+}
+
 /// ln Γ(a + k) - ln Γ(a), without the cancellation that a large `a` brings.
 pub fn log_rising(a: f64, k: f64) -> f64 {
     (a + k - 0.5) * (k / a).ln_1p() + k * (a.ln() - 1.0) + stirling_rest(a + k) - stirling_rest(a)
@@ -96,59 +95,6 @@ pub fn log_rising(a: f64, k: f64) -> f64 {
 /// ln B(a, b).
 pub fn log_beta(a: f64, b: f64) -> f64 {
     libm::lgamma(a.min(b)) - log_rising(a.max(b), a.min(b))
-}
-
-/// How many numbers [`rising_constants`] gives.
-pub const RISING: usize = 8;
-
-/// What [`rising`] needs of `a`.
-pub fn rising_constants(a: f64) -> [f64; RISING] {
-    let shifts = (LARGE - a).ceil().max(0.0);
-    let (b, skipped) = (a + shifts, (0..shifts as usize).map(|j| a + j as f64));
-    let (inverse, square) = (1.0 / b, 1.0 / (b * b));
-    let log = skipped.clone().product::<f64>().ln() - stirling_rest(b);
-    let slope = skipped.clone().map(f64::recip).sum::<f64>() + digamma_gap(b);
-    let bend =
-        skipped.map(|x| 1.0 / (x * x)).sum::<f64>() + square * (0.5 + inverse * series(2, square));
-    [a, shifts, b, inverse, b.ln() - 1.0, log, slope, bend]
-}
-
-/// [`log_rising`] and its first two derivatives by `a`. A small `a` is first shifted to where
-/// Stirling's series holds, at the price of a product of the terms that were skipped.
-#[inline(always)]
-pub fn rising<S: Simd>(constants: &[f64], k: Lanes<S>) -> [Lanes<S>; 3] {
-    let &[a, shifts, b, inverse_b, log_b, log_at_0, slope_at_0, bend_at_0] = &constants[..RISING]
-    else {
-        unreachable!("the slice has that length")
-    };
-    let (z, ratio) = (k + b, k * inverse_b);
-    let (inverse, growth) = (z.recip(), (ratio + 1.0).ln());
-    // This puts back what adding 1 rounded away.
-    let growth = (ratio - ((ratio + 1.0) - 1.0)).mul_add(inverse * b, growth);
-    let square = inverse * inverse;
-    let mut log = (z - 0.5).mul_add(growth, k * log_b)
-        + inverse.mul_add(series_of(0, square), k.same(log_at_0));
-    let mut slope =
-        growth - inverse * inverse.mul_add(series_of(1, square), k.same(0.5)) + slope_at_0;
-    let mut bend =
-        square * inverse.mul_add(series_of(2, square), k.same(0.5)) - ratio * inverse - bend_at_0;
-    if shifts > 0.0 {
-        let (mut factor, mut first, mut second) = (k + a, k.same(1.0), k.same(0.0));
-        let mut product = factor;
-        for _ in 1..shifts as usize {
-            factor = factor + 1.0;
-            second = second.mul_add(factor, first);
-            first = first.mul_add(factor, product);
-            product = product * factor;
-        }
-        let inverse = product.recip();
-        let first = first * inverse;
-        (log, slope) = (log - product.ln(), slope - first);
-        bend = bend + first * first - second * inverse * 2.0;
-    }
-    // Rounding must not make anything of a count of 0, whose terms may be huge.
-    let some = k.gt(k.same(0.0));
-    [some.keep(log), some.keep(slope), some.keep(bend)]
 }
 
 pub fn normal_cdf(z: f64) -> f64 {

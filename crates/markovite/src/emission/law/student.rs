@@ -15,28 +15,47 @@ use crate::sample::Generator;
 
 pub(super) struct Student;
 
-const FACTS: Facts = Facts { name: "student-t", keys: &[Key::table("locations", "Locations", Range::Real), Key::table("scales", "Scales", Range::Positive), Key::table("degrees", "Degrees of freedom", Range::Shape)], support: Domain::Reals, amount: Amount::None, cost: 30 };
+const FACTS: Facts = Facts {
+    name: "student-t",
+    keys: &[
+        Key::table("locations", "Locations", Range::Real),
+        Key::table("scales", "Scales", Range::Positive),
+        Key::table("degrees", "Degrees of freedom", Range::Shape),
+    ],
+    support: Domain::Reals,
+    amount: Amount::None,
+    cost: 30,
+};
 
 impl Formula for Student {
     const FEATURES: usize = 1;
     const TERMS: usize = 5;
 
-    fn constants(p: &[f64]) -> Vec<f64> { let half = 0.5 * p[2];
-let ratio = half * (0.5 / half).ln_1p() - 0.5 + stirling_rest(half + 0.5) - stirling_rest(half);
-vec![p[0], 1.0 / (p[1] * p[2].sqrt()), -half - 0.5, ratio - 0.5 * TAU.ln() - p[1].ln()] }
+    fn constants(p: &[f64]) -> Vec<f64> {
+        let half = 0.5 * p[2];
+        let ratio =
+            half * (0.5 / half).ln_1p() - 0.5 + stirling_rest(half + 0.5) - stirling_rest(half);
+        vec![p[0], 1.0 / (p[1] * p[2].sqrt()), -half - 0.5, ratio - 0.5 * TAU.ln() - p[1].ln()]
+    }
 
     #[inline(always)]
-    fn features<S: Simd>(x: Lanes<S>, _amount: Lanes<S>) -> Few<S> { few([x]) }
+    fn features<S: Simd>(x: Lanes<S>, _amount: Lanes<S>) -> Few<S> {
+        few([x])
+    }
 
     #[inline(always)]
-    fn log<S: Simd>(&[x, ..]: &Few<S>, constants: &[f64]) -> Lanes<S> { let y = distance(x, constants);
-(y * y).ln_1p() * constants[2] + constants[3] }
+    fn log<S: Simd>(&[x, ..]: &Few<S>, constants: &[f64]) -> Lanes<S> {
+        let y = distance(x, constants);
+        (y * y).ln_1p() * constants[2] + constants[3]
+    }
 
     #[inline(always)]
-    fn terms<S: Simd>(&[x, ..]: &Few<S>, constants: &[f64]) -> Few<S> { let y = distance(x, constants);
-let weight = (y * y + 1.0).recip();
-let rest = y * y * weight;
-few([weight, weight * y, rest, (y * y).ln_1p(), rest * weight]) }
+    fn terms<S: Simd>(&[x, ..]: &Few<S>, constants: &[f64]) -> Few<S> {
+        let y = distance(x, constants);
+        let weight = (y * y + 1.0).recip();
+        let rest = y * y * weight;
+        few([weight, weight * y, rest, (y * y).ln_1p(), rest * weight])
+    }
 }
 
 impl Law for Student {
@@ -45,46 +64,51 @@ impl Law for Student {
     }
 
     fn log_density(&self, x: f64, _amount: f64, p: &[f64]) -> f64 {
-let c = Self::constants(p);
-((x - p[0]) * c[1]).powi(2).ln_1p() * c[2] + c[3]
-}
+        let c = Self::constants(p);
+        ((x - p[0]) * c[1]).powi(2).ln_1p() * c[2] + c[3]
+    }
 
     fn cdf(&self, x: f64, _amount: f64, p: &[f64]) -> f64 {
-let square = ((x - p[0]) / p[1]).powi(2).min(1e300);
-let tail = 0.5 * beta_cdf(p[2] / (p[2] + square), square / (p[2] + square), 0.5 * p[2], 0.5);
-if x < p[0] { tail } else { 1.0 - tail }
-}
+        let square = ((x - p[0]) / p[1]).powi(2).min(1e300);
+        let tail =
+            0.5 * beta_cdf(p[2] / (p[2] + square), square / (p[2] + square), 0.5 * p[2], 0.5);
+        if x < p[0] { tail } else { 1.0 - tail }
+    }
 
     fn mean(&self, _amount: f64, p: &[f64]) -> f64 {
-p[0]
-}
+        p[0]
+    }
 
     fn outline(&self, _amount: f64, p: &[f64]) -> (f64, f64) {
-(p[0], p[1] * (1.0 + 1.0 / p[2]))
-}
+        (p[0], p[1] * (1.0 + 1.0 / p[2]))
+    }
 
     fn sample(&self, _amount: f64, p: &[f64], generator: &mut Generator) -> f64 {
-p[0] + p[1] * rand_distr::StudentT::new(p[2]).map_or(f64::NAN, |law| law.sample(generator))
-}
+        p[0] + p[1] * rand_distr::StudentT::new(p[2]).map_or(f64::NAN, |law| law.sample(generator))
+    }
 
     fn start(&self, median: f64, spread: f64) -> Vec<f64> {
-vec![median, spread, 6.0]
-}
+        vec![median, spread, 6.0]
+    }
 
     fn estimate(&self, means: &[f64], p: &mut [f64], limits: &Limits) -> bool {
-// The weighted mean and variance are EM's step with its parameters expanded.
-let (shift, (slope, bend)) = (means[1] / means[0], by_degrees(means, p[2]));
-let variance = p[1] * p[1] * p[2] * (means[2] / means[0] - shift * shift);
-p[0] += shift * p[1] * p[2].sqrt();
-p[1] = variance.max(limits.floor).sqrt();
-p[2] *= cautious_step(slope, bend).exp();
-variance < limits.floor
-}
+        // The weighted mean and variance are EM's step with its parameters expanded.
+        let (shift, (slope, bend)) = (means[1] / means[0], by_degrees(means, p[2]));
+        let variance = p[1] * p[1] * p[2] * (means[2] / means[0] - shift * shift);
+        p[0] += shift * p[1] * p[2].sqrt();
+        p[1] = variance.max(limits.floor).sqrt();
+        p[2] *= cautious_step(slope, bend).exp();
+        variance < limits.floor
+    }
 
     fn gradient(&self, means: &[f64], p: &[f64]) -> Vec<f64> {
-let power = p[2] + 1.0;
-vec![power * means[1] / (p[1] * p[2].sqrt()), (power * means[2] - 1.0) / p[1], by_degrees(means, p[2]).0 / p[2]]
-}
+        let power = p[2] + 1.0;
+        vec![
+            power * means[1] / (p[1] * p[2].sqrt()),
+            (power * means[2] - 1.0) / p[1],
+            by_degrees(means, p[2]).0 / p[2],
+        ]
+    }
 }
 
 /// (x - location) / (scale x the root of the degrees), short of where its square would overflow.
@@ -105,5 +129,8 @@ fn by_degrees(means: &[f64], degrees: f64) -> (f64, f64) {
         (slope - 0.5, slope + half * half * ((half + 0.5).trigamma() - half.trigamma()))
     };
     let (rest, log, product) = (means[2], means[3], means[4]);
-    (slope - half * log + (half + 0.5) * rest, bend - half * log + degrees * rest - (half + 0.5) * product)
+    (
+        slope - half * log + (half + 0.5) * rest,
+        bend - half * log + degrees * rest - (half + 0.5) * product,
+    )
 }

@@ -5,7 +5,8 @@ use std::sync::OnceLock;
 
 use rand::Rng;
 
-use super::{Amount, Domain, Law, LawKind, Limits, ZERO_PROBS, proportion};
+use super::rising::Rising;
+use super::{Amount, Domain, Law, LawKind, ZERO_PROBS};
 use crate::emission::description::Fields;
 use crate::emission::kind::Glimpse;
 use crate::emission::{
@@ -14,7 +15,7 @@ use crate::emission::{
 use crate::fit::{Points, Priors, Repair, Rules};
 use crate::kernel::{Source, refusal};
 use crate::sample::Generator;
-use crate::{Engine, Error, Result};
+use crate::{Error, Result};
 
 /// One number a step, from one law with its own parameters in each state.
 ///
@@ -29,12 +30,13 @@ use crate::{Engine, Error, Result};
 pub struct Univariate {
     pub(super) kind: LawKind,
     /// The trials or exposure of a step that does not give its own.
-    usual: f64,
+    pub(super) usual: f64,
     /// For each state, the law's parameters, and then any probability of an extra zero.
-    rows: Vec<Vec<f64>>,
+    pub(super) rows: Vec<Vec<f64>>,
     pub(super) constants: Vec<Vec<f64>>,
     /// For each state, the logarithms of the shares of the extra zeros and of the law.
     pub(super) log_shares: Vec<[f64; 2]>,
+    pub(super) risings: Vec<Rising>,
     pub(super) table: OnceLock<Vec<f64>>,
 }
 
@@ -46,7 +48,7 @@ impl PartialEq for Univariate {
 
 impl LawKind {
     /// The key and the range of each of a state's parameters.
-    fn slots(&self) -> impl Iterator<Item = (&'static str, Range)> + use<> {
+    pub(super) fn slots(&self) -> impl Iterator<Item = (&'static str, Range)> + use<> {
         let slot = |key: &Key| {
             (key.name, if let KeyForm::Table(range) = key.form { range } else { Range::Real })
         };
@@ -74,7 +76,7 @@ impl Range {
         })
     }
 
-    fn nearest(self, value: f64) -> f64 {
+    pub(super) fn nearest(self, value: f64) -> f64 {
         let (least, most) = self.limits();
         if self == Self::Angle { wrapped(value) } else { value.clamp(least, most) }
     }
@@ -122,7 +124,7 @@ impl Univariate {
         Some(self.rows.iter().map(|row| row[at]).collect())
     }
 
-    fn checked(kind: LawKind, usual: f64, rows: Vec<Vec<f64>>) -> Result<Self> {
+    pub(super) fn checked(kind: LawKind, usual: f64, rows: Vec<Vec<f64>>) -> Result<Self> {
         for (state, row) in rows.iter().enumerate() {
             for (&value, (key, range)) in row.iter().zip(kind.slots()) {
                 let (least, most) = range.limits();
@@ -143,7 +145,11 @@ impl Univariate {
         let constants = rows.iter().map(|row| kind.law.constants(&row[..count])).collect();
         let zero = |row: &Vec<f64>| row.get(count).copied().unwrap_or(0.0);
         let log_shares = rows.iter().map(zero).map(|zero| [zero.ln(), (-zero).ln_1p()]).collect();
-        Ok(Self { kind, usual, rows, constants, log_shares, table: OnceLock::new() })
+        let terms: Vec<_> = rows.iter().map(|row| kind.law.risings(&row[..count])).collect();
+        let rising =
+            |at: usize| Rising::new(terms[0][at].0, terms.iter().map(|own| own[at].1).collect());
+        let risings = (0..terms[0].len()).map(rising).collect();
+        Ok(Self { kind, usual, rows, constants, log_shares, risings, table: OnceLock::new() })
     }
 
     pub(in crate::emission) fn build(
@@ -202,7 +208,7 @@ impl Univariate {
         &self.rows[state][..self.kind.facts().keys.len()]
     }
 
-    fn zero_share(&self, state: usize) -> f64 {
+    pub(super) fn zero_share(&self, state: usize) -> f64 {
         self.rows[state].get(self.own(state).len()).copied().unwrap_or(0.0)
     }
 
@@ -255,24 +261,7 @@ impl Family for Univariate {
     }
 
     fn gradient(&self, sums: &[f64], _visits: &[f64]) -> Vec<f64> {
-        let (states, settled) = (self.states(), self.settled(Engine::default().level, sums));
-        let mut gradient = vec![0.0; states * self.rows[0].len()];
-        for state in 0..states {
-            let (totals, zero) = (self.totals(&settled, state), self.zero_share(state));
-            let mut slopes = vec![0.0; self.own(state).len()];
-            if totals.weight.is_normal() {
-                let means: Vec<_> = totals.terms.iter().map(|sum| sum / totals.weight).collect();
-                slopes = self.kind.law.gradient(&means, self.own(state));
-                slopes.iter_mut().for_each(|slope| *slope *= totals.weight);
-            }
-            slopes.push(super::proportion_slope(totals.zeros, totals.weight, zero));
-            gradient[state..]
-                .iter_mut()
-                .step_by(states)
-                .zip(slopes)
-                .for_each(|(out, slope)| *out = slope);
-        }
-        gradient
+        self.derivatives(sums)
     }
 
     fn sample(&self, states: &[usize], generator: &mut Generator, values: &mut Vec<f64>) {
@@ -311,34 +300,7 @@ impl Family for Univariate {
         rules: &Rules,
         repairs: &mut Vec<Repair>,
     ) -> Result<Emission> {
-        let (settled, smoothing) =
-            (self.settled(rules.engine.level, &sums), 0.5 * rules.priors.smoothing);
-        let floor = if self.kind.facts().support.is_whole() { 0.0 } else { rules.column(0).floor };
-        let mut rows = self.rows.clone();
-        for (state, row) in rows.iter_mut().enumerate() {
-            let totals = self.totals(&settled, state);
-            let (own, zero) = row.split_at_mut(self.own(state).len());
-            // Less weight than this is what the kernels' rounding leaves of none.
-            if totals.weight > 1e-100 {
-                let means: Vec<_> = totals.terms.iter().map(|sum| sum / totals.weight).collect();
-                if self.kind.law.estimate(
-                    &means,
-                    own,
-                    &Limits { floor, smoothing: smoothing / totals.weight },
-                ) {
-                    repairs.push(Repair::FlooredVariance { state, column: 0 });
-                }
-            }
-            if let [zero] = zero
-                && totals.weight + totals.zeros > 0.0
-            {
-                *zero = proportion(totals.zeros, totals.weight, *zero, smoothing);
-            }
-            row.iter_mut()
-                .zip(self.kind.slots())
-                .for_each(|(value, (_, range))| *value = range.nearest(*value));
-        }
-        self.with_rows(rows)
+        Ok(self.estimate(&sums, rules, repairs)?.into())
     }
 
     fn log_prior(&self, rules: &Rules) -> f64 {
