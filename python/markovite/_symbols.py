@@ -138,6 +138,9 @@ class RowAlphabet(Alphabet):
         if len(parts) != len(self.columns):
             cause = f"it has {len(parts)} columns, but the model describes {len(self.columns)}"
             raise ValueError(f"data: {cause}")
+        is_plain = isinstance(values, np.ndarray) and values.dtype.kind in "fiu"
+        if is_plain and not any(self.columns) and not self.delayed:
+            return values
         rows = np.empty((len(parts[0]), len(parts)))
         for at, (alphabet, part) in enumerate(zip(self.columns, parts, strict=True)):
             try:

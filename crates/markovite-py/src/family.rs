@@ -3,7 +3,7 @@
 use markovite::{ColumnKind, EmissionSpec, FamilyKind};
 use pyo3::prelude::*;
 
-use crate::arrays::{Array, owning};
+use crate::arrays::{Array, filled};
 use crate::emission::{Emission, covariance_kind};
 use crate::error::OrRaise;
 use crate::{Object, observations};
@@ -95,7 +95,7 @@ impl Family {
         let array = Array::numbers("data", values)?;
         let data = observations::data("data", &array, lengths)?;
         let shape = [data.rows(), data.width() + self.lags()];
-        owning(values.py(), &shape, self.0.with_lags(&data).or_raise()?)
+        Ok(filled(values.py(), &shape, |rows| self.0.write_with_lags(&data, rows).or_raise())?.0)
     }
 
     /// The same, with the names of each column's symbols.

@@ -2,10 +2,12 @@
 
 use crate::emission::{ColumnKind, FamilyKind};
 use crate::kernel::{Level, Row, RowRule, Support, refusal, with_simd};
-use crate::{Data, Error, Result};
+use crate::{Data, Error, Result, check};
 
 /// The E-step's sums grow with the square of this.
 const MOST_REGRESSORS: usize = 256;
+/// The rows that get their lags at a time, so that they stay in the cache.
+const BLOCK_ROWS: usize = 256;
 
 /// What a [`Regression`](super::Regression) is of, and on.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -163,33 +165,48 @@ impl FamilyKind {
 
     /// The rows of `data`, which lacks the lags, with them. Before a sequence begins they are NaN.
     pub fn with_lags(&self, data: &Data) -> Result<Vec<f64>> {
-        let lags = self.lags();
-        let (width, wanted) = (data.width() + lags.len(), self.width().unwrap_or(0));
+        let (size, mut rows) =
+            (data.rows().saturating_mul(data.width() + self.lags().len()), Vec::new());
+        let too_large = |_| Error::invalid("data", "there is no memory for it with its lags");
+        rows.try_reserve_exact(size).map_err(too_large)?;
+        rows.resize(size, 0.0);
+        self.write_with_lags(data, &mut rows).map(|()| rows)
+    }
+
+    /// Like [`Self::with_lags`], into `rows`, which must have just the room.
+    pub fn write_with_lags(&self, data: &Data, rows: &mut [f64]) -> Result<()> {
+        let (lags, narrow) = (self.lags(), data.width());
+        let (width, wanted) = (narrow + lags.len(), self.width().unwrap_or(0));
         if width < wanted {
-            let cause = format!(
-                "it has {} columns, but the model describes {}",
-                data.width(),
-                wanted - lags.len()
-            );
+            let cause =
+                format!("it has {narrow} columns, but the model describes {}", wanted - lags.len());
             return Err(Error::invalid("data", cause));
         }
-        let (places, mut rows) = (self.without_lags((0..width).collect()), Vec::new());
-        let too_large = |_| Error::invalid("data", "there is no memory for it with its lags");
-        rows.try_reserve_exact(data.rows().saturating_mul(width)).map_err(too_large)?;
-        let mut own = vec![0.0; data.width()];
-        for sequence in (0..data.sequences()).map(|index| data.sequence(index)) {
-            for (position, row) in sequence.enumerate() {
-                data.read_rows(row, &mut own);
-                rows.resize((row + 1) * width, f64::NAN);
-                places
-                    .iter()
-                    .zip(&own)
-                    .for_each(|(place, &value)| rows[row * width + place] = value);
-                for lag in lags.iter().filter(|lag| lag.steps <= position) {
+        check::length("rows", rows.len(), data.rows() * width)?;
+        let (places, mut block) =
+            (self.without_lags((0..width).collect()), vec![0.0; BLOCK_ROWS * narrow]);
+        for first in (0..data.rows()).step_by(BLOCK_ROWS) {
+            let end = data.rows().min(first + BLOCK_ROWS);
+            data.read_rows(first, &mut block[..(end - first) * narrow]);
+            for (column, &place) in places.iter().enumerate() {
+                let own = rows[first * width..end * width].chunks_exact_mut(width);
+                own.zip(block.chunks_exact(narrow))
+                    .for_each(|(row, given)| row[place] = given[column]);
+            }
+            for lag in &lags {
+                for row in first.max(lag.steps)..end {
                     rows[row * width + lag.column] = rows[(row - lag.steps) * width + lag.source];
                 }
             }
         }
-        Ok(rows)
+        for sequence in (0..data.sequences()).map(|index| data.sequence(index)) {
+            for lag in &lags {
+                sequence
+                    .clone()
+                    .take(lag.steps)
+                    .for_each(|row| rows[row * width + lag.column] = f64::NAN);
+            }
+        }
+        Ok(())
     }
 }
