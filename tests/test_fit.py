@@ -122,3 +122,32 @@ def test_a_seed_gives_the_same_bits_on_any_threads(levels):
 def test_bad_options(wave, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         mk.fit(wave, **options)
+
+
+@pytest.mark.parametrize("form", ["full", "tied"])
+def test_variational_bayes_reaches_hmmlearns_posterior(form):
+    from hmmlearn.vhmm import VariationalGaussianHMM
+
+    rng = np.random.default_rng(0)
+    X = rng.normal(np.repeat([[0, 0], [3, 2]] * 4, 25, axis=0))
+    priors = {"means": 1, "means_weight": 2, "scatter": np.eye(2), "scatter_weight": 3}
+    ours = mk.fit(X, 2, covariance=form, variational=True, priors=priors, tolerance=1e-12)
+    each = () if form == "tied" else (2,)
+    theirs = VariationalGaussianHMM(
+        2,
+        form,
+        means_prior=np.ones((2, 2)),
+        beta_prior=np.full(2, 2.0),
+        dof_prior=np.full(each, 3.0)[()],
+        scale_prior=np.broadcast_to(np.eye(2), (*each, 2, 2)).copy(),
+        n_iter=500,
+        tol=1e-12,
+        random_state=0,
+    ).fit(X)
+    found, order = ours.report.posterior, np.argsort(theirs.means_[:, 0])
+    ours_order = np.argsort(ours.emission.means[:, 0])
+    assert np.allclose(ours.emission.means[ours_order], theirs.means_[order], atol=1e-5)
+    assert np.allclose(found.means_weight[ours_order], theirs.beta_posterior_[order], atol=1e-3)
+    # hmmlearn's bound leaves out ln(2 pi) / 2 for each value.
+    bound = theirs.monitor_.history[-1] - X.size * np.log(2 * np.pi) / 2
+    assert found.lower_bound == pytest.approx(bound, abs=1e-6)

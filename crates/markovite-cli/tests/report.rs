@@ -52,8 +52,9 @@ fn a_fitted_model_of_any_form_gets_its_checks_and_intervals() {
     ] {
         desk.run(&format!("fit examples/nile.csv --states 2 {form} -o m.json"));
         let page = desk.run("report m.json examples/nile.csv");
-        for part in ["against the normal", "autocorrelation of", "volume: forecast", "95% interval"]
-        {
+        // The Nile changes state once, so a covariate's effect has no maximum.
+        let intervals = if form.contains("covariates") { "There are none" } else { "95% interval" };
+        for part in ["against the normal", "autocorrelation of", "volume: forecast", intervals] {
             assert!(page.contains(part) && !page.contains("NaN"), "{form}: {part}");
         }
     }

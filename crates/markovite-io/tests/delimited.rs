@@ -94,6 +94,8 @@ fn missing_values_are_nan() {
 #[test]
 fn what_is_in_doubt_is_refused_with_its_place_and_option() {
     assert_refused(x("t\tx\n1\t1,234\n2\t987\n"), &["line 2", "column \"x\"", "--decimal"]);
+    assert_refused(x("t\tx\n1\t963\n2\t1.120\n"), &["line 3", "--decimal"]);
+    assert_eq!(x("t\tx\n1\t2\n2\t1.125\n").unwrap(), [2.0, 1.125]);
     assert_refused(x("t;x\n1;963\n2;1.120\n"), &["line 3", "--decimal"]);
     assert_refused(x(CLEAN.replace("1.5", "about 2")), &["line 2", "\"about 2\" is not a number"]);
     assert_refused(x(CLEAN.replace("x\n", "x\nday,kg\n")), &["line 2", "--skip-lines"]);

@@ -98,6 +98,8 @@ fn keys_and_symbols_that_look_alike_are_joined_or_pointed_out() {
         let keys = read(&format!("id,x\nNord,1.5\n{slip},2.5\nNord,0.5\n"));
         assert!(keys.notes()[0].contains(&format!("\"Nord\" and {slip:?} are taken to differ")));
     }
+    let empty = for_symbols("d.csv", "x\nNA\nNA\n", &["a"]).unwrap();
+    assert!(empty.notes().iter().any(|note| note.contains("is missing")));
     let symbols = read("id,x\na,rain\na,sun\na,Rain\na,rain\na,sun\na,sun\n");
     assert!(symbols.notes()[0].contains("\"Rain\" and \"rain\""));
 }

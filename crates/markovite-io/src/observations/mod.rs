@@ -138,7 +138,26 @@ impl Observations {
         let inputs =
             tables.into_iter().zip(roles).map(|(table, roles)| Input { table, roles }).collect();
         let sequence_starts = running_totals(lengths);
-        Ok(Self { inputs, input_starts, sequence_starts, rows, values, reading, notes })
+        Ok(Self { inputs, input_starts, sequence_starts, rows, values, reading, notes }
+            .with_empty_columns_noted())
+    }
+
+    /// A column without any value is allowed, but is more often a slip in an export.
+    fn with_empty_columns_noted(mut self) -> Self {
+        let (names, lags) = (self.column_names(), self.reading.family.lags());
+        let is_empty = |column: usize| match &self.values {
+            Values::Floats(all) => all.iter().skip(column).step_by(names.len()).all(|x| x.is_nan()),
+            Values::Codes(all) => {
+                all.iter().skip(column).step_by(names.len()).all(|&x| x == markovite::MISSING_CODE)
+            }
+        };
+        let empty =
+            (0..names.len()).filter(|&at| lags.iter().all(|lag| lag.column != at) && is_empty(at));
+        let notes: Vec<_> = empty
+            .map(|at| format!("every value of {} is missing", crate::names::quoted(&names[at])))
+            .collect();
+        self.notes.extend(notes);
+        self
     }
 
     /// The sequences, as the core takes them.

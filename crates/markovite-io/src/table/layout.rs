@@ -158,8 +158,13 @@ fn decimal_marks(
     let marks = |column: usize| {
         let has = |mark| cells(column).any(|cell| cell.contains(mark));
         let whole = cells(column).any(|cell| is_number(cell) && !cell.contains('.'));
+        let padded = cells(column).any(|cell| cell.contains('.') && cell.ends_with('0'));
         match options.decimal.or(proven[column]).or(elsewhere.copied()) {
             Some(decimal) => Marks::Known(decimal),
+            // A program that writes 963 without a fraction does not write one as 1.120.
+            None if delimiter != Delimiter::Byte(b',') && whole && padded && !has(',') => {
+                Marks::Doubtful
+            }
             None if delimiter != Delimiter::Byte(b';') => Marks::Usual,
             // Spreadsheets write semicolons where the comma is decimal: 963 and 1.120 may be whole.
             None if has(',') => Marks::Known(Decimal::Comma),
