@@ -63,6 +63,12 @@ def test_a_fault_in_a_block_keeps_the_answers_before_it(coins):
         live.push([0, 1])
 
 
+def test_missing_observations_in_each_spelling(levels):
+    live, gaps = mk.Filter(levels), [None, np.nan, np.ma.masked, np.ma.masked_equal([5.0], 5)]
+    found = [live.push(value) for value in [0.0, *gaps]]
+    assert np.array(found) == pytest.approx(levels.filter([0.0] + [np.nan] * 4))
+
+
 def test_online_viterbi_gives_the_best_path(levels):
     x = levels.sample(2000, seed=0).observations[:, 0] + np.random.default_rng(0).normal(0, 3, 2000)
     decoder = mk.OnlineViterbi(levels)

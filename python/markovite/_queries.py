@@ -64,6 +64,8 @@ def one_row(model: Queries, observation: Any) -> Any:
         if missing := [name for name in names if name not in observation]:
             raise ValueError(f"observation: it has no {missing[0]!r}")
         observation = [observation[name] for name in names]
+    if np.ma.isMaskedArray(observation):
+        observation = observation.tolist()
     row = np.array(observation, object).ravel().tolist()
     if len(row) != wanted.width:
         raise ValueError(f"observation: expected {wanted.width} values, found {len(row)}")

@@ -20,6 +20,7 @@ const BATCH_BYTES: usize = 1 << 20;
 const GATHERING: Duration = Duration::from_millis(25);
 /// How long to wait for lines that might make sense of the first, as a header does of a title.
 const PATIENCE: Duration = Duration::from_secs(2);
+const MOST_TITLE_LINES: usize = 50;
 /// A longer line means that this is no table of steps.
 const LONGEST_LINE: usize = 64 << 20;
 
@@ -169,7 +170,7 @@ impl<'a> Feed<'a> {
             {
                 return Ok(None);
             }
-            let mut is_table = std::cell::Cell::new(true);
+            let is_table = std::cell::Cell::new(true);
             let head = pipe.read_lines(|source, _| {
                 if source.bytes.trim_ascii().is_empty() {
                     return Ok(None);
@@ -184,9 +185,12 @@ impl<'a> Feed<'a> {
             });
             match head {
                 Ok((Some(head), end)) => return Ok(Some((head, end))),
-                _ if !*is_table.get_mut() || crowded => return Ok(None),
+                _ if !is_table.get() || crowded && head.is_ok() => return Ok(None),
                 Ok((None, end)) if end == pipe.lines_end() => drop(pipe.wait(Duration::MAX)?),
-                _ if lines <= 50 && (pipe.wait(PATIENCE)? || pipe.ended) => {}
+                _ if !crowded
+                    && lines <= MOST_TITLE_LINES
+                    && (pipe.wait(PATIENCE)? || pipe.ended) => {}
+                // Read as a whole, these lines give their error.
                 _ => {
                     pipe.pending.truncate(pipe.lines_end());
                     pipe.ended = true;

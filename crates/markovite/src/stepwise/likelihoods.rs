@@ -138,8 +138,17 @@ impl Likelihoods {
             }
             source.logs(*level, &mut Block { observations, likelihoods: by_state, offsets });
             let mut largest = Lanes::splat(simd, f64::MIN);
+            let mut are_numbers = largest.eq(largest);
             for logs in by_state.iter() {
                 largest = largest.max(logs.load(simd));
+                are_numbers = are_numbers & largest.same(f64::MAX).ge(logs.load(simd));
+            }
+            // A user's own family may fail. Such a step is refused, never answered without a state.
+            if are_numbers.not().any() {
+                largest = are_numbers.keep(largest);
+                for logs in by_state.iter_mut() {
+                    logs.store(are_numbers.select(logs.load(simd), largest.same(NOWHERE)));
+                }
             }
             tops[0].store(largest);
             if count == 1 {
