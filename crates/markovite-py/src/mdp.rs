@@ -167,6 +167,9 @@ pub fn solve_process<'py>(
     Ok((values, policy, solution.error_bound, solution.method.name()))
 }
 
+/// Each state in which a plan can stop, with its probability.
+type Ends = Vec<(u32, f64)>;
+
 /// The reward, the probabilities of a goal and of getting stuck, and the last states.
 #[pyfunction]
 pub fn follow_plan(
@@ -175,7 +178,7 @@ pub fn follow_plan(
     plan: Vec<u32>,
     start: usize,
     discount: f64,
-) -> PyResult<(f64, f64, f64, Vec<(u32, f64)>)> {
+) -> PyResult<(f64, f64, f64, Ends)> {
     let PlanOutcome { reward, goal_probability, stuck_probability, ends } =
         process.with(py, Engine::default(), |mdp| mdp.evaluate_plan(start, &plan, discount))?;
     Ok((reward, goal_probability, stuck_probability, ends))

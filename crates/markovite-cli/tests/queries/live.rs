@@ -112,6 +112,10 @@ fn a_fault_has_its_line_and_the_rows_before_it_their_answers() {
         assert!(message.contains("standard input, line 6") && message.contains(cause), "{message}");
         assert_eq!(code, Some(1));
     }
+    let mut talk = Talk::start(&desk, "filter g.json -");
+    talk.say("year,x\n2001,1.5\n", 2);
+    assert_eq!(talk.say("2002,2.5\nTotal,4\n", 1)[..4], *"2002");
+    assert!(talk.end("").1.contains("line 4: this row, \"Total\""));
     desk.write(
         "frozen.json",
         desk.read("g.json").replace("[[0.9, 0.1], [0.1, 0.9]]", "[[1, 0], [0, 1]]"),

@@ -76,6 +76,8 @@ pub(crate) struct Shape {
     header: Option<Vec<String>>,
     delimiter: Delimiter,
     marks: Vec<Marks>,
+    /// Whether the rows begin with a number or a time, so that one beginning with a word stands out.
+    is_numbered: bool,
 }
 
 impl Shape {
@@ -86,6 +88,7 @@ impl Shape {
         Some(Self {
             header: table.has_header.then(|| table.names.clone()),
             delimiter: *delimiter,
+            is_numbered: table.pick(0, &[0]).ok()?[0].starts_with(|c: char| c.is_ascii_digit()),
             marks: marks
                 .iter()
                 .map(|&own| if unproven(own) { Marks::Doubtful } else { own })
@@ -110,7 +113,10 @@ impl Shape {
             (source.name.clone(), blocks(&source, 0, self.delimiter, options.engine)?);
         let body =
             Delimited { source, delimiter: self.delimiter, blocks, marks: self.marks.clone() };
-        if is_last {
+        // A pipe may never say that it has ended.
+        let last_row = body.source.bytes.trim_ascii_end().rsplit(|&byte| byte == b'\n').next();
+        let stands_out = last_row.and_then(<[u8]>::first).is_some_and(u8::is_ascii_alphabetic);
+        if is_last || self.is_numbered && stands_out {
             body.refuse_totals(earlier)?;
         }
         Ok(Table::new(
@@ -221,7 +227,8 @@ impl Delimited {
         };
         let text = self.source.text(range.clone())?;
         let rows = text.trim_end_matches(|c: char| c.is_whitespace() || ",;|".contains(c));
-        let Some((above, last)) = rows.rsplit_once('\n') else { return Ok(()) };
+        let alone = (earlier_lines > 0).then_some(("", rows));
+        let Some((above, last)) = rows.rsplit_once('\n').or(alone) else { return Ok(()) };
         let mut fields = Fields::new(last, self.delimiter);
         if !fields.advance().unwrap_or(false) {
             return Ok(());
@@ -233,7 +240,7 @@ impl Delimited {
         match label.filter(|label| !body.contains(label) && cells.any(is_number)) {
             None => Ok(()),
             Some(label) => {
-                let place = self.source.place(range.start + above.len() + 1);
+                let place = self.source.place(range.start + rows.len() - last.len());
                 let (label, line) = (quoted(label), earlier_lines + place.line.unwrap_or(0));
                 Err(place.error(format!(
                     "this row, {label}, seems to sum up the others; leave it out with --skip-lines {line}"

@@ -204,7 +204,8 @@ impl Window {
         let bytes = |each: usize| lag as f64 * (each * size_of::<Row>()) as f64;
         check_size("lag", &format!("a lag of {lag}"), bytes(backward.terms()))?;
         let one_by_one = lag.saturating_mul(backward.terms() + 8);
-        let in_parts = 2 * states * (backward.terms() + rows + 8);
+        // Two matrix products, which stay in the cache, as a long window does not.
+        let in_parts = 5 * states * (backward.terms() + rows + 8) / 4;
         let worthwhile =
             in_parts < one_by_one && bytes(backward.terms() + states * rows) <= MOST_BYTES;
         Ok(Self {

@@ -7,7 +7,7 @@ use crate::stepwise::{Reading, Window, checked_moves, fold, impossible};
 use crate::{Engine, Hmm, Inference, Result, Values, check};
 
 /// P(state `lag` steps ago | the observations so far). No matrix is inverted, and beyond a lag of
-/// about twice the states, a step costs no more on average.
+/// about the number of states, a step costs no more on average.
 #[derive(Debug)]
 pub struct FixedLag {
     intake: Intake,
