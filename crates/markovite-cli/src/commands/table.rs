@@ -60,7 +60,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     let (model, data, scale) =
         (&query.model, query.observations.data()?, args.scale.unwrap_or_default());
     let explain = |error| query.observations.explain(error);
-    let rows = match args.which {
+    let mut rows = match args.which {
         Which::Counts => return counts(&query, sink, context),
         Which::Pairs => {
             let states = model.state_names();
@@ -80,6 +80,12 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         }
         _ => messages(model, &data, args, scale).map_err(explain)?,
     };
+    if scale == Scale::Plain {
+        // They came through logarithms, whose rounding would show 0.2 as 0.20000000000000007.
+        rows.values
+            .iter_mut()
+            .for_each(|value| *value = format!("{value:.13e}").parse().unwrap_or(*value));
+    }
     write(&query, &data, &rows, sink, context)
 }
 
