@@ -5,7 +5,7 @@ use super::problem::Problem;
 use super::range::NEGLIGIBLE;
 use super::reader::BadValue;
 use super::sink::Job;
-use super::{seams, solo, whole};
+use super::{brief, seams, solo, whole};
 use crate::{Error, Result, Statistics};
 
 pub struct Answer {
@@ -28,6 +28,9 @@ pub struct Progress {
 }
 
 pub fn run(problem: &Problem, job: Job) -> Result<Answer> {
+    if let Some(answer) = brief::run(problem, job) {
+        return Ok(answer);
+    }
     let Ok(answer) = try_run(problem, job) else {
         problem.validate(0..problem.data.sequences())?;
         // Another thread of the caller's must have written to a borrowed array.

@@ -4,13 +4,14 @@
 //! idle. So `lanes` advances sixteen pieces of the data at once, one in each vector lane: `whole`
 //! sequences, or pieces of a long one, which `seams` joins exactly. What cannot go that way (too
 //! few pieces, a chain that never forgets, numbers out of `range`) goes to `solo`, which puts the
-//! states in the lanes.
+//! states in the lanes. The very smallest jobs go to `brief`, which has nothing to set up.
 //!
 //! This crate serves `markovite`, and promises no stable interface. It stands apart so that the
 //! kernels, which are slow to compile, are not rebuilt with each change to a model.
 
 #![allow(missing_docs)]
 
+mod brief;
 mod buffer;
 pub mod check;
 mod data;

@@ -27,6 +27,7 @@ impl Direction {
 #[derive(Debug, Default)]
 pub struct Operators {
     pub(super) panels: [[OnceLock<Box<Panels>>; 3]; 2],
+    pub(super) mixes: OnceLock<bool>,
     pub(super) layouts: [OnceLock<Box<Layout>>; 2],
     pub(super) terms: [[OnceLock<Box<Terms>>; 3]; 2],
 }

@@ -25,6 +25,10 @@ pub const SMALLEST_WEIGHT: f64 = power_of_two(-TOP);
 pub const TRUSTED: f64 = power_of_two(160);
 pub const TRUSTED_PRODUCT: f64 = TRUSTED * FULL;
 
+/// If no transition is below this, no prediction is far below the largest. Products then cannot
+/// underflow and need no raising, and the one-sided test need only watch the largest.
+pub const MIXING_WEIGHT: f64 = power_of_two(-64);
+
 /// What the entries of a message at a seam are raised to. Pieces rescale at different moments, so
 /// their own floors differ; above this common one they can be compared.
 pub const SEAM_FLOOR: f64 = power_of_two(80);

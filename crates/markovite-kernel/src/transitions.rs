@@ -131,6 +131,15 @@ impl Transitions {
         self.targets.len()
     }
 
+    /// Whether every transition has a weight that no message can outrun.
+    pub(crate) fn mixes(&self) -> bool {
+        let all = |weights: &[f64]| {
+            weights.iter().fold(true, |all, &weight| all & (weight >= crate::range::MIXING_WEIGHT))
+        };
+        self.nonzeros() == self.states() * self.states()
+            && *self.operators.mixes.get_or_init(|| all(self.weights.plain()))
+    }
+
     /// Each transition that can happen, as (from, to, probability), row by row.
     pub fn entries(&self) -> impl Iterator<Item = (usize, usize, f64)> + '_ {
         (0..self.states()).flat_map(move |from| {

@@ -29,6 +29,9 @@ impl Ahead {
 
     #[inline(always)]
     pub fn fetch(&self, step: usize) {
+        if self.stride == 0 {
+            return;
+        }
         let mut line = (step * self.stride + LINE - 1) & !(LINE - 1);
         while line < (step + 1) * self.stride {
             for run in &self.runs {

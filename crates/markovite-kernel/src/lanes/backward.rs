@@ -17,7 +17,7 @@ use crate::vector::{Lanes, Row};
 
 /// Writes the posteriors, and returns the sum of forward x backward and its inverse.
 #[inline(always)]
-fn join<S: Simd>(
+pub fn join<S: Simd>(
     forward: &[Row],
     beta: &[Row],
     factor: Lanes<S>,
@@ -58,6 +58,7 @@ impl Runner<'_> {
     ) -> Result<(), BadValue> {
         let n = if FEW > 0 { FEW } else { self.states };
         let distinct = if FEW > 0 { FEW } else { self.reader.states() };
+        let mixes = self.mover.mixes && distinct == n;
         let (block, counting) = (self.block, self.sink.job.counts());
         let scratch = self.scratch.take_rows((2 + 2 * block) * n);
         let ((beta, after), (posteriors, ratios)) = {
@@ -82,7 +83,7 @@ impl Runner<'_> {
         let zero = Lanes::splat(simd, 0.0);
         let continued =
             place(batch, |lane| lane.after, 0.0, after).unwrap_or(Row::ZERO).load(simd).gt(zero);
-        let (mut factor, mut lowest) = (zero.same(1.0), zero);
+        let (mut factor, mut lowest, mut unwatched) = (zero.same(1.0), zero, zero);
         let weights = self.problem.data.weights().filter(|_| counting);
         let weights = weights.map(|all| Row(batch.each_ref().map(|lane| all[lane.sequence])));
 
@@ -142,7 +143,7 @@ impl Runner<'_> {
                     beta,
                     &likelihoods[index * distinct..][..distinct],
                     factor,
-                    &mut zero.same(0.0),
+                    if mixes { None } else { Some(&mut unwatched) },
                     message,
                 )
                 .factor_to(TOP);

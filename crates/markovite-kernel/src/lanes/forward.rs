@@ -10,7 +10,7 @@ use super::panels::SumProduct;
 use super::{Batch, Part, Runner, Shape, closing, copy_few, held, keep_lanes, repeats};
 
 use crate::problem::Direction;
-use crate::range::{FULL, TOP, lowest_nonzero, raise, raise_weight, share};
+use crate::range::{FULL, MIXING_WEIGHT, TOP, lowest_nonzero, raise, raise_weight, share};
 use crate::reader::{BadValue, Form};
 use crate::vector::{Lanes, Row};
 
@@ -25,15 +25,24 @@ pub enum Keep {
 
 /// Writes predicted x likelihood x factor, raised. Returns its largest entry, or 1 if all are zero,
 /// and lowers `lowest` to the nonzero predictions. The likelihoods repeat to cover the states.
+/// A chain that mixes passes no `lowest`, and needs no raising.
 #[inline(always)]
 pub fn weigh<S: Simd>(
     predicted: &[Row],
     likelihoods: &[Row],
     factor: Lanes<S>,
-    lowest: &mut Lanes<S>,
+    lowest: Option<&mut Lanes<S>>,
     message: &mut [Row],
 ) -> Lanes<S> {
     let (simd, mut top) = (factor.simd(), factor.same(1.0));
+    let Some(lowest) = lowest else {
+        for ((out, predicted), likelihood) in message.iter_mut().zip(predicted).zip(likelihoods) {
+            let product = predicted.load(simd) * (likelihood.load(simd) * factor);
+            top = top.max(product);
+            out.store(product);
+        }
+        return top;
+    };
     for first in repeats(likelihoods.len(), message.len()) {
         for ((out, predicted), likelihood) in
             message[first..].iter_mut().zip(&predicted[first..]).zip(likelihoods)
@@ -78,6 +87,7 @@ impl Runner<'_> {
     ) -> Result<(), BadValue> {
         let (n, block) = (if FEW > 0 { FEW } else { self.states }, self.block);
         let distinct = if FEW > 0 { FEW } else { self.reader.states() };
+        let mixes = self.mover.mixes && distinct == n;
         let part = if let Keep::Tables(part) = keep { Some(part) } else { None };
         let (tabled, stored) = (part.is_some(), part.is_some() && self.stores_likelihoods);
         let likelihoods =
@@ -121,12 +131,15 @@ impl Runner<'_> {
                     predicted,
                     &likelihoods[index * distinct..][..distinct],
                     factor,
-                    &mut lowest,
+                    if mixes { None } else { Some(&mut lowest) },
                     message,
                 );
                 if step == 0 {
                     // The start is not a prediction: raising it is like raising a product.
                     lowest = continued.select(lowest, full);
+                }
+                if mixes {
+                    lowest = lowest.min(top * MIXING_WEIGHT);
                 }
                 recent = recent + offsets[index].load(simd);
                 if let Some(ending) = shape.ending(simd, step) {

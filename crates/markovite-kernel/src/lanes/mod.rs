@@ -34,6 +34,7 @@ mod stages;
 mod viterbi;
 
 pub use ahead::Extent;
+pub use backward::join;
 use fearless_simd::Simd;
 pub use forgetting::{coincide, forgetting_length, neutral_guess, read_message};
 pub use panels::Panels;

@@ -1,15 +1,16 @@
 //! The transition step of a batch, whether the matrix is fixed or changes with each move.
 
-use fearless_simd::Simd;
+use fearless_simd::f64x8;
+use fearless_simd::prelude::*;
 
-use super::panels::{MaxPlus, Panels, Semiring, is_sparse, tile};
+use super::panels::{MaxPlus, Panels, Semiring, is_sparse};
 use crate::buffer::Buffer;
 use crate::problem::{Direction, Moves, Problem};
 use crate::reader::{BadValue, Reader};
 use crate::sink::first_largest;
 use crate::vector::lookup::look_up;
 use crate::vector::moments::add_products;
-use crate::vector::{LANES, Lanes, Row, with_simd};
+use crate::vector::{LANES, Lanes, Row, Vector, with_simd};
 
 /// Each lane's matrix, as an index and a number of moves after it.
 pub type Matrices<'a> = (&'a [usize; LANES], usize);
@@ -27,6 +28,8 @@ pub struct Mover<'a> {
     /// The address of a message that a later step will touch, or zero. A large product fetches it
     /// bit by bit, so that memory and arithmetic overlap.
     pub upcoming: usize,
+    /// See [`crate::range::MIXING_WEIGHT`].
+    pub mixes: bool,
 }
 
 impl<'a> Mover<'a> {
@@ -42,6 +45,7 @@ impl<'a> Mover<'a> {
             matrices,
             products: Vec::new(),
             upcoming: 0,
+            mixes: problem.moves.fixed().is_some_and(crate::Transitions::mixes),
         }
     }
 
@@ -74,14 +78,20 @@ impl<'a> Mover<'a> {
         output: &mut [Row],
     ) -> Result<Lanes<S>, BadValue> {
         if FEW > 0 {
-            tile::<S, R, FEW>(
-                simd,
-                self.few,
-                None,
-                input[..FEW].iter(),
-                output,
-                std::convert::identity,
-            );
+            let weights = &self.few[..FEW * FEW];
+            for target in 0..FEW {
+                let [low, high] = input[0].load(simd).0;
+                let weight = f64x8::splat(simd, weights[target]);
+                let mut total = Vector([R::times(low, weight), R::times(high, weight)]);
+                for source in 1..FEW {
+                    total = R::add_lanes(
+                        total,
+                        input[source].load(simd),
+                        total.same(weights[source * FEW + target]),
+                    );
+                }
+                output[target].store(total);
+            }
             return Ok(Lanes::splat(simd, 0.0));
         }
         match self.panels {

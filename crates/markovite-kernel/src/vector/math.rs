@@ -58,6 +58,55 @@ fearless_simd::kernel!(
     }
 );
 
+#[cfg(target_arch = "x86_64")]
+fearless_simd::kernel!(
+    /// e^x as 2^(n/16) e^rest. Picking from sixteen numbers is one instruction here, and leaves so
+    /// small a rest that the series is half as long.
+    #[inline(always)]
+    fn exp_by_table(avx512: Avx512, x: [f64; 8]) -> [f64; 8] {
+        use std::arch::x86_64::{_mm512_castpd_si512, _mm512_permutex2var_pd, _mm512_scalef_pd};
+        const POWERS: [f64; 16] = [
+            1.0,
+            1.0442737824274138,
+            1.0905077326652577,
+            1.1387886347566916,
+            1.189207115002721,
+            1.241857812073484,
+            1.2968395546510096,
+            1.3542555469368927,
+            SQRT_2,
+            1.4768261459394993,
+            1.5422108254079407,
+            1.6104903319492543,
+            1.681792830507429,
+            1.7562521603732995,
+            1.8340080864093424,
+            1.9152065613971474,
+        ];
+        const SERIES: [f64; 7] = [
+            0.001388906347556763,
+            0.008333473002881155,
+            0.04166666666359425,
+            0.16666666664208724,
+            0.5000000000000001,
+            1.0000000000000007,
+            1.0,
+        ];
+        let (x, rounder) = (Oct::load(avx512, &x), ROUNDER / 16.0);
+        let rounded = x.mul_add(x.same(LOG2_E), x.same(rounder));
+        let exponent = rounded - rounder;
+        let rest = exponent.mul_add(x.same(-LN_2), x);
+        let ([low, high], index) = (Lanes::load(avx512, &POWERS).0, rounded.0[0].into());
+        let power = _mm512_permutex2var_pd(low.into(), _mm512_castpd_si512(index), high.into());
+        let power = f64x8::simd_from(avx512, _mm512_scalef_pd(power, exponent.0[0].into()));
+        let mut sum = x.same(SERIES[0]);
+        for &coefficient in &SERIES[1..] {
+            sum = sum.mul_add(rest, x.same(coefficient));
+        }
+        (sum.0[0] * power).to_array()
+    }
+);
+
 impl<S: Simd, const K: usize> Vector<S, K> {
     /// 1 / self, where both are normal numbers. With AVX-512 this is three times as fast as a
     /// division.
@@ -92,6 +141,14 @@ impl<S: Simd, const K: usize> Vector<S, K> {
     /// e^self, for self between -700 and 700, as accurate as the last place of self allows.
     #[inline(always)]
     pub fn exp(self) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(avx512) = self.simd().level().as_avx512() {
+            let mut result = self;
+            for part in &mut result.0 {
+                *part = exp_by_table(avx512, part.to_array()).simd_into(self.simd());
+            }
+            return result;
+        }
         let rounded = self.mul_add(self.same(LOG2_E), self.same(ROUNDER));
         let mut result = (rounded - ROUNDER).mul_add(self.same(-LN_2), self).exp_near_zero();
         for (part, rounded) in result.0.iter_mut().zip(&rounded.0) {

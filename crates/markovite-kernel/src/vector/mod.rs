@@ -148,6 +148,11 @@ impl<S: Simd, const K: usize> Vector<S, K> {
         Self(parts!(k => self.0[k].round_ties_even()))
     }
 
+    #[inline(always)]
+    pub fn sqrt(self) -> Self {
+        Self(parts!(k => self.0[k].sqrt()))
+    }
+
     /// Applies an integer operation to the bits of each lane.
     #[inline(always)]
     pub fn map_bits(self, operation: impl Fn(u64x8<S>) -> u64x8<S>) -> Self {

@@ -37,10 +37,11 @@ fn products<S: Simd>(simd: S, a: Columns, b: Columns, lower: bool, sums: &mut [f
     for i in (0..a.1).step_by(side) {
         for j in (0..if lower { b.1.min(i + side) } else { b.1 }).step_by(side) {
             match side {
-                1 => tile::<S, 1>(simd, a, b, i, j, sums),
-                2 => tile::<S, 2>(simd, a, b, i, j, sums),
-                3 => tile::<S, 3>(simd, a, b, i, j, sums),
-                _ => tile::<S, 4>(simd, a, b, i, j, sums),
+                1 => tile::<S, 1, false>(simd, a, b, i, j, sums),
+                2 => tile::<S, 2, false>(simd, a, b, i, j, sums),
+                3 => tile::<S, 3, false>(simd, a, b, i, j, sums),
+                _ if lower && i == j => tile::<S, 4, true>(simd, a, b, i, j, sums),
+                _ => tile::<S, 4, false>(simd, a, b, i, j, sums),
             }
         }
     }
@@ -49,7 +50,7 @@ fn products<S: Simd>(simd: S, a: Columns, b: Columns, lower: bool, sums: &mut [f
 /// The T x T sums from (`top`, `left`) on. A tile that would cross the edge moves back inside,
 /// and does not add again what its neighbour has.
 #[inline(always)]
-fn tile<S: Simd, const T: usize>(
+fn tile<S: Simd, const T: usize, const LOWER: bool>(
     simd: S,
     a: Columns,
     b: Columns,
@@ -67,10 +68,12 @@ fn tile<S: Simd, const T: usize>(
             for (value, row) in right.iter_mut().zip(b_rows) {
                 *value = S::f64s::from_slice(simd, &row.0[lane..lane + vector]);
             }
-            for (totals, row) in totals.iter_mut().zip(a_rows) {
+            for (index, (totals, row)) in totals.iter_mut().zip(a_rows).enumerate() {
                 let value = S::f64s::from_slice(simd, &row.0[lane..lane + vector]);
-                for (total, &right) in totals.iter_mut().zip(&right) {
-                    *total = value.mul_add(right, *total);
+                for column in 0..T {
+                    if !LOWER || column <= index {
+                        totals[column] = value.mul_add(right[column], totals[column]);
+                    }
                 }
             }
         }
@@ -129,22 +132,26 @@ pub fn full_moments(
     sums: &mut [f64],
 ) {
     let states = means.len() / width;
-    let mut scratch = Buffer::of_rows(2 * x.len());
-    let (deviations, weighted) = scratch.rows_mut().split_at_mut(x.len());
-    for (state, sums) in sums.chunks_exact_mut(width + width * width).enumerate() {
-        let (first, second) = sums.split_at_mut(width);
-        with_simd!(level, simd => {
-            let outputs = deviations.chunks_exact_mut(width).zip(weighted.chunks_exact_mut(width));
-            for (step, (x, (deviations, weighted))) in x.chunks_exact(width).zip(outputs).enumerate() {
-                let weight = weights[step * states + state].load(simd);
-                for column in 0..width {
-                    let deviation = x[column].load(simd) - means[state * width + column];
-                    deviations[column].store(deviation);
-                    weighted[column].store(deviation * weight);
-                }
+    // With the weight's root in both factors, one array serves as both, and stays in the first cache.
+    let mut scratch = Buffer::of_rows(x.len());
+    let (deviations, mut roots) = (scratch.rows_mut(), Buffer::of_rows(x.len() / width));
+    with_simd!(level, simd => {
+        for (state, sums) in sums.chunks_exact_mut(width + width * width).enumerate() {
+            let (first, second) = sums.split_at_mut(width);
+            let roots = roots.rows_mut();
+            for (root, weights) in roots.iter_mut().zip(weights.chunks_exact(states)) {
+                root.store(weights[state].load(simd).sqrt());
             }
-            products(simd, (weighted, width), (deviations, width), true, second);
-        });
-        add_columns(level, weighted, first);
-    }
+            for (column, (first, &mean)) in first.iter_mut().zip(&means[state * width..]).enumerate() {
+                let mut sum = Lanes::splat(simd, 0.0);
+                for (step, root) in roots.iter().enumerate() {
+                    let deviation = (x[step * width + column].load(simd) - mean) * root.load(simd);
+                    deviations[step * width + column].store(deviation);
+                    sum = deviation.mul_add(root.load(simd), sum);
+                }
+                *first += sum.sum();
+            }
+            products(simd, (deviations, width), (deviations, width), true, second);
+        }
+    });
 }

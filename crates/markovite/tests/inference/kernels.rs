@@ -297,3 +297,28 @@ fn every_type_of_value_gives_the_same_bits() {
     }
     check_as!(f32, i64, i32, u8);
 }
+
+#[test]
+fn one_short_sequence_of_a_small_chain() {
+    let lengths = [1, 2, 3, 15, 16, 17, 33, 200, 2047, 2048, 2049];
+    for seed in 0..198 {
+        let (chain, n) = ([Chain::Dense, Chain::Sticky][seed % 2], 2 + seed % 3);
+        check_random_model(600 + seed as u64, chain, n, &[lengths[seed % 11]]);
+    }
+}
+
+#[test]
+fn a_chain_that_mixes_meets_a_symbol_that_no_state_expects() {
+    // Both probabilities are below what the kernels raise likelihoods to.
+    let probs = [0.5, 0.5, 1e-200, 0.9, 0.1, 1e-290];
+    let model = crate::textbook::categorical(&[0.5, 0.5], &[0.9, 0.1, 1e-15, 1.0], &probs);
+    for (lengths, place) in
+        [(&[40][..], 0), (&[40], 39), (&[9; 32], 9), (&[9; 32], 40), (&[9000], 5000)]
+    {
+        let mut values: Vec<_> =
+            (0..lengths.iter().sum()).map(|at: usize| (at / 3 % 2) as f64).collect();
+        values[place] = 2.0;
+        let data = data(&values, lengths);
+        check(model.on(&data).unwrap(), &data, Some(&model), &format!("at {place}"));
+    }
+}
