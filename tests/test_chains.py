@@ -138,4 +138,4 @@ def test_hamiltons_model_and_its_forecast(reference_data):
     # The forecast's mean is that of the density which the score gives the next value.
     grid = np.linspace(-6, 8, 141)
     density = np.exp([model.score(np.append(growth, x)) - model.score(growth) for x in grid])
-    assert model.forecast(growth, 1).mean.item() == pytest.approx(0.1 * grid @ density, abs=1e-6)
+    assert model.forecast(growth, 1).mean[0, 0] == pytest.approx(0.1 * grid @ density, abs=1e-6)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -83,24 +84,30 @@ class Alphabet:
         return bytes(self.index.get(chr(letter), _UNKNOWN) for letter in range(256))
 
     def _encode_items(self, items: Sequence[Any]) -> NDArray[Any]:
-        codes: dict[Any, float] = {}
-        dtype: type = np.int32
         try:
-            distinct = dict.fromkeys(items)
+            codes = np.fromiter(map(self.index.get, items, repeat(-1)), np.int32, len(items))
         except TypeError as error:
             raise ValueError(f"data: expected symbols: {error}") from None
-        for item in distinct:
-            if (code := self.index.get(item)) is not None:
-                codes[item] = code
-            elif _is_missing(item):
-                codes[item], dtype = np.nan, np.float64
-            elif _name(item) in self.index:
-                codes[item] = self.index[_name(item)]
-            elif self.vocabulary:
-                codes[item] = self.vocabulary.find(_name(item))
-            else:
-                raise self._unknown(next(at for at, x in enumerate(items) if x is item), item)
-        return np.fromiter(map(codes.__getitem__, items), dtype, len(items))
+        rows = np.flatnonzero(codes < 0).tolist()
+        others: dict[Any, float] = {}
+        for row in rows:
+            if (item := items[row]) not in others:
+                others[item] = self._look_harder(row, item)
+        found = np.array([others[items[row]] for row in rows])
+        codes = codes.astype(np.float64) if np.isnan(found).any() else codes
+        codes[rows] = found
+        return codes
+
+    def _look_harder(self, row: int, item: Any) -> float:
+        """The index of an item that is not itself among the names; NaN if it is missing."""
+        if _is_missing(item):
+            return np.nan
+        name = item if type(item) is str else _name(item)
+        if self.vocabulary:
+            return self.vocabulary.find(name)
+        if name not in self.index:
+            raise self._unknown(row, item)
+        return self.index[name]
 
     def _encode_integers(self, values: NDArray[Any]) -> NDArray[Any]:
         assert self.integers is not None

@@ -137,7 +137,8 @@ impl<'a> Inference<'a> {
             let cause = "expected counts need one transition matrix for all steps";
             return Err(Error::invalid("log_transitions", cause));
         }
-        let answer = kernel::run(&self.problem, Job::Count)?;
+        let answer =
+            kernel::run(&self.problem, Job::Count).map_err(|error| self.explained(error))?;
         Ok(Statistics { log_likelihood: self.problem.data.total(answer.logs), ..answer.statistics })
     }
 
@@ -146,7 +147,19 @@ impl<'a> Inference<'a> {
     }
 
     pub(crate) fn total(&self, job: Job) -> Result<f64> {
-        Ok(self.problem.data.total(kernel::run(&self.problem, job)?.logs))
+        let answer = kernel::run(&self.problem, job).map_err(|error| self.explained(error))?;
+        Ok(self.problem.data.total(answer.logs))
+    }
+
+    /// Tells a sequence that cannot end where it does from one that cannot get there.
+    fn explained(&self, error: Error) -> Error {
+        let Error::Impossible { sequence, position, row } = error else { return error };
+        let unended = || Self::new(Problem { end: None, ..self.problem }).score_each();
+        if self.problem.end.is_none() || !unended().is_ok_and(|logs| logs[sequence].is_finite()) {
+            return error;
+        }
+        let cause = "the data is impossible under this model: no state that can be reached here may end a sequence".into();
+        Error::Observation { sequence, position, row, column: 0, cause }
     }
 
     fn decoded(&self, write: fn(&Self, &mut [usize]) -> Result<f64>) -> Result<Decoded> {

@@ -127,6 +127,13 @@ fn a_tagger_changes_only_the_tags() {
     let tagged = "word\ttag\r\nZoë\tNAME\r\nsnored\tVERB\r\n\r\n\r\nthe\tDET\r\nnull\tNOUN";
     assert_eq!(desk.run("decode tagger.json new.txt"), tagged);
     assert_near(&desk.json("decode tagger.json new.txt")["accuracy"], 2.0 / 3.0, 1e-12);
+    desk.write("quoted.tsv", "\"the\"\t\"DET\"\n\"dog\"\t\"NOUN\"\n");
+    assert_eq!(desk.json("decode tagger.json quoted.tsv")["accuracy"], 1.0);
+    desk.write("table.txt", "word;tag\nthe;DET\ndog;NOUN\n");
+    assert_eq!(
+        desk.run("decode tagger.json table.txt"),
+        "word,tag,state\nthe,DET,DET\ndog,NOUN,NOUN\n"
+    );
     desk.write("bare.txt", "Zoë\nsnored\n");
     assert_eq!(desk.run("decode tagger.json bare.txt"), "Zoë\tNAME\nsnored\tVERB\n");
     let conllu = "# text = #dogs\n1-2\tthedog\t_\t_\t_\t_\t_\t_\t_\t_\n1\tthe\tthe\t_\tDT\t_\t2\tdet\t_\t_\n\

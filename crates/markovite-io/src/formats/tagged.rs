@@ -53,6 +53,10 @@ fn is_header(line: &str) -> bool {
     })
 }
 
+fn unquoted(field: &str) -> Option<String> {
+    Some(field.strip_prefix('"')?.strip_suffix('"')?.replace("\"\"", "\""))
+}
+
 fn is_comment(line: &str) -> bool {
     line.starts_with("# ") && !line.contains('\t')
 }
@@ -67,6 +71,11 @@ pub(super) fn recognises(head: &str, options: &ReadOptions) -> bool {
     if options.delimiter.is_some()
         || !options.expected_names.iter().all(|name| ["word", "tag", "form"].contains(&&**name))
     {
+        return false;
+    }
+    let is_row =
+        |line: &&str| line.len() > 2 && line.contains([',', ';', '|']) && !line.contains('\t');
+    if 2 * lines().filter(is_row).count() > words().count() {
         return false;
     }
     if Vocabulary::is_open(&options.expected_symbols) {
@@ -96,8 +105,17 @@ pub(super) fn read(source: Source, options: &ReadOptions) -> Result<Table> {
                 let cause = "a line has a word, a tab and a tag, and no more";
                 return Err(Place::line(&source.name, number).error(cause));
             }
-            columns[0].push(word.trim());
-            columns[1].push(tag.trim());
+            // A word may be a quotation mark, so only a quoted tag shows that a spreadsheet wrote it.
+            match (unquoted(word.trim()), unquoted(tag.trim())) {
+                (Some(word), Some(tag)) => columns
+                    .iter_mut()
+                    .zip([word, tag])
+                    .for_each(|(column, text)| column.push(&text)),
+                _ => columns
+                    .iter_mut()
+                    .zip([word, tag])
+                    .for_each(|(column, text)| column.push(text.trim())),
+            }
             lines.push(words.len(), number, 1);
             words.push(Text::span(text, line));
         }

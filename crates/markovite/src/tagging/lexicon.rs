@@ -55,22 +55,23 @@ pub(super) fn estimate(
         }
     }
     // Classes name the typical tags of related words, which smoothing may change. So it runs twice.
-    let (mut names, mut probs) = (Vec::new(), by_state(&counts, states));
+    // The first time, a spare symbol lets a tag that has no words emit something.
+    let padded = [&counts[..], &vec![1.0; states]].concat();
+    let (mut names, mut family) = (Vec::new(), by_state(&padded, states)?);
     for _ in 0..2 {
-        let vocabulary = Vocabulary::new(words, tags.into(), &probs);
         let joint;
-        (names, joint) = smoothed(&counts, words, &vocabulary);
-        probs = by_state(&joint, states);
+        (names, joint) = smoothed(&counts, words, &Vocabulary::new(words, tags.into(), &family));
+        family = by_state(&joint, states)?;
     }
-    Categorical::new(states, &probs)?.with_symbol_names([words, &names].concat())
+    family.with_symbol_names([words, &names].concat())
 }
 
 /// P(symbol | state), from weights with a row for each symbol.
-fn by_state(joint: &[f64], states: usize) -> Vec<f64> {
+fn by_state(joint: &[f64], states: usize) -> Result<Categorical> {
     let mut probs = vec![0.0; joint.len()];
     transpose(joint, states, &mut probs);
     probs.chunks_exact_mut(joint.len() / states).for_each(|row| _ = normalise(row));
-    probs
+    Categorical::new(states, &probs)
 }
 
 /// The names of the classes, and the expected count of each tag with each word and then each class.

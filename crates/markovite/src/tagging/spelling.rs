@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::{Emission, Hmm};
+use crate::stepwise::first_largest;
+use crate::{Categorical, Emission, Hmm};
 
 /// The symbol that makes a model take words that it lacks.
 pub(super) const UNKNOWN: &str = "<unknown>";
@@ -34,7 +35,7 @@ impl Vocabulary {
     pub fn of(model: &Hmm) -> Option<Self> {
         let Emission::Categorical(family) = model.emission() else { return None };
         let names = family.symbol_names().filter(|names| Self::is_open(names))?;
-        Some(Self::new(names, model.emitter_names(), &family.probs()))
+        Some(Self::new(names, model.emitter_names(), family))
     }
 
     /// Whether a model with these symbols takes words that it lacks.
@@ -42,15 +43,12 @@ impl Vocabulary {
         symbols.iter().any(|name| name == UNKNOWN)
     }
 
-    /// `probs` has a row for each state, whose first columns are those of `names`.
-    pub(super) fn new(names: &[String], states: Vec<String>, probs: &[f64]) -> Self {
-        let mut best = vec![(0.0, 0); names.len()];
-        for (state, row) in probs.chunks_exact(probs.len() / states.len()).enumerate() {
-            for (best, &p) in best.iter_mut().zip(row) {
-                *best = if p > best.0 { (p, state) } else { *best };
-            }
-        }
-        let typical = best.into_iter().map(|(_, state)| state).collect();
+    /// `names` are those of the first symbols of `family`.
+    pub(super) fn new(names: &[String], states: Vec<String>, family: &Categorical) -> Self {
+        let likeliest = |symbol| {
+            first_largest(family.of_symbol(symbol as f64).into_iter().flatten().copied()).0
+        };
+        let typical = (0..names.len()).map(likeliest).collect();
         Self { index: names.iter().cloned().zip(0..).collect(), typical, states }
     }
 

@@ -205,6 +205,14 @@ fn a_few_labels_number_the_states_in_every_family() {
 }
 
 #[test]
+fn a_sequence_of_no_weight_takes_no_state() {
+    let values = [crate::two_levels(), runs(&[(5, 200), (9, 200)])].concat();
+    let data = Data::new(&values, 1).unwrap().with_lengths(&[40, 400]).unwrap();
+    let fitted = run(&data.with_weights(&[2.0, 0.0]).unwrap(), &FitOptions::new(2, DIAGONAL));
+    assert_near(&locations(&fitted.model), &[0.0, 10.0], 1e-6);
+}
+
+#[test]
 fn a_weight_is_as_many_copies() {
     let model = with_means(&[0.0, 2.0, 5.0]);
     // Whole sequences in lanes, one alone, and pieces of long ones.

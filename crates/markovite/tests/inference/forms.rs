@@ -438,6 +438,14 @@ fn a_state_far_behind_wins_if_only_it_can_end() {
         assert!(best.path.iter().all(|&state| state == 1));
         assert_eq!(model.smooth(&data).unwrap()[..2], [0.0, 1.0]);
     }
+    let stuck = model.with_parameters(
+        vec![1.0, 0.0],
+        model.transitions().clone(),
+        model.emission().clone(),
+    );
+    let error =
+        stuck.unwrap().decode(&Data::new(&[0u8, 1][..], 1).unwrap()).unwrap_err().to_string();
+    assert!(error.contains("position 1") && error.ends_with("may end a sequence"), "{error}");
 }
 
 #[test]
