@@ -91,7 +91,9 @@ def main() -> None:
     for name, model, inner, nonzeros in forms():
         models = model, sparse(inner, nonzeros), chain(round(nonzeros**0.5))
         times = zip(*(measure(each, args.steps, args.sequences) for each in models), strict=True)
-        cells = [f"{ours:.1f} ({ours / one:.1f}x, {ours / other:.1f}x)" for ours, one, other in times]
+        cells = [
+            f"{ours:.1f} ({ours / one:.1f}x, {ours / other:.1f}x)" for ours, one, other in times
+        ]
         print("|", " | ".join([name, *cells]), "|", flush=True)
 
 

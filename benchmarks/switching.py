@@ -77,19 +77,16 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     warnings.simplefilter("ignore")
-    print(
-        "| model | rows | statsmodels, ms | ours, ms | ratio | our log-likelihood less theirs |\n|---|---|---|---|---|---|"
-    )
+    print("| model | rows | statsmodels, ms | ours, ms | ratio | our log-likelihood less theirs |")
+    print("|---" * 6 + "|")
     for rows in args.rows:
         for name, peer, fit in cases(rows, args.seed):
             with threadpool_limits(1):
                 found, slow = timed(lambda peer=peer: peer.fit(return_params=True))
             model, fast = timed(fit)
             gain = model.report.log_likelihood - peer.loglike(found)
-            print(
-                f"| {name} | {rows:,} | {slow * 1e3:,.0f} | {fast * 1e3:.1f} | {slow / fast:.0f}x | {gain:+.3f} |",
-                flush=True,
-            )
+            times = f"{slow * 1e3:,.0f} | {fast * 1e3:.1f} | {slow / fast:.0f}x"
+            print(f"| {name} | {rows:,} | {times} | {gain:+.3f} |", flush=True)
 
 
 if __name__ == "__main__":

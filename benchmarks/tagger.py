@@ -50,9 +50,8 @@ def theirs(words: Sentences, tags: Sentences) -> Callable[[Sentences], list[str]
 def main() -> None:
     training, (words, tags) = read(sys.argv[1]), read(sys.argv[2])
     truth = np.array(list(chain.from_iterable(tags)))
-    print(
-        "| tagger | accuracy | seconds to train | tokens a second: first call | later calls |\n|---|---|---|---|---|"
-    )
+    print("| tagger | accuracy | seconds to train | tokens a second: first call | later calls |")
+    print("|---" * 5 + "|")
     for name, train in ("NLTK's TnT", theirs), ("Markovite", ours):
         tag, training_time = timed(lambda train=train: train(*training))
         runs = [timed(lambda tag=tag: tag(words)) for _ in range(4)]

@@ -41,7 +41,7 @@ pub(super) const BLUEPRINT: Blueprint = Blueprint {
 pub struct Categorical {
     states: usize,
     /// A row for each symbol, so that a step reads one run; then a row of ones for a missing one.
-    by_symbol: Vec<f64>,
+    by_symbol: Arc<Vec<f64>>,
     /// Whether any probability is so small that the kernels must raise it.
     has_tiny: bool,
     logs: OnceLock<Vec<f64>>,
@@ -61,7 +61,13 @@ impl Categorical {
             }
         }
         by_symbol[probs.len()..].fill(1.0);
-        Ok(Self { states, by_symbol, has_tiny, logs: OnceLock::new(), names: None })
+        Ok(Self {
+            states,
+            by_symbol: by_symbol.into(),
+            has_tiny,
+            logs: OnceLock::new(),
+            names: None,
+        })
     }
 
     /// Names the symbols.
@@ -174,7 +180,7 @@ impl Categorical {
         });
         Self {
             states,
-            by_symbol: counts,
+            by_symbol: counts.into(),
             has_tiny,
             logs: OnceLock::new(),
             names: self.names.clone(),
