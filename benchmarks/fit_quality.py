@@ -176,7 +176,7 @@ def attempt(name: str, p: Problem, seed: int) -> tuple[float, float]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--problems", type=int, default=200, help="how many (default: 200)")
+    parser.add_argument("--problems", type=int, default=600, help="how many (default: 600)")
     parser.add_argument("--first", type=int, default=0, help="the first one's seed (default: 0)")
     parser.add_argument("--fits", nargs="+", choices=FITS, default=list(FITS), help="only these")
     args = parser.parse_args()

@@ -25,7 +25,7 @@ use crate::failure::Result;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    Fit(fit::Args),
+    Fit(Box<fit::Args>),
     Score(score::Args),
     Decode(decode::Args),
     Smooth(probabilities::SmoothArgs),
