@@ -49,7 +49,7 @@ pub enum Command {
 impl Command {
     pub fn run(self, context: &Context) -> Result<()> {
         match self {
-            Self::Fit(args) => fit::run(args, context),
+            Self::Fit(args) => fit::run(*args, context),
             Self::Score(args) => score::run(&args, context),
             Self::Decode(args) => decode::run(&args, context),
             Self::Smooth(args) => probabilities::smooth(&args, context),
