@@ -8,22 +8,22 @@ use markovite::{
 
 use crate::*;
 
-fn law(name: &str, keys: &[(&str, &[f64])]) -> Univariate {
+type Key = (&'static str, &'static [f64]);
+
+fn law(name: &str, keys: &[Key]) -> Univariate {
     Univariate::new(name, keys).unwrap()
 }
 
 /// Two states of every family, in the order that a fit gives them.
 fn examples() -> Vec<Emission> {
-    let (zeros, trials): ((_, &[f64]), (_, &[f64])) =
-        (("zero_probs", &[0.3, 0.1]), ("trials", &[40.0]));
-    let gamma: [(_, &[f64]); 2] = [("shapes", &[0.8, 6.0]), ("scales", &[0.5, 0.7])];
-    let beta: [(_, &[f64]); 2] = [("alphas", &[0.7, 9.0]), ("betas", &[4.0, 3.0])];
-    let scattered: [(_, &[f64]); 2] = [("means", &[3.0, 400.0]), ("sizes", &[1.5, 9.0])];
-    let (waits, rates, probs): ((_, &[f64]), (_, &[f64]), (_, &[f64])) =
-        (("rates", &[9.0, 0.4]), ("rates", &[1.5, 9.0]), ("probs", &[0.1, 0.85]));
-    let logs: [(_, &[f64]); 2] = [("log_means", &[-1.0, 1.5]), ("log_deviations", &[0.9, 0.4])];
-    let with = |keys: &[(&'static str, &'static [f64])],
-                more: &[(&'static str, &'static [f64])]| [keys, more].concat();
+    let [zeros, trials]: [Key; 2] = [("zero_probs", &[0.3, 0.1]), ("trials", &[40.0])];
+    let gamma: [Key; 2] = [("shapes", &[0.8, 6.0]), ("scales", &[0.5, 0.7])];
+    let beta: [Key; 2] = [("alphas", &[0.7, 9.0]), ("betas", &[4.0, 3.0])];
+    let scattered: [Key; 2] = [("means", &[3.0, 400.0]), ("sizes", &[1.5, 9.0])];
+    let [waits, rates, probs]: [Key; 3] =
+        [("rates", &[9.0, 0.4]), ("rates", &[1.5, 9.0]), ("probs", &[0.1, 0.85])];
+    let logs: [Key; 2] = [("log_means", &[-1.0, 1.5]), ("log_deviations", &[0.9, 0.4])];
+    let with = |keys: &[Key], more: &[Key]| [keys, more].concat();
     let own_amounts = |family: Univariate| family.with_given_amounts().unwrap();
     let angles = law("von-mises", &[("directions", &[-2.9, 0.4]), ("concentrations", &[1.2, 6.0])]);
     let laws = [

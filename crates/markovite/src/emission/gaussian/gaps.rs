@@ -172,8 +172,10 @@ impl Sweep {
         for i in 0..width {
             let value = x[i].load(simd);
             residuals[i].store(value.eq(value).keep(value - self.means[i]));
-            for at in i * width..=i * width + i {
-                left[at].store(value.same(self.covariance[at]));
+            for (entry, &first) in
+                left[i * width..][..=i].iter_mut().zip(&self.covariance[i * width..])
+            {
+                entry.store(value.same(first));
             }
         }
         let [mut square, mut exponent, mut count] = [Lanes::splat(simd, 0.0); 3];

@@ -30,15 +30,10 @@ impl Univariate {
         for (state, row) in rows.iter_mut().enumerate() {
             let totals = self.totals(&settled, state);
             let (own, zero) = row.split_at_mut(self.own(state).len());
+            let limits = Limits { floor, smoothing: smoothing / totals.weight };
             // Less weight than this is what the kernels' rounding leaves of none.
-            if totals.weight > 1e-100 {
-                if self.kind.law.estimate(
-                    &totals.means,
-                    own,
-                    &Limits { floor, smoothing: smoothing / totals.weight },
-                ) {
-                    repairs.push(Repair::FlooredVariance { state, column: 0 });
-                }
+            if totals.weight > 1e-100 && self.kind.law.estimate(&totals.means, own, &limits) {
+                repairs.push(Repair::FlooredVariance { state, column: 0 });
             }
             if let [zero] = zero
                 && totals.weight + totals.zeros > 0.0
