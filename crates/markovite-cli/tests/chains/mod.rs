@@ -141,6 +141,10 @@ fn a_tagger_changes_only_the_tags() {
     desk.write("new.conllu", conllu);
     let expected = conllu.replace("the\t_\tDT", "the\tDET\tDT").replace("dog\tX", "dog\tNOUN");
     assert_eq!(desk.run("decode tagger.json new.conllu"), expected);
+    let full =
+        "1\tthe\tthe\tX\tDT\ta=b\t2\tdet\t2:det\tc=d\n2\tdog\tdog\tNOUN\tNN\t_\t0\troot\t_\t_\n";
+    desk.write("unnamed", full);
+    assert_eq!(desk.run("decode tagger.json unnamed"), full.replace("\tX", "\tDET"));
 }
 
 #[test]

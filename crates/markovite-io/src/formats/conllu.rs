@@ -14,7 +14,7 @@ pub(super) fn recognises(head: &str) -> bool {
     let first = head.lines().find(|line| !line.starts_with('#') && !line.trim().is_empty());
     first.is_some_and(|line| {
         let numbered = line.starts_with("1\t") || line.starts_with("1-");
-        numbered && line.split('\t').count() == FIELDS && line.contains("\t_")
+        numbered && line.split('\t').count() == FIELDS && head.contains("\t_")
     })
 }
 

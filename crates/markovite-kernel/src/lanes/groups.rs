@@ -62,9 +62,8 @@ impl Group {
             outputs.resize(outputs.len().next_multiple_of(2), outputs[outputs.len() - 1]);
             let mut weights = Vec::with_capacity(inputs.len() * outputs.len());
             for tile in outputs.chunks(TILE) {
-                for input in 0..inputs.len() {
-                    weights.extend(tile.iter().map(|&output| entries[output][input].1));
-                }
+                let of_input = |at: usize| tile.iter().map(move |&output| entries[output][at].1);
+                weights.extend((0..inputs.len()).flat_map(of_input));
             }
             (Kind::Tiles, weights)
         };

@@ -190,6 +190,7 @@ impl<S: Simd, const K: usize> Mask<S, K> {
     }
 
     #[inline(always)]
+    #[allow(clippy::should_implement_trait, reason = "callers would each have to import the trait")]
     pub fn not(self) -> Self {
         Self(parts!(k => !self.0[k]))
     }

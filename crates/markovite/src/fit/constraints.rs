@@ -27,7 +27,8 @@ pub struct Constraints {
     pub fixed: Vec<((usize, usize), f64)>,
     /// Groups of entries, each of which shares one value.
     pub tied: Vec<Vec<(usize, usize)>>,
-    /// Whether the states share one probability of staying, where nothing else settles theirs.
+    /// Whether the states that can be left share one probability of staying, but for any whose
+    /// own is among the fixed or tied entries.
     pub shared_stay: bool,
 }
 
