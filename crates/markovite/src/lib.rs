@@ -25,6 +25,7 @@ mod model;
 #[doc(hidden)]
 pub mod names;
 mod order;
+mod parcel;
 mod query;
 pub mod reference;
 mod sample;
@@ -51,6 +52,7 @@ pub use fit::{
     Backend, Candidate, FitOptions, Fitted, Frozen, Init, Parts, Posterior, Priors, Progress,
     Repair, Start, Stop, fit, fit_on, stationary_distribution,
 };
+pub use fit::{Checkpoints, ColumnSummary, OnlineEm, OnlineMemory, Remote, Summary, fit_with};
 pub use fit::{Constraints, Structure};
 pub use form::{Covariates, DurationKind, Durations, Dynamics, Form, FormKind, Switching};
 pub use inference::{Decoded, Inference};
@@ -59,6 +61,7 @@ pub use kernel::{
     Transitions, UNLABELLED, Values,
 };
 pub use model::Hmm;
+pub use parcel::Parcel;
 pub use query::{Counts, Scale, ViterbiTable};
 pub use sample::Sample;
 pub use stream::{Filter, FilterState, FixedLag, OnlineViterbi};

@@ -160,11 +160,7 @@ impl FamilyKind {
             let cause = format!("it has {width} columns, but the family describes {wanted}");
             return Err(Error::invalid("data", cause));
         }
-        let count = data.rows().min(GLIMPSED_ROWS);
-        let mut values = vec![0.0; count * width];
-        for (index, row) in values.chunks_exact_mut(width).enumerate() {
-            data.read_rows(index * data.rows() / count, row);
-        }
+        let values = crate::fit::spaced_rows(data, rules.backend, GLIMPSED_ROWS);
         let mut glimpse = Glimpse { values, width };
         for (column, kind) in self.columns(width).into_iter().enumerate() {
             if kind != ColumnKind::Symbols

@@ -4,6 +4,7 @@
 //! has a line in the [`catalogue`] and in `families!`. Everything else works from its
 //! [`Description`].
 
+mod carry;
 mod catalogue;
 mod categorical;
 pub(crate) mod cholesky;

@@ -3,6 +3,7 @@
 //! [`search`] finds starting values, [`climb`] runs rounds from them, and [`step`] is one round.
 
 mod backend;
+mod checkpoint;
 mod climb;
 mod constraints;
 mod counts;
@@ -10,6 +11,7 @@ mod formed;
 mod labels;
 mod leap;
 mod lift;
+mod online;
 mod options;
 pub(crate) mod priors;
 mod report;
@@ -20,6 +22,7 @@ mod simplified;
 mod solve;
 mod stationary;
 mod step;
+mod summary;
 pub(crate) mod survey;
 mod validate;
 mod variational;
@@ -27,7 +30,11 @@ mod variational;
 use std::borrow::Cow;
 use std::ops::ControlFlow;
 
-pub use backend::Backend;
+pub(crate) use backend::spaced_rows;
+pub use backend::{Backend, Remote};
+pub use checkpoint::Checkpoints;
+pub use online::{OnlineEm, OnlineMemory};
+pub use summary::{ColumnSummary, Summary};
 pub use constraints::{Constraints, Structure};
 pub(crate) use counts::Counts;
 pub use options::{FitOptions, Frozen, Init, Parts, Start};
@@ -66,9 +73,9 @@ type Watcher<'a> = &'a mut dyn FnMut(&Progress) -> ControlFlow<()>;
 pub fn fit(
     data: &Data,
     options: &FitOptions,
-    mut progress: impl FnMut(&Progress) -> ControlFlow<()>,
+    progress: impl FnMut(&Progress) -> ControlFlow<()>,
 ) -> Result<Fitted> {
-    fit_each_count(data, None, options, &mut progress)
+    fit_with(None, None, data, options, progress)
 }
 
 /// Like [`fit`], but `backend` runs every pass over all of `data`.
@@ -76,21 +83,41 @@ pub fn fit_on(
     backend: &dyn Backend,
     data: &Data,
     options: &FitOptions,
+    progress: impl FnMut(&Progress) -> ControlFlow<()>,
+) -> Result<Fitted> {
+    fit_with(Some(backend), None, data, options, progress)
+}
+
+/// Like [`fit`] or [`fit_on`], with any `checkpoints`. Those are of one number of states.
+pub fn fit_with(
+    backend: Option<&dyn Backend>,
+    mut checkpoints: Option<Checkpoints>,
+    data: &Data,
+    options: &FitOptions,
     mut progress: impl FnMut(&Progress) -> ControlFlow<()>,
 ) -> Result<Fitted> {
-    fit_each_count(data, Some(backend), options, &mut progress)
+    if checkpoints.is_some() && options.states.start() < options.states.end() {
+        let cause = "it holds one number of states, so it does not go with a range of them";
+        return Err(Error::invalid("checkpoint", cause));
+    }
+    let fitted = fit_each_count(data, backend, options, checkpoints.as_mut(), &mut progress)?;
+    if let Some(mut checkpoints) = checkpoints {
+        checkpoints.keep(fitted.model.clone());
+    }
+    Ok(fitted)
 }
 
 fn fit_each_count(
     data: &Data,
     backend: Option<&dyn Backend>,
     options: &FitOptions,
+    mut checkpoints: Option<&mut Checkpoints>,
     watcher: Watcher,
 ) -> Result<Fitted> {
     validate::options(options, data)?;
     if options.tagger {
         let counted = crate::tagging::counted(data, options)?;
-        let fitted = fit_each_count(data, backend, &counted, watcher)?;
+        let fitted = fit_each_count(data, backend, &counted, None, watcher)?;
         return Ok(Fitted { stopped: Stop::Converged, ..fitted });
     }
     let default = if options.is_textbook() { Priors::default() } else { Priors::weak() };
@@ -101,12 +128,12 @@ fn fit_each_count(
         frozen: options.frozen,
         constraints: &options.constraints,
         priors: options.priors.as_ref().unwrap_or(&default),
-        survey: &Survey::new(data),
+        survey: &Survey::on(data, backend),
         first_column: 0,
         stationary: options.start == Some(Start::Stationary),
     };
     let mut candidate = |states: usize| -> Result<Fitted> {
-        let mut fitted = fit_one_count(states, options, &rules, watcher)?;
+        let mut fitted = fit_one_count(states, options, &rules, checkpoints.as_deref_mut(), watcher)?;
         let compared = options.states.start() < options.states.end() && backend.is_none();
         if compared
             && fitted.stopped != Stop::Interrupted
@@ -142,6 +169,7 @@ fn fit_one_count(
     states: usize,
     options: &FitOptions,
     rules: &Rules,
+    checkpoints: Option<&mut Checkpoints>,
     watcher: Watcher,
 ) -> Result<Fitted> {
     rules.priors.check(states)?;
@@ -164,23 +192,22 @@ fn fit_one_count(
         (false, false) => Climber::plain(model),
     };
     let stopped = match flow {
-        ControlFlow::Continue(()) => climb(&mut climber, options, rules, watcher)?,
+        ControlFlow::Continue(()) => climb(&mut climber, options, rules, checkpoints, watcher)?,
         ControlFlow::Break(()) => Stop::Interrupted,
     };
 
     let Climber { model, history, mut repairs, beliefs, .. } = climber;
     let mut posterior = beliefs.map(|beliefs| beliefs.into_posterior(&model));
     let mut model = model.into_owned();
-    if let Init::Parts(parts) = &options.init {
+    if let Init::Parts(_) = &options.init {
         let distinct = rules.survey.distinct_rows(states);
         repairs.extend((distinct < states).then_some(Repair::FewDistinctValues { distinct }));
-        let numbered = rules.data.labels().is_some() || !rules.constraints.is_empty();
-        if parts.are_empty() && rules.priors.treat_states_alike() && !numbered {
-            let order = model.canonical_order();
-            repairs.iter_mut().for_each(|repair| repair.renumber(&order));
-            posterior.iter_mut().for_each(|posterior| posterior.renumber(&order));
-            model = model.reordered(&order)?;
-        }
+    }
+    if sorts_states(options, rules) {
+        let order = model.canonical_order();
+        repairs.iter_mut().for_each(|repair| repair.renumber(&order));
+        posterior.iter_mut().for_each(|posterior| posterior.renumber(&order));
+        model = model.reordered(&order)?;
     }
     repairs.sort_unstable();
     let log_likelihood = match history.last() {
@@ -212,10 +239,19 @@ fn fit_one_count(
     })
 }
 
+/// Whether nothing that the caller gave has numbered the states.
+fn sorts_states(options: &FitOptions, rules: &Rules) -> bool {
+    matches!(&options.init, Init::Parts(parts) if parts.are_empty())
+        && rules.priors.treat_states_alike()
+        && rules.data.labels().is_none()
+        && rules.constraints.is_empty()
+}
+
 fn climb(
     climber: &mut Climber,
     options: &FitOptions,
     rules: &Rules,
+    mut checkpoints: Option<&mut Checkpoints>,
     watcher: Watcher,
 ) -> Result<Stop> {
     let rows = rules.data.rows() as f64;
@@ -224,6 +260,13 @@ fn climb(
     let default = slack + 1e-11 * rows;
     for round in 1..=options.iterations {
         climber.advance(rules)?;
+        if let Some(checkpoints) = &mut checkpoints {
+            let model = &*climber.model;
+            checkpoints.offer(|| match sorts_states(options, rules) {
+                true => named(model.reordered(&model.canonical_order())?, options),
+                false => named(model.clone(), options),
+            })?;
+        }
         let (states, log_likelihood) = (climber.model.states(), climber.history[round - 1]);
         if watcher(&Progress { states, searching: false, round, log_likelihood }).is_break() {
             return Ok(Stop::Interrupted);

@@ -31,7 +31,7 @@ pub(super) fn assess(
     (options.states, options.family) = (model.states()..=model.states(), model.emission().kind());
     // The first part may be too little to fit, which says nothing against all of the data.
     let Ok(head) = first_rows(data, kept) else { return Ok(true) };
-    let Ok(early) = fit_each_count(&head, None, &options, watcher) else { return Ok(true) };
+    let Ok(early) = fit_each_count(&head, None, &options, None, watcher) else { return Ok(true) };
     let whole = rules.score(&early.model);
     candidate.held_out = whole.ok().map(|whole| whole - early.log_likelihood);
     Ok(early.stopped != Stop::Interrupted)

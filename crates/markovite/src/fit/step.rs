@@ -109,7 +109,7 @@ impl Rules<'_> {
     }
 
     /// The start and the transitions, from their counts.
-    fn chain(
+    pub(super) fn chain(
         &self,
         model: &Hmm,
         mut start: Vec<f64>,

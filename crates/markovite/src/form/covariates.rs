@@ -104,25 +104,15 @@ impl Covariates {
     }
 
     /// Centred on the means of the data's last columns, and with no effect.
-    pub(crate) fn idle(names: &[String], states: usize, data: &Data) -> Result<Self> {
-        let (first, mut row) = (data.width() - names.len(), vec![0.0; data.width()]);
-        // For each: a value, how many there are, and the sums of their deviations and its sizes.
-        let mut sums = vec![(f64::NAN, 0.0, 0.0, 0.0); names.len()];
-        for at in 0..data.rows() {
-            data.read_rows(at, &mut row);
-            for (sums, &x) in
-                sums.iter_mut().zip(&row[first..]).filter(|pair| pair.1.abs() <= LARGEST_VALUE)
-            {
-                let origin = if sums.0.is_nan() { x } else { sums.0 };
-                *sums = (origin, sums.1 + 1.0, sums.2 + (x - origin), sums.3 + (x - origin).abs());
-            }
-        }
-        if let Some(at) = sums.iter().position(|sums| sums.3 == 0.0) {
+    pub(crate) fn idle(names: &[String], states: usize, rules: &Rules) -> Result<Self> {
+        let columns = &rules.survey.columns()[rules.data.width() - names.len()..];
+        if let Some(at) = columns.iter().position(|column| column.least >= column.greatest) {
             let cause = format!("{:?} never changes, so it can have no effect", names[at]);
             return Err(Error::invalid("covariates", cause));
         }
+        // A value that is too large is left for the first pass to report, with its place.
         let centres =
-            sums.into_iter().map(|(origin, count, sum, _)| origin + sum / count).collect();
+            columns.iter().map(|column| column.mean.clamp(-LARGEST_VALUE, LARGEST_VALUE)).collect();
         Ok(Self {
             names: names.into(),
             centres,

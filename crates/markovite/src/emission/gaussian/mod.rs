@@ -1,5 +1,6 @@
 //! Real observations, normally distributed in each state.
 
+mod carry;
 mod compare;
 mod describe;
 mod estimate;

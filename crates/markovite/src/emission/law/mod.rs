@@ -1,6 +1,7 @@
 //! Families of one column. A [`Law`] is only the mathematics; [`Univariate`] adds missing values,
 //! zero inflation, trials or exposure from a column, and all that a fit needs.
 
+mod carry;
 mod domain;
 mod estimate;
 mod formula;

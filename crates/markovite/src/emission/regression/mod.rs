@@ -1,5 +1,6 @@
 //! A Gaussian or a Poisson whose mean follows other columns, and its own earlier values.
 
+mod carry;
 mod describe;
 mod estimate;
 mod kernels;

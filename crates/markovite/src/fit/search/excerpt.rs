@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::fit::Rules;
 use crate::{Data, Result};
 
 /// As many pieces as the kernels advance together.
@@ -18,12 +19,14 @@ pub(crate) struct Excerpt {
 impl Excerpt {
     /// About `rows` rows. If a piece may begin `anywhere`, sequences are cut so that they fill the
     /// kernels' lanes; otherwise each piece begins a sequence.
-    pub fn new(data: &Data, rows: usize, anywhere: bool) -> Self {
+    pub fn new(rules: &Rules, rows: usize, anywhere: bool) -> Self {
+        let data = rules.data;
         let pieces = match anywhere {
             false => beginnings(data, rows),
             true if rows >= data.rows() => cut(data),
             true => spaced(data, rows),
         };
+        rules.backend.inspect(|backend| backend.prefetch(&pieces));
         let mut excerpt = Self { values: Vec::new(), lengths: Vec::new(), width: data.width() };
         pieces.into_iter().for_each(|piece| excerpt.push(data, piece));
         excerpt

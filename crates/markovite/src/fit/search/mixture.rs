@@ -55,7 +55,7 @@ pub(super) fn starting_mixture(
     let mut winner = field.swap_remove(0).model.into_owned();
     if let Some(apart) = apart.filter(|_| race.flow.is_continue()) {
         let rows = excerpt_rows(apart.states(), apart.emission(), rules);
-        let excerpt = Excerpt::new(rules.data, rows, true);
+        let excerpt = Excerpt::new(rules, rows, true);
         let data = excerpt.data()?;
         let priors = &Priors { smoothing: SMOOTHING, ..Priors::default() };
         let on_excerpt = Rules { data: &data, backend: None, stationary: false, priors, ..*rules };

@@ -83,7 +83,7 @@ fn search(
     let blank = blank(states, options, rules)?;
     let has_zeros = parts.start.as_ref().is_some_and(|start| start.contains(&0.0))
         || parts.transitions.as_ref().is_some_and(|moves| moves.nonzeros() < states * states);
-    let mut excerpt = Excerpt::new(data, excerpt_rows(states, &blank, rules), !has_zeros);
+    let mut excerpt = Excerpt::new(rules, excerpt_rows(states, &blank, rules), !has_zeros);
     // More of it keeps EM from giving up early on a symbol or a move, which it is slow to undo.
     let generous = if blank.family().is_nominal() { 1.5 } else { 0.5 };
     let smoothing = (data.rows() as f64 / (50 * states) as f64).min(generous);

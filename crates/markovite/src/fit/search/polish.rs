@@ -38,7 +38,9 @@ pub(super) fn polished(
     rules: &Rules,
 ) -> Result<Hmm> {
     let (states, each) = (winner.states(), work(&winner, rules.data.rows()));
-    let whole = Excerpt::new(rules.data, rules.data.rows(), false);
+    let whole = Excerpt::new(rules, rules.data.rows(), false);
+    // So few rows cost less to fetch than thousands of rounds do to send.
+    let rules = &Rules { backend: None, ..*rules };
     let guesser = Guesser::new(&whole, blank, rules)?;
     let (mut best, mut failures) = (climbed(winner, ROUNDS, rules)?, 0);
     for pass in 0..MOST_PASSES {
