@@ -22,6 +22,7 @@ ROOT = Path(__file__).parents[1]
         "labels.md",
         "python.md",
         "queries.md",
+        "scaling.md",
         "streams.md",
         "hmmlearn.md",
     ],

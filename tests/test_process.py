@@ -57,10 +57,10 @@ def test_ctrl_c_stops_a_fit():
         threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
         try:
             mk.fit(data, init=model, plain=True, iterations=10**9, tolerance=-np.inf)
-        except KeyboardInterrupt:
-            print("stopped")
+        except KeyboardInterrupt as stop:
+            print(stop.model.report.stopped, stop.model.score(data) > model.score(data), stop)
     """
-    assert output_of(program) == "stopped"
+    assert output_of(program).startswith("interrupted True interrupted after")
 
 
 @posix

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
         Poisson,
         Product,
     )
-    from markovite._errors import FitWarning, ImpossibleDataError
+    from markovite._errors import FitInterrupted, FitWarning, ImpossibleDataError
     from markovite._fit import fit
     from markovite._laws import (
         Bernoulli,
@@ -42,8 +42,9 @@ if TYPE_CHECKING:
     )
     from markovite._model import HMM, load
     from markovite._native import __version__
+    from markovite._online import OnlineEM
     from markovite._own import Law
-    from markovite._results import Decoded, FitReport, Sample
+    from markovite._results import Decoded, FitReport, Sample, Statistics
     from markovite._streams import Filter, FixedLag, OnlineViterbi
 
 __all__ = [
@@ -59,6 +60,7 @@ __all__ = [
     "Estimate",
     "Exponential",
     "Filter",
+    "FitInterrupted",
     "FitReport",
     "FitWarning",
     "FixedLag",
@@ -72,11 +74,13 @@ __all__ = [
     "Mixture",
     "Multinomial",
     "NegativeBinomial",
+    "OnlineEM",
     "OnlineViterbi",
     "Poisson",
     "PoissonRegression",
     "Product",
     "Sample",
+    "Statistics",
     "StudentT",
     "Uncertainty",
     "VonMises",
@@ -118,6 +122,9 @@ _HOMES = {
     "Filter": "_streams",
     "FixedLag": "_streams",
     "OnlineViterbi": "_streams",
+    "OnlineEM": "_online",
+    "Statistics": "_results",
+    "FitInterrupted": "_errors",
     "FitReport": "_results",
     "FitWarning": "_errors",
     "Gaussian": "_emission",

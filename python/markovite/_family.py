@@ -22,6 +22,8 @@ class Choice(NamedTuple):
     columns: list[str] | None
     symbols: list[str] | None
     """Those of a lone categorical family."""
+    alphabet: Alphabet | None = None
+    """What encoded the values."""
 
 
 def wanted_by(
@@ -67,8 +69,7 @@ def choose(steps: Steps, wanted: Wanted, given: Emission | None) -> Choice:
     spec = wanted.spec or _suggest(steps.values, parts)
     extra = spec.given()
     names = steps.columns or spec.observed() or [str(at) for at in range(len(parts) - len(extra))]
-    observed = spec.observed() or [name for name in names if not _among(name, extra)]
-    columns, family = spec.plan(observed)
+    columns, family = spec.plan(observed_among(names, spec))
     if len(columns) != len(parts):
         raise ValueError(f"data: it has {len(parts)} columns, but emission describes {columns}")
     named = steps.columns or (columns if spec.observed() else None)
@@ -84,7 +85,12 @@ def choose(steps: Steps, wanted: Wanted, given: Emission | None) -> Choice:
     alphabet = RowAlphabet(alphabets, named, family) if by_row else alphabets[0]
     values = encode(steps.values, steps.lengths, alphabet)
     lone = symbols[0] if len(parts) == 1 else None
-    return Choice(family.with_symbols(symbols), values, named, lone)
+    return Choice(family.with_symbols(symbols), values, named, lone, alphabet)
+
+
+def observed_among(names: list[str], spec: _native.Spec) -> list[str]:
+    """The columns that are modelled, and not given as trials or regressors are."""
+    return spec.observed() or [name for name in names if not _among(name, spec.given())]
 
 
 def _rows(values: Any) -> Any:

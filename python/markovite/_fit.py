@@ -11,14 +11,15 @@ from numpy.typing import ArrayLike
 
 from markovite import _native
 from markovite._arrays import whole
-from markovite._data import read
+from markovite._data import Steps, read
 from markovite._emission import Emission
-from markovite._errors import FitWarning
+from markovite._errors import FitInterrupted, FitWarning
 from markovite._family import Families, choose, wanted_by
 from markovite._frames import listed
 from markovite._known import Columns, Move, constraints, read_labels, read_weights, with_covariates
 from markovite._model import HMM, Names, load
 from markovite._results import Candidate, FitReport
+from markovite._symbols import is_text
 
 
 def fit(
@@ -60,6 +61,10 @@ def fit(
     priors: Mapping[str, ArrayLike] | None = None,
     threads: int | None = None,
     progress: bool | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    checkpoint_every: float = 10,
+    resume: bool = False,
+    client: Any = None,
 ) -> HMM:
     """Fits a model, whose `report` says how the fit went. Each repair is also a `FitWarning`.
 
@@ -102,7 +107,20 @@ def fit(
         sticky: Imagined steps added to each state's transition to itself.
         priors: Conjugate priors, as imagined data; the manual lists the keys.
         progress: Whether a long fit shows its progress. The default is to do so on a terminal.
+        checkpoint: A model file that gets the model so far, `checkpoint_every` seconds or more
+            apart, and at the end.
+        resume: Carries on from the checkpoint, if it is there.
+        client: A Dask client. `data` is then a Dask frame or a list of files, which stay on its
+            workers.
+
+    Raises:
+        FitInterrupted: On Ctrl-C. Its `model` is the best so far.
     """
+    if _resumes(checkpoint, checkpoint_every, resume):
+        init = checkpoint
+    if client is not None:
+        _check_for_cluster(covariates, lengths=lengths, labels=labels, weights=weights)
+        symbols = None if symbols is None else list(symbols)
     model = load(init) if isinstance(init, str | os.PathLike) else init
     model, parts = (model, {}) if isinstance(model, HMM) else (None, dict(model or {}))
     given = model.emission if model else parts.get("emission")
@@ -125,11 +143,21 @@ def fit(
     )
     named = [x for x in (labels, weights) if isinstance(x, str)] + beside.names(covariates)
     wanted = wanted._replace(reserved=[_native.lagged(name) or name for name in named])
-    steps = read(data, lengths, by, columns, wanted)
-    family, values, names, alphabet = choose(steps, wanted, given)
+    driving: list[str] = []
+    if client is not None:
+        from markovite._cluster import Reading, spread
+
+        if covariates is not None and not (model and "covariates" in model.form):
+            driving, covariates = listed(covariates), None
+        asked = emission, covariance, components, symbols
+        reading = Reading(asked, model, given, dict.fromkeys(parts), by, columns, driving)
+        family, values, names, alphabet, _ = spread(client, data, reading, threads)
+        steps = Steps(values, None, columns=names)
+    else:
+        steps = read(data, lengths, by, columns, wanted)
+        family, values, names, alphabet, _ = choose(steps, wanted, given)
     if model and steps.columns and (columns is not None or not model.columns):
         model = model.replace(columns=steps.columns[: model.emission._core.width])
-    driving: list[str] = []
     if covariates is not None and not (model and "covariates" in model.form):
         values, driving = with_covariates(values, steps.lengths, covariates, beside, names)
     own = model.states if model else None
@@ -158,6 +186,7 @@ def fit(
     }
     if sticky is not None:
         priors = {**(priors or {}), "sticky": sticky}
+    label_column = labels if isinstance(labels, str) and beside.names(labels) else None
     with _Meter(progress) as meter:
         request = {
             "states": counts,
@@ -178,19 +207,48 @@ def fit(
             "threads": threads,
             "freeze": [] if freeze is None else listed(freeze),
             "priors": None if priors is None else dict(priors),
-            "progress": meter,
+            "progress": meter if client is None else values.listener(meter),
+            "checkpoint": checkpoint and (checkpoint, checkpoint_every, label_column),
         }
-        core, fields = _native.fit_model(values, steps.lengths, request)
+        if client is None:
+            core, fields = _native.fit_model(values, steps.lengths, request)
+        else:
+            core, fields = _native.fit_shards(values, request)
+            fields |= {"stopped": "interrupted"} if values.interrupted else {}
     fields["candidates"] = [Candidate(*candidate) for candidate in fields["candidates"]]
     report = FitReport(**fields)
+    fitted = HMM._wrap(core.with_label_column(label_column) if label_column else core, report)
+    if report.stopped == "interrupted":
+        message = (
+            f"interrupted after {report.iterations} rounds; the best model so far is this "
+            "exception's model (sys.last_value.model at a prompt)"
+        )
+        raise FitInterrupted(message, fitted)
     for sentence in report.warnings:
         warnings.warn(sentence, FitWarning, stacklevel=2)
     if not report.converged and iterations is None:
         message = f"the limit of {report.iterations} rounds stopped the fit before it converged"
         warnings.warn(message, FitWarning, stacklevel=2)
-    if isinstance(labels, str) and beside.names(labels):
-        core = core.with_label_column(labels)
-    return HMM._wrap(core, report)
+    return fitted
+
+
+def _resumes(checkpoint: str | os.PathLike[str] | None, every: float, resume: bool) -> bool:
+    """Whether there is a checkpoint to start from. One that cannot be written is refused now."""
+    if checkpoint is None:
+        if resume:
+            raise TypeError("resume: it needs a checkpoint")
+        return False
+    if not every >= 0:
+        raise ValueError(f"checkpoint_every: {every} is not a number of seconds from 0")
+    _native.probe_file(checkpoint)
+    return resume and os.path.exists(checkpoint)
+
+
+def _check_for_cluster(covariates: Any, **by_step: Any) -> None:
+    if given := [name for name, value in by_step.items() if value is not None]:
+        raise TypeError(f"{given[0]}: it does not go with client")
+    if covariates is not None and not is_text(covariates):
+        raise TypeError("covariates: with client, give the names of columns")
 
 
 def _states(states: Any, given: int | None, parts: dict[str, Any]) -> tuple[int, int]:

@@ -20,7 +20,7 @@ from markovite._emission import Emission, call_text, wrap
 from markovite._form import form_of, form_text, wanted_by_model
 from markovite._frames import Frame, listed
 from markovite._queries import Queries
-from markovite._results import Decoded, FitReport, Sample
+from markovite._results import Decoded, FitReport, Sample, Statistics
 from markovite._sequences import encode
 
 Names = str | Iterable[str] | None
@@ -40,6 +40,7 @@ class HMM(Answers, Queries, Immutable):
     - `by`: the frame's column, or columns, that tell sequences apart.
     - `columns`: the frame's columns to use, if not those that the model names.
     - `threads`: the most threads to use. It changes no bit of the result.
+    - `client`: a Dask client, for `data` that is a Dask frame or a list of files on its workers.
 
     Args:
         start: P(first state).
@@ -196,8 +197,15 @@ class HMM(Answers, Queries, Immutable):
         by: Names = None,
         columns: Names = None,
         threads: int | None = None,
+        client: Any = None,
     ) -> float:
         """The log-likelihood of all of `data`: minus infinity if it is impossible."""
+        if client is not None:
+            return float(
+                self._spread(
+                    client, "score", data, lengths, by=by, columns=columns, threads=threads
+                )
+            )
         score: float = self._ask("score", data, lengths, by, columns, threads)[0]
         return score
 
@@ -209,8 +217,13 @@ class HMM(Answers, Queries, Immutable):
         by: Names = None,
         columns: Names = None,
         threads: int | None = None,
+        client: Any = None,
     ) -> Any:
         """The log-likelihood of each sequence. With `by`, each is labelled by its key."""
+        if client is not None:
+            return self._spread(
+                client, "score_each", data, lengths, by=by, columns=columns, threads=threads
+            )
         scores, frame = self._ask("score_each", data, lengths, by, columns, threads)
         return frame.each(scores) if frame else scores
 
@@ -224,11 +237,26 @@ class HMM(Answers, Queries, Immutable):
         by: Names = None,
         columns: Names = None,
         threads: int | None = None,
+        client: Any = None,
     ) -> Decoded:
         """The likeliest path, or with `method="posterior"` the likeliest state at each step.
 
         With `min_run`, it is the likeliest path that stays in each state for at least so long.
         """
+        if client is not None:
+            return Decoded(
+                *self._spread(
+                    client,
+                    "decode",
+                    data,
+                    lengths,
+                    by=by,
+                    columns=columns,
+                    threads=threads,
+                    method=method,
+                    min_run=min_run,
+                )
+            )
         asked = (data, lengths, by, columns, threads)
         if min_run is None:
             (log, path), frame = self._ask(question_for(method), *asked)
@@ -259,8 +287,13 @@ class HMM(Answers, Queries, Immutable):
         by: Names = None,
         columns: Names = None,
         threads: int | None = None,
+        client: Any = None,
     ) -> Any:
         """P(state | the whole sequence, or only up to `lag` steps later): steps x states."""
+        if client is not None:
+            return self._spread(
+                client, "smooth", data, lengths, by=by, columns=columns, threads=threads, lag=lag
+            )
         asked = (data, lengths, by, columns, threads)
         if lag is None:
             (_, table), frame = self._ask("smooth", *asked)
@@ -276,10 +309,35 @@ class HMM(Answers, Queries, Immutable):
         by: Names = None,
         columns: Names = None,
         threads: int | None = None,
+        client: Any = None,
     ) -> Any:
         """P(state | the sequence up to that step): steps x states."""
+        if client is not None:
+            return self._spread(
+                client, "filter", data, lengths, by=by, columns=columns, threads=threads
+            )
         (_, table), frame = self._ask("filter", data, lengths, by, columns, threads)
         return frame.table(table, self.states) if frame else table
+
+    def statistics(
+        self,
+        data: Any,
+        lengths: ArrayLike | None = None,
+        *,
+        by: Names = None,
+        columns: Names = None,
+        threads: int | None = None,
+        client: Any = None,
+    ) -> Statistics:
+        """The E-step's expected counts, which add and pickle."""
+        if client is None:
+            return Statistics(
+                self, *self._ask("statistics", data, lengths, by, columns, threads)[0]
+            )
+        found: Statistics = self._spread(
+            client, "statistics", data, lengths, by=by, columns=columns, threads=threads
+        )
+        return found
 
     def sample(self, steps: int, sequences: int = 1, *, seed: int | None = None) -> Sample:
         """Draws `sequences` sequences of `steps` steps each. A seed always gives the same.
@@ -317,6 +375,11 @@ class HMM(Answers, Queries, Immutable):
     @cached_property
     def _wanted(self) -> Wanted:
         return wanted_by_model(self._core, self.emission._core, self.columns)
+
+    def _spread(self, client: Any, query: str, *given: Any, **keywords: Any) -> Any:
+        from markovite._cluster import ask
+
+        return ask(client, self, query, *given, **keywords)
 
     def _ask(
         self, question: str, data: Any, lengths: Any, by: Any, columns: Any, threads: int | None

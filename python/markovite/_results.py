@@ -1,9 +1,12 @@
 """What decoding, sampling and fitting return."""
 
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from markovite._arrays import Floats, Indices
+
+if TYPE_CHECKING:
+    from markovite._model import HMM
 
 
 class Decoded(NamedTuple):
@@ -68,7 +71,7 @@ class FitReport:
     """The number of free parameters."""
     iterations: int
     stopped: str
-    """`converged` or `iteration limit`."""
+    """`converged`, `iteration limit` or `interrupted`."""
     warnings: list[str]
     """A sentence for each repair, such as a floored variance or an idle state."""
     candidates: list[Candidate] = field(repr=False)
@@ -80,3 +83,26 @@ class FitReport:
     @property
     def converged(self) -> bool:
         return self.stopped == "converged"
+
+
+@dataclass(frozen=True, eq=False)
+class Statistics:
+    """An E-step's expected counts. Those of several parts of the data add up to the whole's."""
+
+    model: "HMM" = field(repr=False)
+    log_likelihood: float
+    start: Floats
+    """How often each state begins a sequence. In other forms, these are of the inner states."""
+    visits: Floats
+    transitions: Floats
+    """How often each transition that can happen is taken, row by row."""
+    emission: Floats
+    """The family's own sums."""
+
+    def __add__(self, other: "Statistics") -> "Statistics":
+        if not isinstance(other, Statistics):
+            return NotImplemented
+        if other.model != self.model:
+            raise ValueError("statistics of different models do not add")
+        sums = (getattr(self, own.name) + getattr(other, own.name) for own in fields(self)[1:])
+        return Statistics(self.model, *sums)

@@ -12,6 +12,8 @@ pub const UNSOLVABLE: u8 = 3;
 pub const GAVE_UP: u8 = 4;
 /// A given plan does not work.
 pub const INVALID_PLAN: u8 = 5;
+/// Ctrl-C ended the work early.
+pub const INTERRUPTED: u8 = 130;
 
 pub type Result<T> = std::result::Result<T, Failure>;
 

@@ -13,16 +13,15 @@ use crate::context::{Context, open_output};
 use crate::failure::Result;
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Long fits")]
 pub struct CheckpointArgs {
     /// Write the model so far to this file now and then
-    #[arg(long, value_name = "MODEL")]
+    #[arg(long, value_name = "MODEL", help_heading = "Long fits")]
     checkpoint: Option<PathBuf>,
     /// The least time between two checkpoints
-    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds, requires = "checkpoint")]
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds, requires = "checkpoint", help_heading = "Long fits")]
     checkpoint_every: Duration,
     /// Carry on from the checkpoint, if it is there
-    #[arg(long, requires = "checkpoint")]
+    #[arg(long, requires = "checkpoint", help_heading = "Long fits")]
     resume: bool,
 }
 

@@ -7,6 +7,7 @@ mod emission;
 mod failure;
 mod input;
 mod judge;
+mod keeping;
 mod live;
 mod planning;
 mod report;
@@ -33,7 +34,7 @@ pub use crate::report::model_html;
   markovite decode nile.json examples/nile.csv --segments
 
 Exit codes: 0 done, 1 a fault in the input or in writing, 2 a fault in the command line,
-3 proved unsolvable, 4 gave up at a limit, 5 an invalid plan."
+3 proved unsolvable, 4 gave up at a limit, 5 an invalid plan, 130 stopped by Ctrl-C."
 )]
 struct Cli {
     #[command(subcommand)]

@@ -202,7 +202,7 @@ pub fn train<'py>(
     options.iterations = rounds;
     options.tolerance = Some(tolerance);
 
-    let fitted = fit::run(py, &data, &options, None)?;
+    let fitted = fit::run(py, &data, &options)?;
     let (warnings, model) = (fitted.warnings(), Model(fitted.model));
     let (table, spread) = emission::arrays(py, model.0.emission())?;
     Ok((

@@ -1,9 +1,11 @@
 //! Running a fit so that Ctrl-C stops it.
 
 use std::ops::ControlFlow;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use markovite::{Data, FitOptions, Fitted, Priors, Progress};
+use markovite::{Backend, Checkpoints, Data, FitOptions, Fitted, Priors, Progress, Stop};
+use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyInt, PyString};
 
@@ -13,14 +15,32 @@ use crate::error::{OrRaise, invalid};
 /// Each look for a signal waits for the interpreter, so it is not done every round.
 const PATIENCE: Duration = Duration::from_millis(50);
 
-/// Fits with the interpreter released. `listener` hears of the progress now and then.
-pub fn run(
+/// What a fit may have beside its data and options.
+#[derive(Default)]
+pub struct Extras<'a> {
+    /// Hears of the progress now and then.
+    pub listener: Option<&'a Py<PyAny>>,
+    pub backend: Option<&'a dyn Backend>,
+    /// The file, the seconds between two writes, and the column of labels for the model to name.
+    pub checkpoint: Option<&'a (PathBuf, f64, Option<String>)>,
+}
+
+/// Fits with the interpreter released. Ctrl-C is an error.
+pub fn run(py: Python<'_>, data: &Data<'_>, options: &FitOptions) -> PyResult<Fitted> {
+    match run_with(py, data, options, Extras::default())?.or_raise()? {
+        fitted if fitted.stopped == Stop::Interrupted => Err(PyKeyboardInterrupt::new_err(())),
+        fitted => Ok(fitted),
+    }
+}
+
+/// The same, but Ctrl-C gives the best model so far, with [`Stop::Interrupted`].
+pub fn run_with(
     py: Python<'_>,
     data: &Data<'_>,
     options: &FitOptions,
-    listener: Option<&Py<PyAny>>,
-) -> PyResult<Fitted> {
-    let (mut signal, mut looked) = (Ok(()), Instant::now());
+    Extras { listener, backend, checkpoint }: Extras,
+) -> PyResult<markovite::Result<Fitted>> {
+    let (mut signal, mut looked, mut unsaved) = (Ok(()), Instant::now(), None);
     let watch = |&Progress { states, searching, round, log_likelihood, .. }: &Progress| {
         if signal.is_ok() && looked.elapsed() > PATIENCE {
             signal = Python::attach(|py| {
@@ -33,8 +53,41 @@ pub fn run(
         }
         if signal.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     };
-    let fitted = py.detach(|| markovite::fit(data, options, watch));
-    signal.and(fitted.or_raise())
+    let mut fitted = py.detach(|| {
+        // A checkpoint that cannot be written is no reason to lose the fit.
+        let checkpoints = checkpoint.map(|(path, seconds, labels)| {
+            let every = Duration::try_from_secs_f64(*seconds).unwrap_or(Duration::MAX);
+            Checkpoints::new(every, |model| {
+                let labels = labels.clone().or(model.label_column().map(str::to_owned));
+                let failure = markovite_io::save(&model.with_label_column(labels), &**path).err();
+                if let Some(error) = failure.as_ref().filter(|_| unsaved.is_none()) {
+                    Python::attach(|py| warn(py, format!("no checkpoint was written: {error}")));
+                }
+                unsaved = failure;
+            })
+        });
+        markovite::fit_with(backend, checkpoints, data, options, watch)
+    });
+    match (signal.and_then(|()| py.check_signals()), &mut fitted) {
+        (Err(signal), Ok(fitted)) if signal.is_instance_of::<PyKeyboardInterrupt>(py) => {
+            fitted.stopped = Stop::Interrupted;
+        }
+        (signal, _) => signal?,
+    }
+    Ok(fitted)
+}
+
+/// Warns in the midst of a fit, which a filter that turns warnings into errors must not end.
+fn warn(py: Python<'_>, message: String) {
+    if let Err(error) = py.import("warnings").and_then(|module| module.call_method1("warn", (message,))) {
+        error.write_unraisable(py, None);
+    }
+}
+
+/// Checks that a file can be written at `path`.
+#[pyfunction]
+pub fn probe_file(path: PathBuf) -> PyResult<()> {
+    markovite_io::AtomicFile::probe(&path).or_raise()
 }
 
 /// `priors`, but for the fields that are keys of `given`.

@@ -5,6 +5,7 @@
 mod answers;
 mod arrays;
 mod chain;
+mod cluster;
 mod emission;
 mod error;
 mod estimator;
@@ -16,9 +17,11 @@ mod limits;
 mod mdp;
 mod model;
 mod observations;
+mod online;
 mod options;
 mod plan;
 mod query;
+mod shard;
 mod stream;
 mod trellis;
 
@@ -45,13 +48,16 @@ mod _native {
         files::{
             choose_columns, choose_family, find_name, from_json, load, run_command, unknown_name,
         },
+        fit::probe_file,
         law::register_law,
         mdp::{DecisionProcess, follow_plan, load_process, simulate_process, solve_process},
         model::Model,
         observations::join,
-        options::fit_model,
+        online::partial_fit,
+        options::{fit_model, fit_shards},
         plan::{PlanExecutor, PlanningTask},
         query::ask_tables,
+        shard::{ask_shard, read_shard},
         stream::{Filter, FixedLag, OnlineViterbi},
         trellis::{ask_further, message_names, step_message},
     };

@@ -1,10 +1,13 @@
 //! `markovite.fit`: its keywords as the core's options, and its result as a dictionary.
 
-use markovite::{FitOptions, Init, Parts, Priors, Start, Transitions};
+use std::path::PathBuf;
+
+use markovite::{Data, FitOptions, Fitted, Frozen, Init, Parts, Priors, Start, Transitions, Values};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::arrays::{Array, Floats, owning};
+use crate::cluster::Cluster;
 use crate::emission::{self, Emission};
 use crate::error::{OrRaise, invalid};
 use crate::model::Model;
@@ -48,9 +51,34 @@ pub struct Request<'py> {
     priors: Option<Bound<'py, PyDict>>,
     #[pyo3(default)]
     progress: Option<Py<PyAny>>,
+    #[pyo3(default)]
+    checkpoint: Option<(PathBuf, f64, Option<String>)>,
+}
+
+pub fn frozen(groups: &[String]) -> PyResult<Frozen> {
+    let mut frozen = Frozen::default();
+    for group in groups {
+        *match group.as_str() {
+            "start" => &mut frozen.start,
+            "transitions" => &mut frozen.transitions,
+            "emission" => &mut frozen.emission,
+            "means" => &mut frozen.means,
+            "covariances" | "variances" => &mut frozen.covariances,
+            _ => {
+                let groups = "start, transitions, emission, means or covariances";
+                return Err(invalid("freeze", format!("{group:?} is not {groups}")));
+            }
+        } = true;
+    }
+    Ok(frozen)
 }
 
 impl Request<'_> {
+    fn extras(&self) -> fit::Extras<'_> {
+        let (listener, checkpoint) = (self.progress.as_ref(), self.checkpoint.as_ref());
+        fit::Extras { listener, checkpoint, backend: None }
+    }
+
     fn options(&self) -> PyResult<FitOptions> {
         let mut options = match &self.model {
             Some(model) => FitOptions::from_model(model.get().0.clone()),
@@ -76,19 +104,7 @@ impl Request<'_> {
         options.restarts = self.restarts;
         options.seed = self.seed;
         options.engine = query::engine(self.threads)?;
-        for group in &self.freeze {
-            *match group.as_str() {
-                "start" => &mut options.frozen.start,
-                "transitions" => &mut options.frozen.transitions,
-                "emission" => &mut options.frozen.emission,
-                "means" => &mut options.frozen.means,
-                "covariances" | "variances" => &mut options.frozen.covariances,
-                _ => {
-                    let groups = "start, transitions, emission, means or covariances";
-                    return Err(invalid("freeze", format!("{group:?} is not {groups}")));
-                }
-            } = true;
-        }
+        options.frozen = frozen(&self.freeze)?;
         let textbook = self.plain || self.start.is_some();
         let usual = if textbook { Priors::default() } else { Priors::weak() };
         options.priors = self.priors.as_ref().map(|given| fit::priors(given, usual)).transpose()?;
@@ -152,7 +168,29 @@ pub fn fit_model<'py>(
     if let Some(chain) = &request.chain {
         data = chain.attach(data)?;
     }
-    let fitted = fit::run(py, &data, &request.options()?, request.progress.as_ref())?;
+    let fitted = fit::run_with(py, &data, &request.options()?, request.extras())?;
+    reported(py, fitted.or_raise()?)
+}
+
+/// The same for Python's `Shards`, whose rows stay on a cluster's workers.
+#[pyfunction]
+pub fn fit_shards<'py>(
+    shards: &Object<'py>,
+    request: Request<'py>,
+) -> PyResult<(Model, Bound<'py, PyDict>)> {
+    let lengths = observations::counts("lengths", &shards.getattr("lengths")?)?;
+    let cluster = Cluster::new(shards, lengths.iter().sum())?;
+    let data = Data::new(Values::Stored(&cluster), cluster.width);
+    let data = data.and_then(|data| data.with_lengths(&lengths)).or_raise()?;
+    let extras = fit::Extras { backend: Some(&cluster), ..request.extras() };
+    let fitted = fit::run_with(shards.py(), &data, &request.options()?, extras)?;
+    match cluster.fault(fitted.as_ref().err()) {
+        Some(fault) => Err(fault),
+        None => reported(shards.py(), fitted.or_raise()?),
+    }
+}
+
+fn reported(py: Python<'_>, fitted: Fitted) -> PyResult<(Model, Bound<'_, PyDict>)> {
     let candidates = fitted
         .candidates
         .iter()

@@ -43,6 +43,10 @@ pub fn answer<'py>(
             let scores = released(py, cells, || inference.score_each()).or_raise()?;
             return owning(py, &[scores.len()], scores);
         }
+        "statistics" => {
+            let statistics = released(py, cells, || inference.statistics()).or_raise()?;
+            return crate::shard::statistics_out(py, statistics);
+        }
         "moves" => {
             let counts = released(py, cells, || inference.statistics()).or_raise()?;
             (owning(py, &[counts.transitions.len()], counts.transitions)?, counts.log_likelihood)

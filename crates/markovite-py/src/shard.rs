@@ -33,12 +33,6 @@ fn unpack((words, numbers, form): Packed<'_>) -> PyResult<Hmm> {
     Parcel { words, numbers: Floats::new("parcel", &numbers)?.as_slice().into(), form }.open().or_raise()
 }
 
-/// `model`, as [`ask_shard`] takes it.
-#[pyfunction]
-pub fn pack_model<'py>(model: &Bound<'py, Model>) -> PyResult<Packed<'py>> {
-    pack(model.py(), &model.get().0)
-}
-
 /// The log-likelihood, and the four arrays.
 pub fn statistics_out(py: Python<'_>, statistics: Statistics) -> PyResult<Object<'_>> {
     let Statistics { log_likelihood, start, visits, transitions, emission } = statistics;
@@ -112,10 +106,11 @@ pub fn ask_shard<'py>(
 pub fn read_shard<'py>(
     py: Python<'py>,
     path: PathBuf,
-    (by, columns, covariates): (Vec<String>, Vec<String>, Vec<String>),
+    names: (Vec<String>, Vec<String>, Vec<String>),
     model: Option<&Model>,
     spec: Option<&Spec>,
 ) -> PyResult<Bound<'py, PyDict>> {
+    let (by, columns, covariates) = names;
     let selection = Selection { by, columns, covariates, ..Selection::default() };
     let read = || {
         let tables = vec![Table::open(path, &ReadOptions::default())?];

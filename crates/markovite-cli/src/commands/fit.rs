@@ -15,8 +15,9 @@ use serde::Serialize;
 use crate::chain::ChainArgs;
 use crate::context::{Context, Number, open_output, write_json};
 use crate::emission::EmissionArgs;
-use crate::failure::{Failure, Result, USAGE};
+use crate::failure::{Failure, INTERRUPTED, Result, USAGE};
 use crate::input::DataArgs;
+use crate::keeping::{CheckpointArgs, Interrupt};
 use crate::summary::counted;
 
 /// Estimate a model from data (Baum-Welch)
@@ -75,6 +76,8 @@ pub struct Args {
     #[arg(long, value_name = "COUNT", help_heading = "Method")]
     sticky: Option<f64>,
     #[command(flatten)]
+    keeping: CheckpointArgs,
+    #[command(flatten)]
     data: DataArgs,
 }
 
@@ -108,15 +111,19 @@ pub fn run(mut args: Args, context: &Context) -> Result<()> {
     args.chain.reserve_columns(&mut args.data);
     let path = args.output.as_deref().filter(|&path| path != Path::new("-"));
     open_output(path, args.data.files.iter().chain(&args.init))?;
-    let (observations, mut options) = match &args.init {
+    args.keeping.check(args.data.files.iter().chain(&args.init))?;
+    let (observations, mut options) = match args.keeping.resumed(context).or(args.init.as_deref()) {
         Some(path) => args.resume(markovite_io::load(path)?, context)?,
         None => args.begin(context)?,
     };
     args.set_method(&mut options, context);
     let known = args.chain.apply(&mut options, args.states.is_some(), &observations, context)?;
     let mut meter = Meter::new(context);
-    let fitted = markovite::fit(&known.attach(observations.data()?)?, &options, |progress| {
-        meter.show(progress)
+    let (data, interrupt) = (known.attach(observations.data()?)?, Interrupt::catch()?);
+    let checkpoints = args.keeping.checkpoints(|model| known.remembered_by(model), context);
+    let fitted = markovite::fit_with(None, checkpoints, &data, &options, |progress| {
+        meter.show(progress);
+        if interrupt.is_raised() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
     drop(meter);
     let mut fitted = fitted.map_err(|error| observations.explain(error))?;
@@ -131,14 +138,25 @@ pub fn run(mut args: Args, context: &Context) -> Result<()> {
             counted(fitted.model.states(), "state"),
             fitted.log_likelihood,
         )),
-        _ => {
+        Stop::Interrupted => {}
+        Stop::IterationLimit => {
             context.warn(format_args!("the limit of {rounds} stopped the fit before it converged"))
         }
     }
     if let Some(path) = path {
         markovite_io::save(&fitted.model, path)?;
     }
-    print(&fitted, &observations, path.is_none(), context)
+    drop(interrupt);
+    if fitted.stopped != Stop::Interrupted {
+        return print(&fitted, &observations, path.is_none(), context);
+    }
+    let place = path.map_or("on standard output".into(), |path| format!("in {}", path.display()));
+    context.warn(format_args!(
+        "interrupted after {rounds}; the best model so far is {place}, with log-likelihood {:.4}",
+        fitted.log_likelihood
+    ));
+    print(&fitted, &observations, path.is_none(), context)?;
+    Err(Failure::new(INTERRUPTED, ""))
 }
 
 impl Args {
@@ -147,7 +165,7 @@ impl Args {
         let other_states = self.states.as_ref().is_some_and(|range| *range != (states..=states));
         let disagreement = self.emission.spec()?.and_then(|spec| spec.disagreement(emission));
         if let Some(option) = other_states.then_some("states").or(disagreement) {
-            let message = format!("--{option} does not agree with the model that --init names");
+            let message = format!("--{option} does not agree with the model that the fit starts from");
             return Err(Failure::new(USAGE, message));
         }
         let observations = self.data.for_model(&model, context)?;
@@ -323,7 +341,7 @@ impl Meter {
         Self { due: watched.then(|| Instant::now() + Duration::from_millis(500)), shown: false }
     }
 
-    fn show(&mut self, progress: &Progress) -> ControlFlow<()> {
+    fn show(&mut self, progress: &Progress) {
         if self.due.is_some_and(|due| Instant::now() >= due) {
             let Progress { states, round, log_likelihood, .. } = progress;
             let stage = if progress.searching { "racing starts" } else { "fitting" };
@@ -333,7 +351,6 @@ impl Meter {
             write!(io::stderr(), "{}{line}", Self::ERASE).ok();
             (self.due, self.shown) = (Some(Instant::now() + Duration::from_millis(100)), true);
         }
-        ControlFlow::Continue(())
     }
 }
 

@@ -25,7 +25,7 @@ pub(super) fn lifted(model: &Hmm, form: &FormKind, rules: &Rules) -> Result<Hmm>
         dynamics = Dynamics::Durations(Durations::like_geometric(kind, longest, &means));
     }
     if !form.covariates.is_empty() {
-        dynamics = Dynamics::Covariates(Covariates::idle(&form.covariates, states, rules.data)?);
+        dynamics = Dynamics::Covariates(Covariates::idle(&form.covariates, states, rules)?);
     }
     if let (Some(switching), Emission::Gaussian(family)) = (form.switching, model.emission()) {
         let variances = (0..states).map(|state| family.covariance_entry(state, 0, 0)).collect();
@@ -71,10 +71,7 @@ pub(super) fn autoregressive_start(model: &Hmm, rules: &Rules) -> Result<Hmm> {
 
 /// Well beyond the longest stay on the plain `model`'s best path.
 fn ample_stay(model: &Hmm, rules: &Rules) -> Result<usize> {
-    let (data, path) = (rules.data, model.on(rules.data)?.using(rules.engine).decode()?.path);
-    let stays =
-        (0..data.sequences()).flat_map(|at| path[data.sequence(at)].chunk_by(|a, b| a == b));
-    let seen = stays.map(<[_]>::len).max().unwrap_or(1);
+    let seen = rules.longest_stay(model)?;
     if model.states() * (seen + 1) > MAX_STATES {
         let cause = format!("the data has a stay of {seen} steps, which is too long for them");
         return Err(Error::invalid("durations", cause));

@@ -98,15 +98,16 @@ pub(super) fn starting_model(
         FitOptions { family: FamilyKind::Gaussian(kind), ..options.clone() }
     });
     let width = if gaussians.is_some() { 1 } else { rules.data.width() - form.covariates.len() };
-    let (mut plain, flow) = match Simplified::of(rules.data, width) {
-        None => plain_models(states, parts, options, rules, watcher)?,
-        Some(simplified) => {
-            let data = &simplified.data()?;
-            let rules = &Rules { data, survey: &Survey::new(data), backend: None, ..*rules };
-            let found =
-                plain_models(states, parts, gaussians.as_ref().unwrap_or(options), rules, watcher);
-            found.map_err(|error| simplified.placed(error))?
-        }
+    let simpler = gaussians.as_ref().unwrap_or(options);
+    let mut search = |rules: &Rules| plain_models(states, parts, simpler, rules, watcher);
+    let (mut plain, flow) = if let Some(found) = rules.on_first_columns(width, &mut search)? {
+        found
+    } else if let Some(simplified) = Simplified::of(rules.data, width) {
+        let data = &simplified.data()?;
+        search(&Rules { data, survey: &Survey::new(data), backend: None, ..*rules })
+            .map_err(|error| simplified.placed(error))?
+    } else {
+        search(rules)?
     };
     if form.is_plain() && rules.constraints.is_empty() && plain.len() == 1 {
         return Ok((plain.swap_remove(0), flow));

@@ -3,7 +3,7 @@
 use super::Table;
 use crate::check::{self, LARGEST_VALUE};
 use crate::fit::{Rules, normalise, solve};
-use crate::{Data, Error, Result};
+use crate::{Error, Result};
 
 /// The weak prior's weight on a coefficient's whole effect, for each count of smoothing.
 const RIDGE: f64 = 0.1;

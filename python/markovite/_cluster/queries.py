@@ -1,0 +1,59 @@
+"""A model's queries, mapped over shards. Each worker calls the model's own method."""
+
+import math
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from markovite._cluster.encoding import HEAD_ROWS
+from markovite._cluster.layout import Layout, Origin, paths_of, placed, threads_each
+from markovite._data import read
+from markovite._model import HMM
+from markovite._results import Decoded
+
+
+def ask(client: Any, model: HMM, query: str, data: Any, lengths: Any, /, **keywords: Any) -> Any:
+    """Totals come back. What has a row for each step stays on the workers."""
+    if lengths is not None:
+        raise TypeError("lengths is for an array; with client, by tells sequences apart")
+    layout = None
+    if paths := paths_of(data):
+        shards, origins = list(map(Path, paths)), [Origin(file=path) for path in paths]
+    else:
+        layout = Layout(client, data, keywords["by"])
+        shards, origins = layout.frames, layout.origins
+        head = read(layout.head(HEAD_ROWS), None, layout.by, keywords["columns"], model._wanted)
+        keywords["columns"] = head.columns
+    if keywords["threads"] is None:
+        keywords["threads"] = threads_each(client, len(shards))
+    asked = {"model": model, "query": query, "keywords": keywords}
+    answers = client.map(_answer, shards, origins, pure=False, **asked)
+    if query == "score":
+        return math.fsum(client.gather(answers))
+    if query == "statistics":
+        first, *rest = client.gather(answers)
+        return sum(rest, first)
+    if query == "score_each":
+        each = client.gather(answers)
+        return pd.concat(each) if isinstance(each[0], pd.Series) else np.concatenate(each)
+    if query != "decode":
+        return _collection(layout, data, answers) if layout else answers
+    logs, found = (client.map(itemgetter(at), answers, pure=False) for at in (1, 0))
+    log_probability = math.fsum(client.gather(logs))
+    return Decoded(_collection(layout, data, found) if layout else found, log_probability)
+
+
+def _answer(shard: Any, origin: Origin, model: HMM, query: str, keywords: dict[str, Any]) -> Any:
+    return placed(origin, lambda: getattr(model, query)(shard, **keywords))
+
+
+def _collection(layout: Layout, data: Any, results: list[Any]) -> Any:
+    """A Dask series or frame with the partitions and the index of `data`."""
+    import dask.dataframe as dd
+
+    meta = layout.submit(lambda result: result.iloc[:0], results[0]).result()
+    divisions = data.divisions if data.known_divisions else None
+    return dd.from_delayed(layout.restored(results), meta, divisions, verify_meta=False)
