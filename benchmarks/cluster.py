@@ -7,6 +7,7 @@ import argparse
 import pickle
 import statistics
 import time
+import warnings
 from typing import Any
 
 import dask.dataframe as dd
@@ -55,9 +56,10 @@ def rounds(client: Client, rows: int, states: int, shards: int, count: int) -> t
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=2_000_000)
+    parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--states", type=int, default=64)
     rows, states = vars(parser.parse_args()).values()
+    warnings.simplefilter("ignore", mk.FitWarning)
     local = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     with LocalCluster(n_workers=1, **local) as cluster, Client(cluster) as client:
         one = rounds(client, rows, states, 2, 5)[0]

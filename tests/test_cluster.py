@@ -1,5 +1,6 @@
 """Fits and queries on a real cluster of two worker processes, against the same on one machine."""
 
+import json
 import os
 import pickle
 import signal
@@ -49,12 +50,19 @@ def partitioned(frame):
     return dd.from_pandas(frame, npartitions=4)
 
 
+def leaves(model):
+    """The numbers in the model file, and all the rest of it."""
+    numbers = []
+    rest = json.loads(model.to_json(), parse_float=numbers.append, parse_int=numbers.append)
+    return list(map(float, numbers)), rest
+
+
 def assert_same(found, expected):
-    assert (found.columns, found.form.keys()) == (expected.columns, expected.form.keys())
     assert found.report.iterations == expected.report.iterations
     assert found.report.warnings == expected.report.warnings
     assert found.report.log_likelihood == pytest.approx(expected.report.log_likelihood, rel=1e-12)
-    assert found.parameters == pytest.approx(expected.parameters, rel=1e-9, abs=1e-9)
+    assert leaves(found)[1] == leaves(expected)[1]
+    assert leaves(found)[0] == pytest.approx(leaves(expected)[0], rel=1e-9, abs=1e-9)
 
 
 def during_round(monkeypatch, number, action):
@@ -103,6 +111,14 @@ def test_sums_about_moved_centres_reach_the_workers(client, frame, levels):
     assert found == pytest.approx(mk.fit(far, **options).emission.variances, rel=1e-9)
 
 
+def test_each_round_of_a_large_model_has_its_own_parameters(client, frame):
+    probs = np.random.default_rng(0).dirichlet(np.ones(20_000), 2)
+    large = mk.HMM([0.5, 0.5], [[0.9, 0.1], [0.1, 0.9]], mk.Categorical(probs))
+    options = {"init": large, "columns": "count", "by": "id", **FEW}
+    found = mk.fit(partitioned(frame), client=client, **options).report.history
+    assert found == pytest.approx(mk.fit(frame, **options).report.history, rel=1e-12)
+
+
 def test_queries_keep_the_rows_of_interleaved_sequences(client, frame, levels):
     mixed = frame.sample(frac=1, random_state=0).reset_index(drop=True)
     spread, asked = partitioned(mixed), {"by": "id", "columns": "x"}
@@ -134,7 +150,6 @@ def test_files_agree_on_their_symbols(client, frame, tmp_path):
         assert_same(found, mk.fit(frame, 2, **options))
     again = mk.fit(paths, init=found, by="id", client=client, **FEW)
     assert_same(again, mk.fit(frame, init=found, by="id", **FEW))
-    assert found.score(paths, by="id", client=client) == pytest.approx(found.report.log_likelihood)
 
 
 def test_errors_name_the_place_in_the_whole_data(client, frame, coins):

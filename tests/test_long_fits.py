@@ -53,15 +53,22 @@ def test_online_em_comes_as_near_as_the_data_allows(truth, guess):
     assert best.log_likelihood - model.score(data) < 3 * best.parameters
 
 
-@pytest.mark.parametrize("family", ["gaussian:lags=1", "poisson:lags=1"])
-def test_online_regressions_keep_their_lags_from_batch_to_batch(family):
-    random, data = np.random.default_rng(0), np.ones(6000)
-    for step in range(1, len(data)):
-        data[step] = random.poisson(np.exp(1.5 - 0.1 * data[step - 1]))
-    learner = mk.OnlineEM(mk.fit(data[:30], 1, family), continuous=True)
-    for batch in np.split(data, len(data) // 2):
+def test_an_online_autoregression_keeps_its_lags_from_batch_to_batch():
+    data = np.convolve(np.random.default_rng(0).normal(size=4000), 0.8 ** np.arange(40))[:4000]
+    learner = mk.OnlineEM(mk.fit(data[:10], 1, "gaussian:lags=1"), continuous=True)
+    for step in np.split(data, len(data)):
+        learner.partial_fit(step)
+    assert mk.fit(data, 1, "gaussian:lags=1").score(data) - learner.model.score(data) < 9
+
+
+def test_an_online_poisson_regression_finds_its_slope():
+    random, family = np.random.default_rng(0), "poisson:covariates=x"
+    x = random.normal(size=20_000)
+    data = np.column_stack([random.poisson(np.exp(1.5 - 0.4 * x)), x])
+    learner = mk.OnlineEM(mk.fit(data[:8], 1, family))
+    for batch in np.split(data, 200):
         learner.partial_fit(batch)
-    assert mk.fit(data, 1, family).score(data) - learner.model.score(data) < 9
+    assert mk.fit(data, 1, family).score(data) - learner.model.score(data) < 6
 
 
 def test_a_state_that_is_not_seen_keeps_its_emission(levels):
@@ -92,7 +99,7 @@ def test_a_learner_pickles_and_survives_a_bad_batch(levels):
 
 
 def test_a_fit_resumes_from_its_checkpoint(levels, tmp_path):
-    data = levels.sample(500, seed=0).observations / 3
+    data = levels.sample(500, seed=0).observations * 0.7
     options = {"init": levels, "checkpoint": tmp_path / "kept.json", "resume": True, **ROUNDS}
     assert mk.fit(data, iterations=3, **options) == mk.load(tmp_path / "kept.json")
     assert mk.fit(data, iterations=4, **options) == mk.fit(

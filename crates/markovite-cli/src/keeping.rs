@@ -42,7 +42,9 @@ impl CheckpointArgs {
         let (name, found) = (path.display(), path.exists());
         match found {
             true => context.note(format_args!("Resuming from {name}.")),
-            false => context.note(format_args!("There is no {name} yet, so the fit starts afresh.")),
+            false => {
+                context.note(format_args!("There is no {name} yet, so the fit starts afresh."))
+            }
         }
         found.then_some(path)
     }

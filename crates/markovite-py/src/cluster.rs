@@ -72,7 +72,8 @@ impl Cluster {
         read: impl Fn(&Object<'_>) -> PyResult<T>,
     ) -> Result<Vec<T>> {
         self.call(|shards| {
-            let answers = shards.call_method1("ask", (question, given(shards.py())?, self.width))?;
+            let answers =
+                shards.call_method1("ask", (question, given(shards.py())?, self.width))?;
             answers.try_iter()?.map(|answer| read(&answer?)).collect()
         })
     }
@@ -100,7 +101,9 @@ impl Cluster {
     fn held(&self, from: usize, count: usize, job: impl FnOnce(&[f64])) -> bool {
         let fetched = locked(&self.fetched);
         let run = fetched.range(..=from / self.width).next_back();
-        run.and_then(|(first, run)| run.get(from - first * self.width..)?.get(..count)).map(job).is_some()
+        run.and_then(|(first, run)| run.get(from - first * self.width..)?.get(..count))
+            .map(job)
+            .is_some()
     }
 }
 
@@ -120,9 +123,18 @@ impl Backend for Cluster {
 
     fn summary(&self) -> Option<Summary> {
         let read = |part: &Object<'_>| part.extract::<(usize, Vec<Column>)>();
-        let column = |(count, least, greatest, extremes, mean, variance)| ColumnSummary { count, least, greatest, extremes, mean, variance };
+        let column = |(count, least, greatest, extremes, mean, variance)| ColumnSummary {
+            count,
+            least,
+            greatest,
+            extremes,
+            mean,
+            variance,
+        };
         let mut all = Summary { rows: 0, columns: vec![ColumnSummary::EMPTY; self.width] };
-        for (rows, columns) in self.or_fatal(self.ask("summary", |py| ().into_bound_py_any(py), read)) {
+        for (rows, columns) in
+            self.or_fatal(self.ask("summary", |py| ().into_bound_py_any(py), read))
+        {
             all.merge(&Summary { rows, columns: columns.into_iter().map(column).collect() });
         }
         Some(all)
@@ -164,7 +176,8 @@ impl Backend for Cluster {
         for (first, end) in runs {
             let Some(run) = rest.split_off(..(end - first) * width) else { return };
             let ends = |(&first, run): (&usize, &Vec<f64>)| (first, first + run.len() / width);
-            let within: Vec<_> = fetched.range(first..end).map(ends).filter(|own| own.1 <= end).collect();
+            let within: Vec<_> =
+                fetched.range(first..end).map(ends).filter(|own| own.1 <= end).collect();
             within.iter().for_each(|own| _ = fetched.remove(&own.0));
             fetched.entry(first).or_insert_with(|| run.into());
         }
@@ -179,7 +192,9 @@ impl Store for Cluster {
     fn read(&self, from: usize, out: &mut [f64]) {
         let (count, mut copy) = (out.len(), |run: &[f64]| out.copy_from_slice(run));
         if !self.held(from, count, &mut copy) {
-            self.prefetch(std::slice::from_ref(&(from / self.width..(from + count).div_ceil(self.width))));
+            self.prefetch(std::slice::from_ref(
+                &(from / self.width..(from + count).div_ceil(self.width)),
+            ));
             if !self.held(from, count, copy) {
                 out.fill(f64::INFINITY);
             }

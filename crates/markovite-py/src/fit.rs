@@ -79,7 +79,9 @@ pub fn run_with(
 
 /// Warns in the midst of a fit, which a filter that turns warnings into errors must not end.
 fn warn(py: Python<'_>, message: String) {
-    if let Err(error) = py.import("warnings").and_then(|module| module.call_method1("warn", (message,))) {
+    if let Err(error) =
+        py.import("warnings").and_then(|module| module.call_method1("warn", (message,)))
+    {
         error.write_unraisable(py, None);
     }
 }

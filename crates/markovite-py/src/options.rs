@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use markovite::{Data, FitOptions, Fitted, Frozen, Init, Parts, Priors, Start, Transitions, Values};
+use markovite::{
+    Data, FitOptions, Fitted, Frozen, Init, Parts, Priors, Start, Transitions, Values,
+};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 

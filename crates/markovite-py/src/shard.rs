@@ -30,7 +30,9 @@ pub fn pack<'py>(py: Python<'py>, model: &Hmm) -> PyResult<Packed<'py>> {
 fn unpack((words, numbers, form): Packed<'_>) -> PyResult<Hmm> {
     let form = form.map(|(text, states)| markovite_io::form_from_json(&text, states));
     let form = form.transpose().or_raise()?.unwrap_or_default();
-    Parcel { words, numbers: Floats::new("parcel", &numbers)?.as_slice().into(), form }.open().or_raise()
+    Parcel { words, numbers: Floats::new("parcel", &numbers)?.as_slice().into(), form }
+        .open()
+        .or_raise()
 }
 
 /// The log-likelihood, and the four arrays.
@@ -67,7 +69,10 @@ pub fn ask_shard<'py>(
     let mut data = observations::data("data", &array, Some(&shard.1))?;
     if let (Values::U8(codes), true) = (data.values(), shard.2) {
         let lengths = observations::counts("lengths", &shard.1)?;
-        data = Data::new(Values::Codes(codes), data.width()).or_raise()?.with_lengths(&lengths).or_raise()?;
+        data = Data::new(Values::Codes(codes), data.width())
+            .or_raise()?
+            .with_lengths(&lengths)
+            .or_raise()?;
     }
     match question {
         "summary" => {

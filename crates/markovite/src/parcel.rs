@@ -28,7 +28,8 @@ pub struct Parcel {
 impl Parcel {
     /// Packs `model`, without its names and metadata.
     pub fn of(model: &Hmm) -> Self {
-        let mut parcel = Self { words: Vec::new(), numbers: Vec::new(), form: model.form().clone() };
+        let mut parcel =
+            Self { words: Vec::new(), numbers: Vec::new(), form: model.form().clone() };
         parcel.put(model.start());
         let moves = model.transitions();
         for row in (0..model.states()).map(|state| moves.row(state)) {
@@ -43,7 +44,8 @@ impl Parcel {
 
     /// The model that [`Self::of`] packed.
     pub fn open(self) -> Result<Hmm> {
-        let mut rest = Contents { words: self.words.into_iter(), numbers: self.numbers.into_iter() };
+        let mut rest =
+            Contents { words: self.words.into_iter(), numbers: self.numbers.into_iter() };
         let start = rest.list()?;
         let row = |_| {
             let weights = rest.list()?;
@@ -132,10 +134,13 @@ impl Contents {
         }
         if family == CATEGORICAL {
             let weights = self.list()?;
-            let (symbols, mut by_symbol) = (weights.len() / states, vec![1.0; weights.len() + states]);
+            let (symbols, mut by_symbol) =
+                (weights.len() / states, vec![1.0; weights.len() + states]);
             crate::kernel::transpose(&weights, symbols, &mut by_symbol[..weights.len()]);
             let even = Categorical::new(states, &vec![1.0 / symbols as f64; weights.len()])?;
-            return Ok(even.with_counts(Engine::default().level, by_symbol, &vec![1.0; states]).into());
+            return Ok(even
+                .with_counts(Engine::default().level, by_symbol, &vec![1.0; states])
+                .into());
         }
         let entries = (0..self.count()?).map(|_| self.entry()).collect::<Result<_>>()?;
         Description { family, entries }.build(Some(states))?.0.with_moved_centres(self.list()?)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from markovite import _native
 from markovite._arrays import numbers
-from markovite._cluster.layout import Layout, Origin, paths_of, placed
+from markovite._cluster.layout import Layout, Origin, mapped, paths_of, placed
 from markovite._cluster.shards import Shard, Shards
 from markovite._data import Steps, Wanted, read
 from markovite._emission import Emission
@@ -59,10 +59,10 @@ def _from_frame(client: Any, data: Any, reading: Reading) -> tuple[list[Any], li
     sample = layout.head(HEAD_ROWS)
     reading = replace(reading, columns=reading.steps(sample).columns)
     if not reading.given and layout.sizes.sum() > HEAD_ROWS:
-        unusual = client.map(_unusual_rows, layout.frames, reading=reading, pure=False)
+        unusual = mapped(client, _unusual_rows, layout.frames, reading=reading)
         sample = pd.concat([sample, _unusual_rows(pd.concat(client.gather(unusual)), reading)])
     asked = {"sample": None if reading.given else sample, "reading": reading}
-    shards = client.map(_frame_shard, layout.frames, layout.origins, pure=False, **asked)
+    shards = mapped(client, _frame_shard, layout.frames, layout.origins, **asked)
     if reading.given:
         return shards, layout.origins, _given_choice(reading, reading.columns)
     return shards, layout.origins, choose(reading.steps(sample), reading.wanted(), None)
@@ -71,7 +71,9 @@ def _from_frame(client: Any, data: Any, reading: Reading) -> tuple[list[Any], li
 def _given_choice(reading: Reading, columns: list[str] | None) -> Choice:
     assert reading.given
     alphabet = reading.wanted().alphabet
-    return Choice(reading.given._core.family(), None, columns, (alphabet and alphabet.names) or None)
+    return Choice(
+        reading.given._core.family(), None, columns, (alphabet and alphabet.names) or None
+    )
 
 
 def _unusual_rows(frame: Any, reading: Reading) -> Any:
@@ -82,7 +84,11 @@ def _unusual_rows(frame: Any, reading: Reading) -> Any:
         if is_text(column):
             rows.extend(np.flatnonzero(~pd.Series(column, dtype=object).duplicated().to_numpy()))
         elif not np.isnan(values := numbers("data", column)).all():
-            rows += [np.nanargmin(values), np.nanargmax(values), np.argmax(values % 1 > 0)]
+            rows += [
+                np.nanargmin(values),
+                np.nanargmax(values),
+                np.argmax(values > np.floor(values)),
+            ]
     assert steps.frame
     return frame.iloc[np.unique(steps.frame.in_step_order(np.arange(len(frame)))[rows])]
 
@@ -113,12 +119,12 @@ def _from_files(
     if not reading.model:
         family = reading.family if reading.wanted().spec else (first["family"], *reading.family[1:])
         reading = replace(reading, family=family, columns=names or reading.columns)
-    files += client.map(_read, paths[1:], reading=reading, pure=False)
+    files += mapped(client, _read, paths[1:], reading=reading)
     if reading.model:
-        shards = client.map(_file_shard, files, origins, symbols=None, pure=False)
+        shards = mapped(client, _file_shard, files, origins, symbols=None)
         return shards, origins, _given_choice(reading, names)
 
-    outlines, wanted = client.gather(client.map(_outline, files, pure=False)), reading.wanted()
+    outlines, wanted = client.gather(mapped(client, _outline, files)), reading.wanted()
     for path, outline in zip(paths, outlines, strict=True):
         if len(outline["symbols"]) != len(first["symbols"]):
             raise ValueError(f"{path}: it has another number of columns than {paths[0]}")
@@ -128,7 +134,7 @@ def _from_files(
         else None
         for each in zip(*(outline["symbols"] for outline in outlines), strict=True)
     ]
-    shards = client.map(_file_shard, files, origins, symbols=symbols, pure=False)
+    shards = mapped(client, _file_shard, files, origins, symbols=symbols)
     assert wanted.spec
     _, kind = wanted.spec.plan(observed_among(first["columns"], wanted.spec))
     own = [symbols[column] for column in first["places"]]

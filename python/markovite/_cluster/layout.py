@@ -4,6 +4,7 @@ import os
 import re
 import warnings
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,6 +40,15 @@ def placed(origin: Origin, job: Callable[..., Any], *arguments: Any) -> Any:
         raise ValueError(message) from None
 
 
+def mapped(client: Any, job: Callable[..., Any], *each: Sequence[Any], **common: Any) -> list[Any]:
+    """A new task for each item.
+
+    `Client.map` would file a large keyword under its name alone, where the next round could find
+    the last one's model. So the keywords travel inside the function.
+    """
+    return list(client.map(partial(job, **common), *each, pure=False))
+
+
 def paths_of(data: Any) -> list[str] | None:
     """The files that `data` names, or `None` if it is a Dask frame."""
     if hasattr(data, "to_delayed") and hasattr(data, "divisions"):
@@ -66,7 +76,7 @@ class Layout:
     def __init__(self, client: Any, data: Any, by: Any) -> None:
         self.client, self.by = client, by
         self.parts = client.compute(data.to_delayed())
-        counted = client.gather(client.map(_lengths, self.parts, by=by, pure=False))
+        counted = client.gather(mapped(client, _lengths, self.parts, by=by))
         self.sizes = np.array([0 if each is None else each.sum() for each in counted])
         filled = [part for part, each in enumerate(counted) if each is not None]
         if not filled:

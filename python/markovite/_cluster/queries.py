@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from markovite._cluster.encoding import HEAD_ROWS
-from markovite._cluster.layout import Layout, Origin, paths_of, placed, threads_each
+from markovite._cluster.layout import Layout, Origin, mapped, paths_of, placed, threads_each
 from markovite._data import read
 from markovite._model import HMM
 from markovite._results import Decoded
@@ -30,7 +30,7 @@ def ask(client: Any, model: HMM, query: str, data: Any, lengths: Any, /, **keywo
     if keywords["threads"] is None:
         keywords["threads"] = threads_each(client, len(shards))
     asked = {"model": model, "query": query, "keywords": keywords}
-    answers = client.map(_answer, shards, origins, pure=False, **asked)
+    answers = mapped(client, _answer, shards, origins, **asked)
     if query == "score":
         return math.fsum(client.gather(answers))
     if query == "statistics":
@@ -41,7 +41,7 @@ def ask(client: Any, model: HMM, query: str, data: Any, lengths: Any, /, **keywo
         return pd.concat(each) if isinstance(each[0], pd.Series) else np.concatenate(each)
     if query != "decode":
         return _collection(layout, data, answers) if layout else answers
-    logs, found = (client.map(itemgetter(at), answers, pure=False) for at in (1, 0))
+    logs, found = (mapped(client, itemgetter(at), answers) for at in (1, 0))
     log_probability = math.fsum(client.gather(logs))
     return Decoded(_collection(layout, data, found) if layout else found, log_probability)
 

@@ -8,7 +8,7 @@ from distributed import wait
 
 from markovite import _native
 from markovite._arrays import Floats, Indices
-from markovite._cluster.layout import Origin, placed, threads_each
+from markovite._cluster.layout import Origin, mapped, placed, threads_each
 
 _Result = TypeVar("_Result")
 
@@ -30,7 +30,7 @@ class Shards:
         self, client: Any, shards: Sequence[Any], origins: Sequence[Origin], threads: int | None
     ) -> None:
         self.client, self.origins = client, list(origins)
-        shapes = client.gather(client.map(_shape, shards, pure=False))
+        shapes = client.gather(mapped(client, _shape, shards))
         self.width: int = shapes[0][1]
         self.lengths = np.concatenate([lengths for lengths, _ in shapes])
         sizes = [int(lengths.sum()) for lengths, _ in shapes]
@@ -43,7 +43,7 @@ class Shards:
         """Each shard's answer, from its first `width` columns."""
         asked = {"question": question, "given": given, "width": width, "threads": self.threads}
         return self._gather(
-            lambda: self.client.map(_answer, self.shards, self.origins, pure=False, **asked)
+            lambda: mapped(self.client, _answer, self.shards, self.origins, **asked)
         )
 
     def rows(self, runs: Sequence[tuple[int, int]], width: int) -> Floats:

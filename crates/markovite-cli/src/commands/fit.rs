@@ -165,7 +165,8 @@ impl Args {
         let other_states = self.states.as_ref().is_some_and(|range| *range != (states..=states));
         let disagreement = self.emission.spec()?.and_then(|spec| spec.disagreement(emission));
         if let Some(option) = other_states.then_some("states").or(disagreement) {
-            let message = format!("--{option} does not agree with the model that the fit starts from");
+            let message =
+                format!("--{option} does not agree with the model that the fit starts from");
             return Err(Failure::new(USAGE, message));
         }
         let observations = self.data.for_model(&model, context)?;

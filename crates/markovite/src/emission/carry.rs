@@ -71,7 +71,9 @@ impl Description {
         let keys = catalogue::find(&self.family).map_or(Vec::new(), |family| family.keys);
         let is_by_state = |name: &str| {
             let key = keys.iter().find(|key| key.name == name);
-            key.is_some_and(|key| key.is_estimated() && !matches!(key.form, KeyForm::SharedCovariance))
+            key.is_some_and(|key| {
+                key.is_estimated() && !matches!(key.form, KeyForm::SharedCovariance)
+            })
         };
         for ((name, entry), (_, old)) in self.entries.iter_mut().zip(old.entries) {
             match (entry, old) {

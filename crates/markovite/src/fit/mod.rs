@@ -33,10 +33,9 @@ use std::ops::ControlFlow;
 pub(crate) use backend::spaced_rows;
 pub use backend::{Backend, Remote};
 pub use checkpoint::Checkpoints;
-pub use online::{OnlineEm, OnlineMemory};
-pub use summary::{ColumnSummary, Summary};
 pub use constraints::{Constraints, Structure};
 pub(crate) use counts::Counts;
+pub use online::{OnlineEm, OnlineMemory};
 pub use options::{FitOptions, Frozen, Init, Parts, Start};
 pub use priors::Priors;
 pub use report::{Candidate, Fitted, Progress, Repair, Stop};
@@ -45,6 +44,7 @@ pub(crate) use solve::solve;
 pub use stationary::stationary_distribution;
 pub(crate) use stationary::{long_run_shares, stationary_slopes};
 pub(crate) use step::{Rules, normalise, weighted_logs};
+pub use summary::{ColumnSummary, Summary};
 pub use variational::Posterior;
 
 use crate::{Data, Emission, Error, Hmm, Result};
@@ -133,7 +133,8 @@ fn fit_each_count(
         stationary: options.start == Some(Start::Stationary),
     };
     let mut candidate = |states: usize| -> Result<Fitted> {
-        let mut fitted = fit_one_count(states, options, &rules, checkpoints.as_deref_mut(), watcher)?;
+        let mut fitted =
+            fit_one_count(states, options, &rules, checkpoints.as_deref_mut(), watcher)?;
         let compared = options.states.start() < options.states.end() && backend.is_none();
         if compared
             && fitted.stopped != Stop::Interrupted

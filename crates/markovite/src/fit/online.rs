@@ -178,7 +178,8 @@ impl OnlineEm {
             false => old.emission().clone(),
         };
         let emission = emission.holding(old.emission(), &held)?;
-        let (start, moves) = rules.chain(old, all.start.clone(), all.transitions.clone(), visits, repairs);
+        let (start, moves) =
+            rules.chain(old, all.start.clone(), all.transitions.clone(), visits, repairs);
         gatherer.carry(&emission, &mut all.emission, visits, engine)?;
         Ok((fresh.log_likelihood, old.successor(start, moves, emission), all))
     }

@@ -23,7 +23,8 @@ impl Gaussian {
             for (i, first) in first.iter_mut().enumerate() {
                 *first -= moments.count(i) * (centre[i] - moments.centre[i]);
                 for j in if diagonal { i } else { 0 }..=i {
-                    second[if diagonal { i } else { i * width + j }] = moments.scatter(centre, i, j);
+                    second[if diagonal { i } else { i * width + j }] =
+                        moments.scatter(centre, i, j);
                 }
             }
         }

@@ -22,7 +22,8 @@ impl Univariate {
         if weights.iter().all(|&weight| weight == 0.0) {
             return Ok(());
         }
-        let (path, mut values): (Vec<_>, _) = ((0..states * DRAWS).map(|at| at / DRAWS).collect(), Vec::new());
+        let (path, mut values): (Vec<_>, _) =
+            ((0..states * DRAWS).map(|at| at / DRAWS).collect(), Vec::new());
         next.sample(&path, &mut Generator::seed_from_u64(0), &mut values);
         if values.iter().any(|value| value.is_nan()) {
             return Err(Error::invalid("model", "online EM needs a law that can be sampled"));
