@@ -20,6 +20,7 @@ ROOT = Path(__file__).parents[1]
         "chains.md",
         "emissions.md",
         "labels.md",
+        "large-files.md",
         "python.md",
         "queries.md",
         "scaling.md",

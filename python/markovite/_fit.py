@@ -17,6 +17,7 @@ from markovite._errors import FitInterrupted, FitWarning
 from markovite._family import Families, choose, wanted_by
 from markovite._frames import listed
 from markovite._known import Columns, Move, constraints, read_labels, read_weights, with_covariates
+from markovite._large import Size, are_paths, open_files, readable
 from markovite._model import HMM, Names, load
 from markovite._results import Candidate, FitReport
 from markovite._symbols import is_text
@@ -60,6 +61,7 @@ def fit(
     sticky: float | None = None,
     priors: Mapping[str, ArrayLike] | None = None,
     threads: int | None = None,
+    memory: Size = None,
     progress: bool | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
     checkpoint_every: float = 10,
@@ -69,7 +71,7 @@ def fit(
     """Fits a model, whose `report` says how the fit went. Each repair is also a `FitWarning`.
 
     Args:
-        data: With `lengths`, `by`, `columns` and `threads`, as for the queries of `HMM`.
+        data: With `lengths`, `by`, `columns`, `threads` and `memory`, as for the queries of `HMM`.
         states: How many. `range(2, 7)` or `"2..6"` fits each count and keeps the best by BIC.
         emission: A family, or one for each column: `"step=gamma,angle=von-mises"`, or the same as
             a dictionary. The default suits the data.
@@ -143,6 +145,7 @@ def fit(
     )
     named = [x for x in (labels, weights) if isinstance(x, str)] + beside.names(covariates)
     wanted = wanted._replace(reserved=[_native.lagged(name) or name for name in named])
+    values: Any
     driving: list[str] = []
     if client is not None:
         from markovite._cluster import Reading, spread
@@ -153,8 +156,17 @@ def fit(
         reading = Reading(asked, model, given, dict.fromkeys(parts), by, columns, driving)
         family, values, names, alphabet, _ = spread(client, data, reading, threads)
         steps = Steps(values, None, columns=names)
+    elif are_paths(data):
+        if parts or any(x is not None for x in (labels, weights, covariates, symbols)):
+            raise TypeError(
+                "a file takes no labels, weights, covariates, symbols or dictionary as init"
+            )
+        core = model._core if model else None
+        values = open_files(data, lengths, (by, columns), (memory, threads), core, wanted.spec)
+        family, names, alphabet = values.choice()
+        steps = Steps(values, None, columns=names)
     else:
-        steps = read(data, lengths, by, columns, wanted)
+        steps = read(readable(data, memory), lengths, by, columns, wanted)
         family, values, names, alphabet, _ = choose(steps, wanted, given)
     if model and steps.columns and (columns is not None or not model.columns):
         model = model.replace(columns=steps.columns[: model.emission._core.width])

@@ -19,6 +19,7 @@ from markovite._data import Wanted, read
 from markovite._emission import Emission, call_text, wrap
 from markovite._form import form_of, form_text, wanted_by_model
 from markovite._frames import Frame, listed
+from markovite._large import Size, answer, are_paths, open_files, readable
 from markovite._queries import Queries
 from markovite._results import Decoded, FitReport, Sample, Statistics
 from markovite._sequences import encode
@@ -35,12 +36,13 @@ class HMM(Answers, Queries, Immutable):
 
     - `data`: an array with a row for each step, a string of symbols, a list of sequences, or a
       pandas or Polars frame. Results for several sequences come end to end, and a frame in
-      gives a frame out.
+      gives a frame out. It may also be a `Path`, or a list of them, or a memory-mapped array.
     - `lengths`: divides one array into sequences.
     - `by`: the frame's column, or columns, that tell sequences apart.
     - `columns`: the frame's columns to use, if not those that the model names.
     - `threads`: the most threads to use. It changes no bit of the result.
     - `client`: a Dask client, for `data` that is a Dask frame or a list of files on its workers.
+    - `memory`: the most to use, as in `"4G"`. Larger files and answers go through temporary files.
 
     Args:
         start: P(first state).
@@ -197,6 +199,7 @@ class HMM(Answers, Queries, Immutable):
         by: Names = None,
         columns: Names = None,
         threads: int | None = None,
+        memory: Size = None,
         client: Any = None,
     ) -> float:
         """The log-likelihood of all of `data`: minus infinity if it is impossible."""
@@ -206,7 +209,7 @@ class HMM(Answers, Queries, Immutable):
                     client, "score", data, lengths, by=by, columns=columns, threads=threads
                 )
             )
-        score: float = self._ask("score", data, lengths, by, columns, threads)[0]
+        score: float = self._ask("score", data, lengths, by, columns, threads, memory)[0]
         return score
 
     def score_each(
@@ -217,6 +220,7 @@ class HMM(Answers, Queries, Immutable):
         by: Names = None,
         columns: Names = None,
         threads: int | None = None,
+        memory: Size = None,
         client: Any = None,
     ) -> Any:
         """The log-likelihood of each sequence. With `by`, each is labelled by its key."""
@@ -224,7 +228,7 @@ class HMM(Answers, Queries, Immutable):
             return self._spread(
                 client, "score_each", data, lengths, by=by, columns=columns, threads=threads
             )
-        scores, frame = self._ask("score_each", data, lengths, by, columns, threads)
+        scores, frame = self._ask("score_each", data, lengths, by, columns, threads, memory)
         return frame.each(scores) if frame else scores
 
     def decode(
@@ -238,6 +242,7 @@ class HMM(Answers, Queries, Immutable):
         columns: Names = None,
         threads: int | None = None,
         client: Any = None,
+        memory: Size = None,
     ) -> Decoded:
         """The likeliest path, or with `method="posterior"` the likeliest state at each step.
 
@@ -259,7 +264,7 @@ class HMM(Answers, Queries, Immutable):
             )
         asked = (data, lengths, by, columns, threads)
         if min_run is None:
-            (log, path), frame = self._ask(question_for(method), *asked)
+            (log, path), frame = self._ask(question_for(method), *asked, memory)
         elif method == "viterbi":
             (log, path), frame = self._ask_further("min_run", whole("min_run", min_run, 1), *asked)
         else:
@@ -288,6 +293,7 @@ class HMM(Answers, Queries, Immutable):
         columns: Names = None,
         threads: int | None = None,
         client: Any = None,
+        memory: Size = None,
     ) -> Any:
         """P(state | the whole sequence, or only up to `lag` steps later): steps x states."""
         if client is not None:
@@ -296,7 +302,7 @@ class HMM(Answers, Queries, Immutable):
             )
         asked = (data, lengths, by, columns, threads)
         if lag is None:
-            (_, table), frame = self._ask("smooth", *asked)
+            (_, table), frame = self._ask("smooth", *asked, memory)
         else:
             (_, table), frame = self._ask_further("lag", whole("lag", lag, 0), *asked)
         return frame.table(table, self.states) if frame else table
@@ -309,6 +315,7 @@ class HMM(Answers, Queries, Immutable):
         by: Names = None,
         columns: Names = None,
         threads: int | None = None,
+        memory: Size = None,
         client: Any = None,
     ) -> Any:
         """P(state | the sequence up to that step): steps x states."""
@@ -316,7 +323,7 @@ class HMM(Answers, Queries, Immutable):
             return self._spread(
                 client, "filter", data, lengths, by=by, columns=columns, threads=threads
             )
-        (_, table), frame = self._ask("filter", data, lengths, by, columns, threads)
+        (_, table), frame = self._ask("filter", data, lengths, by, columns, threads, memory)
         return frame.table(table, self.states) if frame else table
 
     def statistics(
@@ -382,7 +389,14 @@ class HMM(Answers, Queries, Immutable):
         return ask(client, self, query, *given, **keywords)
 
     def _ask(
-        self, question: str, data: Any, lengths: Any, by: Any, columns: Any, threads: int | None
+        self,
+        question: str,
+        data: Any,
+        lengths: Any,
+        by: Any,
+        columns: Any,
+        threads: int | None,
+        memory: Size = None,
     ) -> tuple[Any, Frame | None]:
         wanted, frame = self._wanted, None
         ready = (
@@ -392,9 +406,16 @@ class HMM(Answers, Queries, Immutable):
             and by is columns is None
             and not (wanted.alphabet and wanted.alphabet.renumbered)
         )
-        if not ready:
-            values, lengths, frame, _ = read(data, lengths, by, columns, wanted)
+        is_large = memory is not None
+        if not ready and are_paths(data):
+            data = open_files(data, lengths, (by, columns), (memory, threads), self._core)
+            is_large = True
+        elif not ready:
+            is_large |= isinstance(data, np.memmap)
+            values, lengths, frame, _ = read(readable(data, memory), lengths, by, columns, wanted)
             data = encode(values, lengths, wanted.alphabet)
+        if is_large:
+            return answer(self._core, question, data, lengths, (memory, threads)), frame
         return self._core.ask(question, data, lengths, threads), frame
 
     def _arguments(self) -> dict[str, Any]:

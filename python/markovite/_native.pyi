@@ -56,6 +56,31 @@ class Family:
     def with_lags(self, values: Any, lengths: Any) -> Floats: ...
     def with_symbols(self, symbols: Sequence[Sequence[str] | None]) -> Family: ...
 
+class DataFiles:
+    def __new__(
+        cls,
+        paths: Sequence[Any],
+        names: tuple[list[str], list[str]],
+        limits: tuple[str | None, int | None],
+        model: Model | None,
+        spec: Spec | None,
+        /,
+    ) -> DataFiles: ...
+    def steps(self) -> int: ...
+    def notes(self) -> list[str]: ...
+    def choice(self) -> tuple[Family, list[str] | None, list[str] | None]: ...
+    def ask(self, model: Model, question: str, threads: int | None) -> Any: ...
+
+def memory_bytes(memory: str | None) -> int: ...
+def answer_to_file(
+    asked: tuple[Model, str],
+    values: Any,
+    lengths: Any,
+    limits: tuple[str | None, int | None],
+    out: str,
+    /,
+) -> float: ...
+
 class Model:
     def __new__(
         cls,

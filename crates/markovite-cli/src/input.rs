@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use markovite::{EmissionSpec, Hmm, Inference};
 use markovite_io::{
-    Decimal, Delimiter, Feed, Format, Gap, Observations, ReadOptions, Selection, Sink, Source,
-    Table, symbols_of,
+    Decimal, Delimiter, Feed, Files, Format, Gap, Memory, Observations, ReadOptions, Selection,
+    Sink, Source, Table, symbols_of,
 };
 
 use crate::context::{Context, OutputArgs};
@@ -22,6 +22,22 @@ pub struct QueryArgs {
     output: OutputArgs,
     #[command(flatten)]
     pub data: DataArgs,
+}
+
+/// What a job needs of memory: see [`Files`].
+#[derive(Clone, Copy, Default)]
+pub struct Need {
+    pub answer_bytes: usize,
+    pub obstacle: Option<&'static str>,
+}
+
+impl Need {
+    /// Choosing among counts of states takes a path of each.
+    pub const FIT: Self = Self { answer_bytes: 8, obstacle: None };
+
+    fn whole(model: &Hmm) -> Self {
+        Self { answer_bytes: 8 * model.states(), obstacle: Some("this command") }
+    }
 }
 
 /// What [`QueryArgs`] name, read and matched up.
@@ -40,11 +56,22 @@ impl QueryArgs {
         self.output.open(self.inputs())
     }
 
+    /// With all of the data in memory.
     pub fn open(&self, context: &Context) -> Result<(Query, Sink)> {
+        self.open_for(context, Need::whole)
+    }
+
+    /// With the data in a temporary file, if it is too large for memory and `need` allows that.
+    pub fn open_for(
+        &self,
+        context: &Context,
+        need: impl FnOnce(&Hmm) -> Need,
+    ) -> Result<(Query, Sink)> {
         let sink = self.sink()?;
         let model = markovite_io::load(&self.model)?;
-        let observations = self.data.for_model(&model, context)?;
-        Ok((Query { model, observations, engine: context.engine }, sink))
+        let observations = self.data.for_job(&model, need(&model), context)?;
+        let engine = observations.engine(context.engine);
+        Ok((Query { model, observations, engine }, sink))
     }
 }
 
@@ -93,6 +120,9 @@ pub struct DataArgs {
     /// How the times are written, such as '%d/%m/%Y %H:%M' [default: ISO 8601]
     #[arg(long, value_name = "FORMAT", requires = "gap", help_heading = "Data")]
     time_format: Option<String>,
+    /// The most memory to use, such as 512M or 4G; larger data goes through temporary files [default: half of the machine's]
+    #[arg(long, value_name = "SIZE", help_heading = "Data")]
+    memory: Option<Memory>,
     #[command(flatten)]
     read: ReadArgs,
     /// Set by a command that has a use of its own for these columns.
@@ -104,8 +134,16 @@ pub struct DataArgs {
 
 impl DataArgs {
     pub fn for_model(&self, model: &Hmm, context: &Context) -> Result<Observations> {
-        let tables = self.tables(self.options_for(model, context))?;
-        Ok(noted(Observations::for_model(tables, &self.selection(), model)?, context))
+        self.for_job(model, Need::whole(model), context)
+    }
+
+    pub fn for_job(&self, model: &Hmm, need: Need, context: &Context) -> Result<Observations> {
+        let files = self.to_read(self.options_for(model, context), need);
+        let observations = match self.typed(&files.options)? {
+            Some(table) => Observations::for_model(vec![table], &files.selection, model),
+            None => files.for_model(model),
+        };
+        Ok(noted(observations?, context))
     }
 
     pub fn is_piped(&self) -> bool {
@@ -136,8 +174,12 @@ impl DataArgs {
         options
             .expected_names
             .extend(family.iter().flat_map(|spec| [spec.observed(), spec.given()].concat()));
-        let tables = self.tables(options)?;
-        Ok(noted(Observations::for_fit(tables, &self.selection(), family)?, context))
+        let files = self.to_read(options, Need::FIT);
+        let observations = match self.typed(&files.options)? {
+            Some(table) => Observations::for_fit(vec![table], &files.selection, family),
+            None => files.for_fit(family),
+        };
+        Ok(noted(observations?, context))
     }
 
     fn read_options(&self, context: &Context) -> ReadOptions {
@@ -149,15 +191,29 @@ impl DataArgs {
             .chain(&self.reserved)
             .cloned()
             .collect();
-        ReadOptions { expected_names, ..self.read.options(context) }
+        ReadOptions {
+            expected_names,
+            memory: self.memory.unwrap_or_default(),
+            ..self.read.options(context)
+        }
     }
 
-    fn tables(&self, options: ReadOptions) -> markovite_io::Result<Vec<Table>> {
-        let Some(text) = &self.symbols else {
-            return self.files.iter().map(|path| Table::open(path, &options)).collect();
-        };
-        let options = ReadOptions { format: Some(Format::Symbols), encoding: None, ..options };
-        Ok(vec![Table::read(Source::new("--symbols", Vec::from(&**text))?, &options)?])
+    fn to_read(&self, options: ReadOptions, Need { answer_bytes, obstacle }: Need) -> Files {
+        Files {
+            paths: self.files.clone(),
+            options,
+            selection: self.selection(),
+            answer_bytes,
+            obstacle,
+        }
+    }
+
+    /// The table that --symbols gives.
+    fn typed(&self, options: &ReadOptions) -> markovite_io::Result<Option<Table>> {
+        let Some(text) = &self.symbols else { return Ok(None) };
+        let options =
+            ReadOptions { format: Some(Format::Symbols), encoding: None, ..options.clone() };
+        Table::read(Source::new("--symbols", Vec::from(&**text))?, &options).map(Some)
     }
 
     fn selection(&self) -> Selection {

@@ -11,6 +11,7 @@ mod keeping;
 mod live;
 mod planning;
 mod report;
+mod stored;
 mod summary;
 
 use std::ffi::OsString;

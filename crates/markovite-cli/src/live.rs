@@ -9,6 +9,7 @@ use markovite::{Data, Dynamics, Filter, FilterState, FixedLag, Hmm, OnlineViterb
 use markovite_io::{Csv, Error, Feed, HeldRows, Observations, Place, Sink};
 use serde_json::{Value, json};
 
+use crate::commands::decode;
 use crate::context::{Context, Number, write_json};
 use crate::failure::{Failure, GAVE_UP, INPUT, Result};
 use crate::input::{Query, QueryArgs, noted};
@@ -88,12 +89,11 @@ impl<'a> Session<'a> {
     }
 
     /// The input as a whole, with nothing written yet.
-    fn into_whole(mut self, model: &Hmm) -> Result<Unanswered> {
+    fn into_whole(mut self, model: &Hmm, obstacle: Option<&'static str>) -> Result<Unanswered> {
+        self.feed.iter_mut().for_each(|feed| feed.obstacle = obstacle);
         let observations = self.read()?.ok_or_else(|| Failure::new(INPUT, "there is no data"))?;
-        Ok(Some((
-            Query { model: model.clone(), observations, engine: self.context.engine },
-            self.sink,
-        )))
+        let engine = observations.engine(self.context.engine);
+        Ok(Some((Query { model: model.clone(), observations, engine }, self.sink)))
     }
 }
 
@@ -108,7 +108,7 @@ pub fn filter(args: &QueryArgs, state: Option<&Path>, context: &Context) -> Resu
     }
     let mut session = Session::open(args, model, model.state_names().into(), context)?;
     if state.is_none() && !session.feed.as_ref().is_some_and(Feed::is_live) {
-        return session.into_whole(model);
+        return session.into_whole(model, None);
     }
     let (states, mut filters) = (model.states(), HashMap::new());
     let (mut by_step, mut by_row) = (Vec::new(), Vec::new());
@@ -165,7 +165,7 @@ pub fn smooth(args: &QueryArgs, lag: usize, context: &Context) -> Result<Unanswe
     let model = &Arc::new(markovite_io::load(&args.model)?);
     let mut session = Session::open(args, model, model.state_names().into(), context)?;
     if !session.is_one_live_sequence() {
-        return session.into_whole(model);
+        return session.into_whole(model, Some("--lag"));
     }
     let (mut smoother, mut table) =
         (FixedLag::using(model.clone(), lag, context.engine)?, Vec::new());
@@ -189,7 +189,7 @@ pub fn decode(args: &QueryArgs, hold: Option<usize>, context: &Context) -> Resul
     let added = on_arcs.then_some("from").into_iter().chain(["state"]).map(String::from).collect();
     let mut session = Session::open(args, model, added, context)?;
     if !session.is_one_live_sequence() {
-        return session.into_whole(model);
+        return session.into_whole(model, decode::model_obstacle(model));
     }
     // An arc's row also names the state before it, which for the first depends on its observation.
     let (cells, mut first_row, mut last) = (Csv::prepare(&model.state_names()), Vec::new(), None);

@@ -4,6 +4,8 @@ mod answers;
 mod common;
 #[path = "queries/further.rs"]
 mod further;
+#[path = "queries/large.rs"]
+mod large;
 #[path = "queries/live.rs"]
 mod live;
 

@@ -4,6 +4,7 @@
 //! - [`Table`] gives any data file as named columns of numbers or text.
 //! - [`Observations`] draws a model's data from tables, and places the core's errors in them.
 //! - [`Feed`] and [`HeldRows`] do that for a pipe, as its rows arrive.
+//! - [`Files`] does it within a limit on [`Memory`], and [`StoredAnswer`] holds large answers.
 //! - [`Sink`] and [`Csv`] write tables in which text stays text.
 
 mod atomic;
@@ -11,6 +12,7 @@ mod buffer;
 mod error;
 mod family;
 mod formats;
+mod large;
 mod model_file;
 mod observations;
 mod output;
@@ -23,10 +25,11 @@ pub use buffer::Buffer;
 pub use error::{Error, Place, Result};
 pub use family::suggest_family;
 pub use formats::{Format, ReadOptions};
+pub use large::{Memory, Question, StoredAnswer};
 pub use markovite::names;
 pub use model_file::form::{form_from_json, form_to_json};
 pub use model_file::{FORMAT, from_json, load, save, schema, to_json};
-pub use observations::{Feed, Gap, Labelling, Observations, Selection, symbols_of};
-pub use output::{Csv, HeldRows, Segment, Sink, segments, write_segments, write_steps};
-pub use source::{MAX_INPUT_BYTES, Source};
+pub use observations::{Feed, Files, Gap, Labelling, Observations, Selection, symbols_of};
+pub use output::{Batch, Csv, HeldRows, Segment, Sink, segments, write_segments, write_steps};
+pub use source::Source;
 pub use table::{Decimal, Delimiter, Labels, MAX_COLUMNS, Table};

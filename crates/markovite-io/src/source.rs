@@ -1,16 +1,13 @@
 //! From a path to its bytes: unpacked, and for text, in UTF-8 with plain line ends.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, BufRead, Read};
 use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8};
 
 use crate::names::quoted;
-use crate::{Buffer, Error, Place, Result};
-
-/// The most bytes that one input may have, once unpacked.
-pub const MAX_INPUT_BYTES: u64 = 8 << 30;
+use crate::{Buffer, Error, Memory, Place, Result};
 
 const ENCODING_HINT: &str = "name the file's encoding with --encoding, such as \
      --encoding windows-1252 or --encoding utf-16le";
@@ -26,29 +23,33 @@ impl Source {
     /// Reads a file, or standard input if `path` is `-`, and unpacks gzip, bgzip and zstd.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        if path == Path::new("-") {
-            let name = "standard input";
-            return Self::new(name, read_to_end(name, io::stdin().lock(), 0)?);
-        }
-        let name = path.display().to_string();
-        let bytes = read_file(&name, path)?;
+        let (is_piped, room) = (path == Path::new("-"), most_bytes());
+        let name = if is_piped { "standard input".into() } else { path.display().to_string() };
+        let bytes = match is_piped {
+            true => read_up_to(&name, io::stdin().lock(), 0, room)?,
+            false => read_file(&name, path, room)?.ok_or_else(|| too_large(&name))?,
+        };
         Self::new(&name, bytes)
     }
 
     /// Bytes that are in memory already; messages call them `name`.
     pub fn new(name: &str, bytes: impl Into<Buffer<u8>>) -> Result<Self> {
-        let bytes = bytes.into();
-        let bytes = match &bytes[..] {
-            packed @ [0x1f, 0x8b, ..] => {
-                read_to_end(name, flate2::bufread::MultiGzDecoder::new(packed), 4 * packed.len())?
-            }
-            packed @ ([0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50, 0x2a, 0x4d, 0x18, ..]) => {
-                let decoder = zstd::Decoder::with_buffer(packed).map_err(|e| Error::io(name, e))?;
-                read_to_end(name, decoder, 4 * packed.len())?
-            }
-            _ => bytes,
-        };
-        Ok(Self { name: name.to_owned(), bytes })
+        Self::within(name, bytes.into(), most_bytes())?.map_err(|_| too_large(name))
+    }
+
+    /// Likewise, but it gives `bytes` back if they are more than `room`, packed or unpacked.
+    pub(crate) fn within(
+        name: &str,
+        bytes: Buffer<u8>,
+        room: usize,
+    ) -> Result<std::result::Result<Self, Buffer<u8>>> {
+        let plain = (bytes.len() <= room && Packing::of(&bytes).is_some())
+            .then(|| read_up_to(name, unpacked(name, &bytes[..])?, 4 * bytes.len(), room))
+            .transpose()?;
+        Ok(match plain.as_ref().unwrap_or(&bytes).len() <= room {
+            true => Ok(Self { name: name.to_owned(), bytes: plain.unwrap_or(bytes) }),
+            false => Err(bytes),
+        })
     }
 
     /// The last extension but for those of compression, in lower case.
@@ -125,37 +126,83 @@ impl Source {
     }
 }
 
-pub(crate) fn too_large(name: &str) -> Error {
-    Place::file(name).error(format!("it is larger than the limit of {} GiB", MAX_INPUT_BYTES >> 30))
+/// The most bytes that an input may have if it must be held whole.
+pub(crate) fn most_bytes() -> usize {
+    Memory::default().bytes() / 2
 }
 
-fn read_file(name: &str, path: &Path) -> Result<Buffer<u8>> {
+pub(crate) fn too_large(name: &str) -> Error {
+    Place::file(name).error(format!("it is too large to hold in {} of memory", Memory::default()))
+}
+
+enum Packing {
+    Gzip,
+    Zstd,
+}
+
+impl Packing {
+    fn of(head: &[u8]) -> Option<Self> {
+        match head {
+            [0x1f, 0x8b, ..] => Some(Self::Gzip),
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50, 0x2a, 0x4d, 0x18, ..] => Some(Self::Zstd),
+            _ => None,
+        }
+    }
+}
+
+pub(crate) fn unpacked<'a>(
+    name: &str,
+    mut reader: impl BufRead + 'a,
+) -> Result<Box<dyn Read + 'a>> {
+    let refused = |error| Error::io(name, error);
+    Ok(match Packing::of(reader.fill_buf().map_err(refused)?) {
+        Some(Packing::Gzip) => Box::new(flate2::bufread::MultiGzDecoder::new(reader)),
+        Some(Packing::Zstd) => Box::new(zstd::Decoder::with_buffer(reader).map_err(refused)?),
+        None => Box::new(reader),
+    })
+}
+
+/// The file's bytes, unless it is known to have more than `room`.
+pub(crate) fn read_file(name: &str, path: &Path, room: usize) -> Result<Option<Buffer<u8>>> {
     // From here on, copying a file would take a good part of the time that parsing it does.
     const LARGE_FILE: usize = 16 << 20;
     let refused = |error| Error::io(name, error);
     let file = File::open(path).map_err(refused)?;
     let metadata = file.metadata().map_err(refused)?;
-    if metadata.len() > MAX_INPUT_BYTES {
-        return Err(too_large(name));
-    }
     let size = metadata.len() as usize;
+    if size > room {
+        return Ok(None);
+    }
     let mapped = (metadata.is_file() && size >= LARGE_FILE).then(|| Buffer::map(&file).ok());
-    mapped.flatten().map_or_else(|| read_to_end(name, file, size), Ok)
+    mapped.flatten().map_or_else(|| read_up_to(name, file, size, room), Ok).map(Some)
 }
 
-fn read_to_end(name: &str, mut reader: impl Read, expected: usize) -> Result<Buffer<u8>> {
-    let room = |size: usize| Buffer::zeroed((size as u64).min(MAX_INPUT_BYTES + 1) as usize);
+/// Reads to the end, or else one byte more than `most`.
+pub(crate) fn read_up_to(
+    name: &str,
+    mut reader: impl Read,
+    expected: usize,
+    most: usize,
+) -> Result<Buffer<u8>> {
+    let room = |size: usize| Buffer::zeroed(size.min(most + 1));
     let (mut bytes, mut filled) = (room(expected + 4096)?, 0);
     loop {
-        if filled as u64 > MAX_INPUT_BYTES {
-            return Err(too_large(name));
+        filled += read_into(name, &mut reader, &mut bytes[filled..])?;
+        if filled < bytes.len() || filled > most {
+            bytes.truncate(filled);
+            return Ok(bytes);
         }
-        if filled == bytes.len() {
-            let mut larger = room(filled.saturating_mul(4))?;
-            larger[..filled].copy_from_slice(&bytes);
-            bytes = larger;
-        }
-        match reader.read(&mut bytes[filled..]) {
+        let mut larger = room(filled.saturating_mul(4))?;
+        larger[..filled].copy_from_slice(&bytes);
+        bytes = larger;
+    }
+}
+
+/// Fills `out`, unless the input ends first, and returns the number of bytes.
+pub(crate) fn read_into(name: &str, mut reader: impl Read, out: &mut [u8]) -> Result<usize> {
+    let mut filled = 0;
+    while filled < out.len() {
+        match reader.read(&mut out[filled..]) {
             Ok(0) => break,
             Ok(count) => filled += count,
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
@@ -166,6 +213,5 @@ fn read_to_end(name: &str, mut reader: impl Read, expected: usize) -> Result<Buf
             }
         }
     }
-    bytes.truncate(filled);
-    Ok(bytes)
+    Ok(filled)
 }

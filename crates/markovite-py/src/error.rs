@@ -35,11 +35,15 @@ impl<T> OrRaise<T> for markovite::Result<T> {
 
 impl<T> OrRaise<T> for markovite_io::Result<T> {
     fn or_raise(self) -> PyResult<T> {
-        self.map_err(|error| match &error {
-            markovite_io::Error::Io { source, .. } => {
-                std::io::Error::new(source.kind(), error.to_string()).into()
-            }
-            markovite_io::Error::Invalid { .. } => PyValueError::new_err(error.to_string()),
-        })
+        self.map_err(file_exception)
+    }
+}
+
+pub fn file_exception(error: markovite_io::Error) -> PyErr {
+    match &error {
+        markovite_io::Error::Io { source, .. } => {
+            std::io::Error::new(source.kind(), error.to_string()).into()
+        }
+        markovite_io::Error::Invalid { .. } => PyValueError::new_err(error.to_string()),
     }
 }

@@ -12,6 +12,7 @@ mod estimator;
 mod family;
 mod files;
 mod fit;
+mod large;
 mod law;
 mod limits;
 mod mdp;
@@ -49,6 +50,7 @@ mod _native {
             choose_columns, choose_family, find_name, from_json, load, run_command, unknown_name,
         },
         fit::probe_file,
+        large::{DataFiles, answer_to_file, memory_bytes},
         law::register_law,
         mdp::{DecisionProcess, follow_plan, load_process, simulate_process, solve_process},
         model::Model,

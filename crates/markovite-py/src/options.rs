@@ -12,6 +12,7 @@ use crate::arrays::{Array, Floats, owning};
 use crate::cluster::Cluster;
 use crate::emission::{self, Emission};
 use crate::error::{OrRaise, invalid};
+use crate::large::DataFiles;
 use crate::model::Model;
 use crate::{Object, fit, observations, query};
 
@@ -161,8 +162,15 @@ pub fn fit_model<'py>(
     request: Request<'py>,
 ) -> PyResult<(Model, Bound<'py, PyDict>)> {
     let py = values.py();
-    let array = Array::numbers("data", values)?;
-    let mut data = observations::data("data", &array, lengths)?;
+    let files = values.cast::<DataFiles>().ok().map(Bound::get);
+    let array;
+    let mut data = match files {
+        Some(files) => files.0.data().or_raise()?,
+        None => {
+            array = Array::numbers("data", values)?;
+            observations::data("data", &array, lengths)?
+        }
+    };
     // Only an hmmlearn estimator gives a word for its family, and it refuses NaN among numbers.
     if request.kind.extract::<String>().is_ok_and(|word| word != "categorical") {
         data = data.complete();
@@ -170,7 +178,12 @@ pub fn fit_model<'py>(
     if let Some(chain) = &request.chain {
         data = chain.attach(data)?;
     }
-    let fitted = fit::run_with(py, &data, &request.options()?, request.extras())?;
+    let mut options = request.options()?;
+    if let Some(DataFiles(files)) = files {
+        options.engine = files.engine(options.engine);
+        files.check_room(*options.states.end()).or_raise()?;
+    }
+    let fitted = fit::run_with(py, &data, &options, request.extras())?;
     reported(py, fitted.or_raise()?)
 }
 

@@ -33,14 +33,25 @@ pub fn answer<'py>(
     inference: Inference<'_>,
     data: &Data<'_>,
 ) -> PyResult<Bound<'py, PyAny>> {
+    answer_with(py, question, inference, data, &crate::error::exception)
+}
+
+/// The same, with the exception that `raise` makes of any error.
+pub fn answer_with<'py>(
+    py: Python<'py>,
+    question: &str,
+    inference: Inference<'_>,
+    data: &Data<'_>,
+    raise: &dyn Fn(markovite::Error) -> PyErr,
+) -> PyResult<Bound<'py, PyAny>> {
     let (rows, states) = (data.rows(), inference.states());
     let cells = rows * states;
     let (array, log) = match question {
         "score" => {
-            return released(py, cells, || inference.score()).or_raise()?.into_bound_py_any(py);
+            return released(py, cells, || inference.score()).map_err(raise)?.into_bound_py_any(py);
         }
         "score_each" => {
-            let scores = released(py, cells, || inference.score_each()).or_raise()?;
+            let scores = released(py, cells, || inference.score_each()).map_err(raise)?;
             return owning(py, &[scores.len()], scores);
         }
         "statistics" => {
@@ -48,7 +59,7 @@ pub fn answer<'py>(
             return crate::shard::statistics_out(py, statistics);
         }
         "moves" => {
-            let counts = released(py, cells, || inference.statistics()).or_raise()?;
+            let counts = released(py, cells, || inference.statistics()).map_err(raise)?;
             (owning(py, &[counts.transitions.len()], counts.transitions)?, counts.log_likelihood)
         }
         "viterbi" | "map" => filled(py, &[rows], |path: &mut [isize]| {
@@ -58,12 +69,12 @@ pub fn answer<'py>(
             } else {
                 Inference::decode_into
             };
-            released(py, cells, || write(&inference, path)).or_raise()
+            released(py, cells, || write(&inference, path)).map_err(raise)
         })?,
         "smooth" | "filter" => filled(py, &[rows, states], |table: &mut [f64]| {
             let write =
                 if question == "smooth" { Inference::smooth_into } else { Inference::filter_into };
-            released(py, cells, || write(&inference, table)).or_raise()
+            released(py, cells, || write(&inference, table)).map_err(raise)
         })?,
         _ => return Err(invalid("question", format!("there is no {question:?}"))),
     };

@@ -2,15 +2,16 @@
 
 use std::num::NonZero;
 
+use markovite::{Dynamics, Hmm};
 use markovite_io::{Buffer, Csv, Segment, segments, write_segments, write_steps};
 use serde::Serialize;
 
 use super::paths;
 use crate::context::{Context, Number, write_json};
 use crate::failure::Result;
-use crate::input::QueryArgs;
+use crate::input::{Need, QueryArgs};
 use crate::judge::JudgeArgs;
-use crate::live;
+use crate::{live, stored};
 
 /// The likeliest path of states (Viterbi)
 #[derive(clap::Args)]
@@ -67,15 +68,45 @@ struct Run {
     state: usize,
 }
 
+/// Why decoding with `model` needs all of the data in memory, if it does.
+pub fn model_obstacle(model: &Hmm) -> Option<&'static str> {
+    (model.form().dynamics == Dynamics::Arcs).then_some("decoding with emissions on arcs")
+}
+
+impl Args {
+    fn need(&self, model: &Hmm) -> Need {
+        let obstacles = [
+            (self.likeliest, "--likeliest"),
+            (self.min_run.is_some(), "--min-run"),
+            (self.best.is_some(), "--best"),
+            (self.draws.is_some(), "--draws"),
+        ];
+        let paths = self.best.or(self.draws).map_or(1, NonZero::get);
+        // At worst, each step is a segment.
+        let segment = if self.segments { size_of::<Segment>() } else { 0 };
+        Need {
+            answer_bytes: paths.min(1 << 20) * 8 + segment,
+            obstacle: obstacles
+                .into_iter()
+                .find(|pair| pair.0)
+                .map(|pair| pair.1)
+                .or(model_obstacle(model)),
+        }
+    }
+}
+
 pub fn run(args: &Args, context: &Context) -> Result<()> {
     let is_plain =
         !(args.likeliest || args.segments || context.json) && args.judge.labels.is_none();
     let is_one_path = args.min_run.or(args.best).or(args.draws).is_none();
     let whole = match is_plain && is_one_path && args.query.data.is_piped() {
         true => live::decode(&args.query, args.hold, context)?,
-        false => Some(args.query.open(context)?),
+        false => Some(args.query.open_for(context, |model| args.need(model))?),
     };
     let Some((query, mut sink)) = whole else { return Ok(()) };
+    if query.observations.is_stored() {
+        return stored::decode(&query, sink, (args.segments, &args.judge), context);
+    }
     if let Some(count) = args.best {
         return paths::best(&query, sink, count.get(), context);
     }

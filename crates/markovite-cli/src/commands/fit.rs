@@ -16,7 +16,7 @@ use crate::chain::ChainArgs;
 use crate::context::{Context, Number, open_output, write_json};
 use crate::emission::EmissionArgs;
 use crate::failure::{Failure, INTERRUPTED, Result, USAGE};
-use crate::input::DataArgs;
+use crate::input::{DataArgs, Need};
 use crate::keeping::{CheckpointArgs, Interrupt};
 use crate::summary::counted;
 
@@ -117,6 +117,8 @@ pub fn run(mut args: Args, context: &Context) -> Result<()> {
         None => args.begin(context)?,
     };
     args.set_method(&mut options, context);
+    options.engine = observations.engine(options.engine);
+    observations.check_room(*options.states.end())?;
     let known = args.chain.apply(&mut options, args.states.is_some(), &observations, context)?;
     let mut meter = Meter::new(context);
     let (data, interrupt) = (known.attach(observations.data()?)?, Interrupt::catch()?);
@@ -169,7 +171,7 @@ impl Args {
                 format!("--{option} does not agree with the model that the fit starts from");
             return Err(Failure::new(USAGE, message));
         }
-        let observations = self.data.for_model(&model, context)?;
+        let observations = self.data.for_job(&model, Need::FIT, context)?;
         let renamed = !self.data.columns.is_empty() && observations.has_column_names();
         let model = if renamed {
             {

@@ -2,7 +2,7 @@
 
 mod classify;
 mod completions;
-mod decode;
+pub mod decode;
 mod execute;
 mod fit;
 mod forecast;

@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use markovite::Inference;
-use markovite_io::{Buffer, write_steps};
+use markovite::{Hmm, Inference};
+use markovite_io::{Buffer, Question, write_steps};
 use serde::Serialize;
 
 use crate::context::{Context, Number, write_json};
 use crate::failure::Result;
-use crate::input::QueryArgs;
-use crate::live;
+use crate::input::{Need, QueryArgs};
+use crate::{live, stored};
 
 /// The probability of each state at each step, given the whole sequence
 #[derive(clap::Args)]
@@ -45,9 +45,9 @@ struct Probabilities<'a> {
 pub fn smooth(args: &SmoothArgs, context: &Context) -> Result<()> {
     let whole = match args.lag.filter(|_| args.query.data.is_piped() && !context.json) {
         Some(lag) => live::smooth(&args.query, lag, context)?,
-        None => Some(args.query.open(context)?),
+        None => Some(args.query.open_for(context, |model| need(model, args.lag.map(|_| "--lag")))?),
     };
-    run(whole, context, |inference, table| match args.lag {
+    run(whole, Question::Smooth, context, |inference, table| match args.lag {
         Some(lag) => inference.smooth_with_lag_into(lag, table),
         None => inference.smooth_into(table),
     })
@@ -56,17 +56,25 @@ pub fn smooth(args: &SmoothArgs, context: &Context) -> Result<()> {
 pub fn filter(args: &FilterArgs, context: &Context) -> Result<()> {
     let whole = match args.state.is_some() || args.query.data.is_piped() && !context.json {
         true => live::filter(&args.query, args.state.as_deref(), context)?,
-        false => Some(args.query.open(context)?),
+        false => Some(args.query.open_for(context, |model| need(model, None))?),
     };
-    run(whole, context, |inference, table| inference.filter_into(table))
+    run(whole, Question::Filter, context, |inference, table| inference.filter_into(table))
+}
+
+fn need(model: &Hmm, obstacle: Option<&'static str>) -> Need {
+    Need { answer_bytes: 8 * model.states() + 16, obstacle }
 }
 
 fn run(
     whole: live::Unanswered,
+    question: Question,
     context: &Context,
     fill: impl FnOnce(Inference, &mut [f64]) -> markovite::Result<f64>,
 ) -> Result<()> {
     let Some((query, mut sink)) = whole else { return Ok(()) };
+    if query.observations.is_stored() {
+        return stored::probabilities(&query, sink, question, context);
+    }
     let (observations, states) = (&query.observations, query.model.state_names());
     let mut table = Buffer::zeroed(observations.steps() * states.len())?;
     let log_likelihood = Number(query.ask(|inference| fill(inference, &mut table))?);

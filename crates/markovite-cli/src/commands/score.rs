@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::context::{Context, Number, write_json};
 use crate::failure::Result;
-use crate::input::QueryArgs;
+use crate::input::{Need, QueryArgs};
 
 /// The log-likelihood of each sequence
 #[derive(clap::Args)]
@@ -35,7 +35,10 @@ struct Score<'a> {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
-    let (query, mut sink) = args.query.open(context)?;
+    let (query, mut sink) = args.query.open_for(context, |_| match args.path {
+        Some(_) => Need { answer_bytes: 16, obstacle: Some("--path") },
+        None => Need::default(),
+    })?;
     if let Some(path) = &args.path {
         return super::paths::score(&query, sink, path, context);
     }

@@ -1,8 +1,8 @@
 //! Telling the formats apart, and the options of their readers.
 
 mod conllu;
-mod fasta;
-mod npy;
+pub(crate) mod fasta;
+pub(crate) mod npy;
 mod parquet;
 mod symbols;
 pub(crate) mod tagged;
@@ -14,7 +14,7 @@ use markovite::Engine;
 
 use crate::table::columns::{Column, Columns, LineMap, Records};
 use crate::table::{Body, delimited};
-use crate::{Decimal, Delimiter, Place, Result, Source, Table};
+use crate::{Decimal, Delimiter, Memory, Place, Result, Source, Table};
 
 /// A kind of data file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -56,30 +56,36 @@ pub struct ReadOptions {
     pub expected_symbols: Vec<String>,
     /// The threads that do the reading.
     pub engine: Engine,
+    /// The most memory to use.
+    pub memory: Memory,
+}
+
+pub(crate) fn binary_format(bytes: &[u8]) -> Option<Format> {
+    if bytes.starts_with(parquet::MAGIC) && bytes.iter().take(4096).any(|&byte| byte == 0) {
+        return Some(Format::Parquet);
+    }
+    bytes.starts_with(npy::MAGIC).then_some(Format::Npy)
+}
+
+/// The format of text in which ASCII stands for itself.
+pub(crate) fn sniff(source: &Source, options: &ReadOptions) -> Result<Format> {
+    options.format.map_or_else(|| text_format(source, options), Ok)
+}
+
+/// The format of `source`, which is then in UTF-8 if it is text.
+pub(crate) fn detect(source: &mut Source, options: &ReadOptions) -> Result<Format> {
+    if let [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] = &source.bytes[..] {
+        let cause = "this is a workbook or an archive; save the table as CSV, or unpack it";
+        return Err(Place::file(&source.name).error(cause));
+    }
+    match options.format.or(binary_format(&source.bytes)) {
+        Some(format @ (Format::Parquet | Format::Npy)) => Ok(format),
+        _ => source.decode(options.encoding.as_deref()).and_then(|()| sniff(source, options)),
+    }
 }
 
 pub(crate) fn read(mut source: Source, options: &ReadOptions) -> Result<Table> {
-    let binary = match &source.bytes[..] {
-        [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => {
-            let cause = "this is a workbook or an archive; save the table as CSV, or unpack it";
-            return Err(Place::file(&source.name).error(cause));
-        }
-        bytes
-            if bytes.starts_with(parquet::MAGIC)
-                && bytes.iter().take(4096).any(|&byte| byte == 0) =>
-        {
-            Some(Format::Parquet)
-        }
-        bytes if bytes.starts_with(npy::MAGIC) => Some(Format::Npy),
-        _ => None,
-    };
-    let format = match options.format.or(binary) {
-        Some(format @ (Format::Parquet | Format::Npy)) => format,
-        known => {
-            source.decode(options.encoding.as_deref())?;
-            known.map_or_else(|| text_format(&source, options), Ok)?
-        }
-    };
+    let format = detect(&mut source, options)?;
     let mut table = match format {
         Format::Csv => delimited::read(source, options),
         Format::Fasta => fasta::read(source, options),

@@ -2,9 +2,9 @@
 
 use crate::table::columns::{Column, Columns, Records};
 use crate::table::{Body, MAX_COLUMNS};
-use crate::{Place, ReadOptions, Result, Source, Table};
+use crate::{Format, Place, ReadOptions, Result, Source, Table};
 
-pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
+pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
 
 struct Array<'a> {
     /// Such as `<f8`.
@@ -35,10 +35,67 @@ fn parse(file: &[u8]) -> Option<Array<'_>> {
     })
 }
 
+/// The size of each of a file's values.
+pub(crate) fn element_bytes(file: &[u8]) -> usize {
+    parse(file).and_then(|array| array.kind.get(2..)?.parse().ok()).unwrap_or(1).max(1)
+}
+
+/// The rows that are still to be read, in an array that has them one after another.
+pub(crate) struct Rows {
+    kind: String,
+    width: usize,
+    row_bytes: usize,
+    left: usize,
+}
+
+impl Rows {
+    /// Those of the file that begins with `head`, and the length of its header.
+    pub fn of(head: &[u8]) -> Option<(Self, usize)> {
+        let Array { kind, fortran_order, shape, bytes } = parse(head)?;
+        let (left, width) = match shape[..] {
+            [steps] | [steps, 1] => (steps, 1),
+            [steps, width @ (1..)] if !fortran_order => (steps, width),
+            _ => return None,
+        };
+        let row_bytes = width.checked_mul(element_bytes(head))?;
+        Some((Self { kind: kind.into(), width, row_bytes, left }, head.len() - bytes.len()))
+    }
+
+    pub fn left(&self) -> usize {
+        self.left
+    }
+
+    pub fn bytes(&self, rows: usize) -> usize {
+        rows * self.row_bytes
+    }
+
+    /// How many to read from so many bytes, which may be the `last`.
+    pub fn within(&self, bytes: usize, last: bool) -> Option<usize> {
+        // A value takes several words once it is read, however small it is in the file.
+        let most = (bytes / self.row_bytes.max(4 * self.width)).min(self.left);
+        if last { Some(self.left) } else { Some(most).filter(|&rows| rows > 0) }
+    }
+
+    pub fn read(&mut self, source: &Source, rows: usize, options: &ReadOptions) -> Result<Table> {
+        self.left -= rows;
+        let (shape, bytes) = (vec![rows, self.width], &source.bytes[..]);
+        let mut table = table(
+            source,
+            Some(Array { kind: &self.kind, fortran_order: false, shape, bytes }),
+            options,
+        )?;
+        table.format = Format::Npy;
+        Ok(table)
+    }
+}
+
 pub(super) fn read(source: &Source, options: &ReadOptions) -> Result<Table> {
+    table(source, parse(&source.bytes), options)
+}
+
+fn table(source: &Source, array: Option<Array>, options: &ReadOptions) -> Result<Table> {
     let refuse = |cause: String| Place::file(&source.name).error(cause);
-    let array =
-        parse(&source.bytes).ok_or_else(|| refuse("this is not a whole .npy file".into()))?;
+    let array = array.ok_or_else(|| refuse("this is not a whole .npy file".into()))?;
     let (sequences, steps, width) = match array.shape[..] {
         [steps] => (1, steps, 1),
         [steps, width] => (1, steps, width),

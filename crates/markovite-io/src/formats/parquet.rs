@@ -18,7 +18,7 @@ use crate::names::listed;
 use crate::table::columns::{Clock, Column, Columns};
 use crate::table::labels::LabelsBuilder;
 use crate::table::{Body, MAX_COLUMNS};
-use crate::{Buffer, MAX_INPUT_BYTES, Place, ReadOptions, Result, Source, Table, parallel};
+use crate::{Buffer, Place, ReadOptions, Result, Source, Table, parallel};
 
 pub(super) const MAGIC: &[u8] = b"PAR1";
 
@@ -39,10 +39,12 @@ pub(super) fn read(Source { name, bytes }: Source, options: &ReadOptions) -> Res
         .map_err(damaged)?;
     let metadata = file.metadata().file_metadata();
     let (fields, rows) = (metadata.schema_descr().columns(), metadata.num_rows() as usize);
-    if fields.len() > MAX_COLUMNS || rows.saturating_mul(8 * fields.len()) as u64 > MAX_INPUT_BYTES
+    if fields.len() > MAX_COLUMNS
+        || rows.saturating_mul(8 * fields.len()) > options.memory.bytes() / 4
     {
-        let (width, most) = (fields.len(), MAX_INPUT_BYTES >> 30);
-        let limits = format!("the limit of {MAX_COLUMNS} columns and {most} GiB");
+        let (width, most) = (fields.len(), options.memory.bytes() >> 22);
+        let limits =
+            format!("the limit of {MAX_COLUMNS} columns and {most} MiB, a quarter of --memory");
         return Err(refuse(format!("{rows} rows of {width} columns are past {limits}")));
     }
     let read = parallel::try_map(options.engine, fields.iter().enumerate(), |(index, field)| {

@@ -9,9 +9,10 @@ use std::time::{Duration, Instant};
 
 use markovite::{Covariates, Hmm};
 
-use super::{Input, Observations, Selection};
+use super::roles::Purpose;
+use super::{Files, Input, Observations, Selection};
 use crate::table::delimited::Shape;
-use crate::{Error, Format, MAX_INPUT_BYTES, Place, ReadOptions, Result, Source, Table};
+use crate::{Error, Format, Place, ReadOptions, Result, Source, Table};
 
 const READ_BYTES: usize = 256 << 10;
 /// Lines that have piled up are taken together, up to about this much.
@@ -125,6 +126,17 @@ impl Pipe {
     }
 }
 
+impl Read for Pipe {
+    fn read(&mut self, out: &mut [u8]) -> std::io::Result<usize> {
+        if self.pending.is_empty() && !self.ended {
+            self.wait(Duration::MAX).map_err(std::io::Error::other)?;
+        }
+        let count = (&self.pending[..]).read(out)?;
+        self.pending.drain(..count);
+        Ok(count)
+    }
+}
+
 /// Observations from a pipe, in batches. Only delimited text comes in more than one.
 pub struct Feed<'a> {
     pipe: Pipe,
@@ -137,6 +149,8 @@ pub struct Feed<'a> {
     head: Option<(Observations, usize)>,
     /// The lines before the latest batch, and before the next.
     lines: [usize; 2],
+    /// What needs an input that comes as one batch to be in memory, if anything does.
+    pub obstacle: Option<&'static str>,
 }
 
 impl<'a> Feed<'a> {
@@ -148,8 +162,16 @@ impl<'a> Feed<'a> {
         model: &'a Hmm,
     ) -> Result<Self> {
         let pipe = Pipe::new(name, reader)?;
-        let mut feed =
-            Self { pipe, model, options, selection, shape: None, head: None, lines: [0; 2] };
+        let mut feed = Self {
+            pipe,
+            model,
+            options,
+            selection,
+            shape: None,
+            head: None,
+            lines: [0; 2],
+            obstacle: Some("this option, on a pipe,"),
+        };
         feed.head = feed.read_head()?;
         feed.shape = feed.head.as_ref().and_then(|(head, _)| Shape::of(&head.inputs[0].table));
         Ok(feed)
@@ -267,17 +289,14 @@ impl<'a> Feed<'a> {
         if std::mem::replace(&mut self.lines[1], 1) > 0 {
             return Ok(None);
         }
-        let pipe = &mut self.pipe;
-        while !pipe.ended && pipe.wait(Duration::MAX)? {
-            if pipe.pending.len() as u64 > MAX_INPUT_BYTES {
-                return Err(crate::source::too_large(&pipe.name));
-            }
-        }
-        let table = Table::read(
-            Source::new(&pipe.name, std::mem::take(&mut pipe.pending))?,
-            &self.options,
-        )?;
-        Observations::for_model(vec![table], &self.selection, self.model).map(Some)
+        let files = Files {
+            paths: vec!["-".into()],
+            options: self.options.clone(),
+            selection: self.selection.clone(),
+            answer_bytes: 8 * self.model.states() + 16,
+            obstacle: self.obstacle,
+        };
+        files.read(Purpose::Model(self.model), &mut self.pipe).map(Some)
     }
 
     fn advance(&mut self, bytes: usize) {

@@ -20,15 +20,6 @@ pub struct Labelling {
     pub stranger: Option<crate::Error>,
 }
 
-impl Labelling {
-    /// The share of the labelled steps at which `path` has the label, if any are labelled.
-    pub fn accuracy(&self, path: &[usize]) -> Option<f64> {
-        let labelled = || self.labels.iter().zip(path).filter(|pair| *pair.0 != UNLABELLED);
-        let right = labelled().filter(|(label, state)| **label as usize == **state).count();
-        labelled().next().map(|_| right as f64 / labelled().count() as f64)
-    }
-}
-
 fn is_unknown(table: &Table, text: &str) -> bool {
     text == "_" || table.tagged.is_none() && text == "?" || symbols::means_missing(table, text)
 }
@@ -62,6 +53,7 @@ impl Observations {
     /// Reads `column` as these `states`, or else as those that it holds, in order. States that are
     /// only numbered may also be given by their numbers.
     pub fn labelling(&self, column: &str, states: Option<&[String]>) -> Result<Labelling> {
+        self.held_for("a column of labels")?;
         let mut columns: Vec<(&Table, usize, Labels)> = Vec::new();
         for Input { table, .. } in &self.inputs {
             let at = table.column(column)?;
@@ -102,6 +94,7 @@ impl Observations {
 
     /// Each sequence's weight, which each of its rows must have in `column`.
     pub fn weights(&self, column: &str) -> Result<Vec<f64>> {
+        self.held_for("a column of weights")?;
         let mut by_row = Vec::new();
         for Input { table, .. } in &self.inputs {
             by_row.extend_from_slice(&table.numbers(&[table.column(column)?])?);

@@ -5,10 +5,13 @@
 
 mod covariates;
 mod feed;
+mod files;
+mod gather;
 mod labels;
 mod profile;
 mod roles;
 mod sequences;
+pub(crate) mod stored;
 mod symbols;
 mod time;
 mod values;
@@ -18,6 +21,7 @@ use std::ops::Range;
 use markovite::{Data, EmissionSpec, FamilyKind, Hmm};
 
 pub use self::feed::Feed;
+pub use self::files::Files;
 pub use self::labels::Labelling;
 use self::roles::{Purpose, Roles};
 pub use self::symbols::of as symbols_of;
@@ -25,6 +29,9 @@ pub use self::time::Gap;
 use self::values::{Reading, Values};
 use crate::table::{locate, running_totals};
 use crate::{Error, Format, Place, Result, Table};
+
+/// How the note on a column without values begins.
+const EMPTY_COLUMN: &str = "every value of";
 
 /// Which columns to use. Whatever is left empty is worked out from the model and the data.
 #[derive(Debug, Clone, Default)]
@@ -56,10 +63,12 @@ pub struct Observations {
     /// The first row of each input, then the number of rows.
     pub(crate) input_starts: Vec<usize>,
     /// The first step of each sequence, then the number of steps.
-    sequence_starts: Vec<usize>,
+    pub(crate) sequence_starts: Vec<usize>,
     /// The row of each step, if they differ.
     rows: Option<Vec<usize>>,
     values: Values,
+    /// If this is set it has the values, and the inputs' tables have no rows.
+    pub(crate) stored: Option<stored::Stored>,
     reading: Reading,
     notes: Vec<String>,
 }
@@ -138,8 +147,17 @@ impl Observations {
         let inputs =
             tables.into_iter().zip(roles).map(|(table, roles)| Input { table, roles }).collect();
         let sequence_starts = running_totals(lengths);
-        Ok(Self { inputs, input_starts, sequence_starts, rows, values, reading, notes }
-            .with_empty_columns_noted())
+        Ok(Self {
+            inputs,
+            input_starts,
+            sequence_starts,
+            rows,
+            values,
+            stored: None,
+            reading,
+            notes,
+        }
+        .with_empty_columns_noted())
     }
 
     /// A column without any value is allowed, but is more often a slip in an export.
@@ -154,7 +172,7 @@ impl Observations {
         let empty =
             (0..names.len()).filter(|&at| lags.iter().all(|lag| lag.column != at) && is_empty(at));
         let notes: Vec<_> = empty
-            .map(|at| format!("every value of {} is missing", crate::names::quoted(&names[at])))
+            .map(|at| format!("{EMPTY_COLUMN} {} is missing", crate::names::quoted(&names[at])))
             .collect();
         self.notes.extend(notes);
         self
@@ -162,9 +180,10 @@ impl Observations {
 
     /// The sequences, as the core takes them.
     pub fn data(&self) -> Result<Data<'_>> {
-        let values = match &self.values {
-            Values::Floats(values) => markovite::Values::F64(values),
-            Values::Codes(codes) => markovite::Values::Codes(codes),
+        let values = match (&self.stored, &self.values) {
+            (Some(stored), _) => markovite::Values::Stored(&stored.values),
+            (_, Values::Floats(values)) => markovite::Values::F64(values),
+            (_, Values::Codes(codes)) => markovite::Values::Codes(codes),
         };
         let lengths: Vec<_> = self.sequences().map(|steps| steps.len()).collect();
         let data = Data::new(values, self.inputs[0].roles.modelled.len());
@@ -232,6 +251,9 @@ impl Observations {
 
     /// The core's complaint, with the file, line and column in place of its positions.
     pub fn explain(&self, error: markovite::Error) -> Error {
+        if let Some(Err(failure)) = self.stored.as_ref().map(|stored| stored.values.spill.check()) {
+            return failure;
+        }
         match error {
             markovite::Error::Observation { row: step, column, cause, .. } => {
                 self.place(step, Some(column)).error(cause)
@@ -249,6 +271,9 @@ impl Observations {
     }
 
     fn place(&self, step: usize, column: Option<usize>) -> Place {
+        if let Some(stored) = &self.stored {
+            return stored.place(step, column);
+        }
         let (input, row) = locate(&self.input_starts, self.row(step));
         let Input { table, roles } = &self.inputs[input];
         table.place(row, column.map(|column| roles.modelled[column]))
@@ -278,6 +303,24 @@ impl Observations {
 
     /// Columns that name the sequences: each has a heading, and a text for each sequence.
     pub fn sequence_names(&self) -> Result<Vec<(String, Vec<String>)>> {
+        let (mut columns, count, table) =
+            (self.keys()?, self.sequences().len(), &self.inputs[0].table);
+        // Gaps can cut what those columns call one sequence into several.
+        let same =
+            |at: usize| columns.iter().all(|(_, texts): &(_, Vec<_>)| texts[at] == texts[at - 1]);
+        if columns.is_empty() || table.main_column.is_none() && (1..count).any(same) {
+            let taken = columns.iter().any(|(name, _)| name == "sequence");
+            let numbers = (1..=count).map(|number| number.to_string()).collect();
+            columns.push((if taken { "stretch" } else { "sequence" }.to_owned(), numbers));
+        }
+        Ok(columns)
+    }
+
+    /// Those of them that the input has.
+    pub(crate) fn keys(&self) -> Result<Vec<(String, Vec<String>)>> {
+        if let Some(stored) = &self.stored {
+            return Ok(stored.keys.clone());
+        }
         let firsts: Vec<_> = self.sequences().map(|steps| steps.start).collect();
         let Input { table, roles } = &self.inputs[0];
         let mut columns = Vec::new();
@@ -293,14 +336,6 @@ impl Observations {
         if roles.by.is_empty() && table.main_column.is_some() {
             columns.push(("sequence".to_owned(), self.pick(&firsts, |_| Some(0))?));
         }
-        // Gaps can cut what those columns call one sequence into several.
-        let same =
-            |at: usize| columns.iter().all(|(_, texts): &(_, Vec<_>)| texts[at] == texts[at - 1]);
-        if columns.is_empty() || table.main_column.is_none() && (1..firsts.len()).any(same) {
-            let taken = columns.iter().any(|(name, _)| name == "sequence");
-            let numbers = (1..=firsts.len()).map(|number| number.to_string()).collect();
-            columns.push((if taken { "stretch" } else { "sequence" }.to_owned(), numbers));
-        }
         Ok(columns)
     }
 
@@ -310,6 +345,7 @@ impl Observations {
         steps: &[usize],
         column: impl Fn(&Roles) -> Option<usize>,
     ) -> Result<Vec<String>> {
+        self.held_for("this")?;
         let mut wanted: Vec<_> =
             steps.iter().map(|&step| locate(&self.input_starts, self.row(step))).zip(0..).collect();
         wanted.sort_unstable();

@@ -53,7 +53,7 @@ impl<'a> Alphabet<'a> {
         found.or_else(|| self.index.get(text.strip_prefix('\'')?)).copied()
     }
 
-    fn unknown(&self, text: &str) -> String {
+    pub fn unknown(&self, text: &str) -> String {
         let all = || format!("; it has {}", listed(self.names));
         let hint = did_you_mean(text, self.names).unwrap_or_else(all);
         format!("the model has no symbol {}{hint}", quoted(text))
@@ -85,13 +85,21 @@ pub(super) fn learn(tables: &[Table], texts: &[Text]) -> Vec<String> {
     let mut found = BTreeSet::new();
     for (table, text) in tables.iter().zip(texts) {
         match text {
-            Text::Letters(letters) => found.extend(letters_in(letters)),
+            Text::Letters(letters) => {
+                let mut counts = [0; 256];
+                count_letters(letters, &mut counts);
+                found.extend(letters_in(&counts));
+            }
             Text::Labels(labels) => {
                 let present = labels.names.iter().filter(|name| !means_missing(table, name));
                 found.extend(present.map(|name| canonical(name).into_owned()));
             }
         }
     }
+    in_order(found)
+}
+
+pub(super) fn in_order(found: BTreeSet<String>) -> Vec<String> {
     let mut symbols: Vec<_> = found.into_iter().collect();
     if symbols.iter().all(|symbol| plain(symbol).is_some()) {
         symbols.sort_by(|a, b| plain(a).unwrap_or(0.0).total_cmp(&plain(b).unwrap_or(0.0)));
@@ -99,12 +107,23 @@ pub(super) fn learn(tables: &[Table], texts: &[Text]) -> Vec<String> {
     symbols
 }
 
-fn letters_in(letters: &[u8]) -> impl Iterator<Item = String> {
-    let mut counts = [0usize; 256];
-    letters.iter().for_each(|&letter| counts[usize::from(letter)] += 1);
-    let count = move |letter: u8| counts[usize::from(letter)] + lower_case(&counts, letter);
+pub(super) fn count_letters(letters: &[u8], counts: &mut [usize; 256]) {
+    // With one table, each count would wait for the last of the same letter.
+    let (mut tables, (groups, rest)) = ([[0; 256]; 4], letters.as_chunks::<4>());
+    for group in groups {
+        tables.iter_mut().zip(group).for_each(|(table, &letter)| table[usize::from(letter)] += 1);
+    }
+    rest.iter().for_each(|&letter| counts[usize::from(letter)] += 1);
+    for table in tables {
+        counts.iter_mut().zip(table).for_each(|(count, more)| *count += more);
+    }
+}
+
+pub(super) fn letters_in(counts: &[usize; 256]) -> impl Iterator<Item = String> {
+    let count = move |letter: u8| counts[usize::from(letter)] + lower_case(counts, letter);
     let bases: usize = BASES.iter().chain(b"N-").map(|&base| count(base)).sum();
-    let unsure = if 10 * bases >= 9 * letters.len() { UNSURE_BASES } else { UNSURE_RESIDUES };
+    let unsure =
+        if 10 * bases >= 9 * counts.iter().sum::<usize>() { UNSURE_BASES } else { UNSURE_RESIDUES };
     let symbol = move |l: &u8| !l.is_ascii_lowercase() && count(*l) > 0 && !unsure.contains(l);
     (0..128).filter(symbol).map(|letter| char::from(letter).to_string())
 }
@@ -154,6 +173,24 @@ pub(super) fn encode(
     }
 }
 
+/// Letters are ASCII, so a model that is meant for them leaves this code free.
+pub(super) const UNKNOWN: u8 = MISSING_CODE - 1;
+
+/// The code of each letter.
+pub(super) fn letter_codes(alphabet: &Alphabet) -> [u8; 256] {
+    let find = |letter: u8| alphabet.find(&char::from(letter).to_string());
+    let is_base = |name: &String| matches!(name.as_bytes(), [b] if b"ACGTUN".contains(&b.to_ascii_uppercase()));
+    let unsure = if alphabet.names.iter().all(is_base) { UNSURE_BASES } else { UNSURE_RESIDUES };
+    std::array::from_fn(|letter| {
+        let (letter, upper) = (letter as u8, (letter as u8).to_ascii_uppercase());
+        match find(letter).or_else(|| find(upper)).or_else(|| find(letter.to_ascii_lowercase())) {
+            Some(index) => index as u8,
+            None if unsure.contains(&upper) => MISSING_CODE,
+            None => UNKNOWN,
+        }
+    })
+}
+
 fn encode_letters(
     table: &Table,
     letters: &[u8],
@@ -161,19 +198,7 @@ fn encode_letters(
     unknown: &(dyn Fn(usize, &str) -> crate::Error + Sync),
 ) -> Result<Values> {
     const PIECE: usize = 256 << 10;
-    // Letters are ASCII, so a model that is meant for them leaves this code free.
-    const UNKNOWN: u8 = MISSING_CODE - 1;
-    let find = |letter: u8| alphabet.find(&char::from(letter).to_string());
-    let is_base = |name: &String| matches!(name.as_bytes(), [b] if b"ACGTUN".contains(&b.to_ascii_uppercase()));
-    let unsure = if alphabet.names.iter().all(is_base) { UNSURE_BASES } else { UNSURE_RESIDUES };
-    let code_of: [u8; 256] = std::array::from_fn(|letter| {
-        let (letter, upper) = (letter as u8, (letter as u8).to_ascii_uppercase());
-        match find(letter).or_else(|| find(upper)).or_else(|| find(letter.to_ascii_lowercase())) {
-            Some(index) => index as u8,
-            None if unsure.contains(&upper) => MISSING_CODE,
-            None => UNKNOWN,
-        }
-    });
+    let code_of = letter_codes(alphabet);
     let mut codes = Buffer::zeroed(letters.len())?;
     let pieces = codes.chunks_mut(PIECE).zip(letters.chunks(PIECE)).enumerate();
     parallel::try_map(table.engine, pieces, |(piece, (codes, letters))| {

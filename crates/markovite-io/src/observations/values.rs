@@ -20,6 +20,8 @@ pub(super) struct Reading {
     pub family: FamilyKind,
     /// Why that family, if it was chosen from the data.
     pub reason: Option<&'static str>,
+    /// That choice, as it would be asked for.
+    pub chosen: Option<EmissionSpec>,
     /// For each column, the symbols that its values index, if it holds symbols.
     pub symbols: Vec<Option<Vec<String>>>,
 }
@@ -42,7 +44,7 @@ pub(super) fn read(
             table.error(format!("the model takes {width} of its columns, not {found}: {names}"))
         );
     }
-    let (mut floats, mut reason) = (None, None);
+    let (mut floats, mut reason, mut chosen) = (None, None, None);
     let mut family = match purpose {
         Purpose::Model(model) => model.emission().kind(),
         Purpose::Fit(Some(spec)) => arrange(spec, tables, roles)?,
@@ -62,7 +64,7 @@ pub(super) fn read(
                 ((0..width).map(each).collect::<Result<_>>()?, why)
             };
             reason = Some(why);
-            arrange(&names.join(",").parse().map_err(refused)?, tables, roles)?
+            arrange(chosen.insert(names.join(",").parse().map_err(refused)?), tables, roles)?
         }
     };
 
@@ -101,7 +103,7 @@ pub(super) fn read(
         };
         tables.iter().enumerate().map(mixed).collect::<Result<_>>()?
     };
-    Ok((Reading { family, reason, symbols }, values))
+    Ok((Reading { family, reason, chosen, symbols }, values))
 }
 
 /// Adds the family's lags as columns. A fault in one is placed in the column that it repeats.

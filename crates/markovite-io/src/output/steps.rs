@@ -50,10 +50,35 @@ pub(super) fn copy_rows(
     fill: impl Fn(usize, &mut Csv) + Sync,
     mut put: impl FnMut(Engine, usize, CopyBlock) -> Result<()>,
 ) -> Result<()> {
-    let inputs = &observations.inputs;
-    let (sources, several) = (merge_columns(inputs).1, inputs.len() > 1);
-    let step_of = observations.steps_by_row();
-    for ((input, sources), first) in inputs.iter().zip(sources).zip(&observations.input_starts) {
+    let (copier, step_of) = (Copier::new(&observations.inputs), observations.steps_by_row());
+    for (index, first) in observations.input_starts[..observations.inputs.len()].iter().enumerate()
+    {
+        let fill = |row: usize, csv: &mut Csv| fill(step_of(first + row), csv);
+        copier.copy((observations, index), index, fill, &mut put)?;
+    }
+    Ok(())
+}
+
+/// Copies rows of any input into the columns of all of them.
+pub(super) struct Copier {
+    /// For each input, where it has each column.
+    sources: Vec<Vec<Option<usize>>>,
+}
+
+impl Copier {
+    pub fn new(inputs: &[Input]) -> Self {
+        Self { sources: merge_columns(inputs).1 }
+    }
+
+    /// Copies one table of some observations, which has the columns of the input at `index`.
+    pub fn copy(
+        &self,
+        (observations, own): (&Observations, usize),
+        index: usize,
+        fill: impl Fn(usize, &mut Csv) + Sync,
+        mut put: impl FnMut(Engine, usize, CopyBlock) -> Result<()>,
+    ) -> Result<()> {
+        let (input, several) = (&observations.inputs[own], self.sources.len() > 1);
         let (table, mut file) = (&input.table, Csv::default());
         if several {
             file.text(table.name());
@@ -62,12 +87,12 @@ pub(super) fn copy_rows(
         let numbers =
             |column| place(column).is_some_and(|at| observations.column_symbols(at).is_none());
         let copy = |column: usize| (column, numbers(column).then(|| table.marks(column)));
-        let copies: Vec<_> = sources.into_iter().map(|source| source.map(copy)).collect();
+        let copies: Vec<_> = self.sources[index].iter().map(|source| source.map(copy)).collect();
         let commas =
             matches!(&table.body, Body::Text(body) if body.delimiter == Delimiter::Byte(b','));
         let starts = table.starts()?;
         put(table.engine, table.blocks(), &|block, csv| {
-            let mut at = first + starts[block];
+            let mut at = starts[block];
             table.each_row(block, |row| {
                 let bare = commas && matches!(row, Row::Text(fields) if !fields.quoted);
                 if several {
@@ -79,13 +104,12 @@ pub(super) fn copy_rows(
                         None => csv.raw(b""),
                     };
                 }
-                fill(step_of(at), csv);
+                fill(at, csv);
                 csv.end_row();
                 at += 1;
             })
-        })?;
+        })
     }
-    Ok(())
 }
 
 /// `marks` is set for a modelled number, which gets a decimal point like the answers beside it.

@@ -11,6 +11,8 @@ pub(crate) struct Records {
     pub names: Vec<String>,
     /// The row after each record's last.
     pub ends: Vec<usize>,
+    /// The rows of the first record that are in earlier parts of the file.
+    pub skipped: usize,
 }
 
 impl Records {
@@ -25,7 +27,7 @@ impl Records {
     /// The record that holds `row`, and the position within it.
     fn locate(&self, row: usize) -> (usize, usize) {
         let record = self.ends.partition_point(|&end| end <= row);
-        (record, row - record.checked_sub(1).map_or(0, |before| self.ends[before]))
+        (record, record.checked_sub(1).map_or(self.skipped + row, |before| row - self.ends[before]))
     }
 }
 

@@ -81,19 +81,33 @@ pub(crate) struct Shape {
 }
 
 impl Shape {
-    pub fn of(table: &Table) -> Option<Self> {
+    /// The layout of a table whose first lines are all that are ever looked at.
+    pub fn settled(table: &Table) -> Option<Self> {
         let Body::Text(Delimited { delimiter, marks, .. }) = &table.body else { return None };
+        let header = table.has_header.then(|| table.names.clone());
+        Some(Self { header, delimiter: *delimiter, marks: marks.clone(), is_numbered: false })
+    }
+
+    /// The layout of a table that may have had only a few rows so far.
+    pub fn of(table: &Table) -> Option<Self> {
+        let mut shape = Self::settled(table)?;
+        shape.is_numbered = table.pick(0, &[0]).ok()?[0].starts_with(|c: char| c.is_ascii_digit());
         // Between semicolons, a few rows are too few to rule out that 1.120 is a whole number.
-        let unproven = |marks| marks == Marks::Usual && *delimiter == Delimiter::Byte(b';');
-        Some(Self {
-            header: table.has_header.then(|| table.names.clone()),
-            delimiter: *delimiter,
-            is_numbered: table.pick(0, &[0]).ok()?[0].starts_with(|c: char| c.is_ascii_digit()),
-            marks: marks
-                .iter()
-                .map(|&own| if unproven(own) { Marks::Doubtful } else { own })
-                .collect(),
-        })
+        if shape.delimiter == Delimiter::Byte(b';') {
+            let usual = shape.marks.iter_mut().filter(|marks| **marks == Marks::Usual);
+            usual.for_each(|marks| *marks = Marks::Doubtful);
+        }
+        Some(shape)
+    }
+
+    /// How much of some whole `lines` is surely whole rows: the last line may end inside quotes.
+    pub fn whole_rows(&self, lines: &[u8]) -> usize {
+        if memchr::memchr(b'"', lines).is_none() {
+            return lines.len();
+        }
+        let source = Source { name: String::new(), bytes: lines.to_vec().into() };
+        let last = cut_outside_quotes(&source, 0, self.delimiter).pop();
+        last.map(|block| block.start).filter(|&start| start > 0).unwrap_or(lines.len())
     }
 
     /// Whole rows that come after `earlier` lines. Places count from the first of these.

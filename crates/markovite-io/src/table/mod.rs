@@ -154,6 +154,12 @@ impl Table {
         }
     }
 
+    /// Its names and format alone.
+    pub(crate) fn without_rows(self) -> Self {
+        let body = Body::Typed(Columns { rows: 0, columns: Vec::new(), lines: Default::default() });
+        Self { body, records: None, starts: OnceLock::new(), ..self }
+    }
+
     /// The file's name, as the user gave it.
     pub fn name(&self) -> &str {
         &self.name

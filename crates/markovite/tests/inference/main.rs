@@ -8,6 +8,7 @@ mod hard_cases;
 mod kernels;
 mod queries;
 mod random;
+mod stored;
 mod streams;
 mod switching;
 mod textbook;

@@ -1,0 +1,89 @@
+"""Data files and memory-mapped arrays, which may be larger than memory."""
+
+import os
+import tempfile
+import warnings
+from typing import Any
+
+import numpy as np
+
+from markovite import _native
+from markovite._arrays import numbers
+from markovite._frames import listed
+
+Size = int | str | None
+
+_PIECE_VALUES = 1 << 20
+
+
+def are_paths(data: Any) -> bool:
+    """Whether `data` names files. A plain string does not: it is a sequence of symbols."""
+    first = data[0] if isinstance(data, list | tuple) and data else data
+    return isinstance(first, os.PathLike)
+
+
+def _text(memory: Size) -> str | None:
+    return None if memory is None else str(memory)
+
+
+def open_files(
+    data: Any,
+    lengths: Any,
+    names: tuple[Any, Any],
+    limits: tuple[Size, int | None],
+    model: _native.Model | None,
+    spec: _native.Spec | None = None,
+) -> _native.DataFiles:
+    """The files that `data` names, read as the command reads them.
+
+    `names` are `by` and `columns`, and `limits` are `memory` and `threads`.
+    """
+    if lengths is not None:
+        raise TypeError("lengths is for an array; in a file, by tells sequences apart")
+    paths = [data] if isinstance(data, os.PathLike) else list(data)
+    by, columns = ([] if given is None else list(map(str, listed(given))) for given in names)
+    files = _native.DataFiles(paths, (by, columns), (_text(limits[0]), limits[1]), model, spec)
+    for note in files.notes():
+        warnings.warn(note, stacklevel=4)
+    return files
+
+
+def readable(data: Any, memory: Size) -> Any:
+    """`data`; but of a large mapped array that must be converted, a copy in a temporary file."""
+    if not isinstance(data, np.memmap) or data.dtype.kind not in "biuf" or not data.ndim:
+        return data
+    dtype = numbers("data", data[:0]).dtype
+    in_place = dtype == data.dtype and data.flags.c_contiguous and data.flags.aligned
+    if in_place or 4 * data.size * dtype.itemsize <= _native.memory_bytes(_text(memory)):
+        return data
+    with tempfile.TemporaryFile() as file:
+        rows = max(1, _PIECE_VALUES * len(data) // data.size)
+        for first in range(0, len(data), rows):
+            file.write(numbers("data", data[first : first + rows]).data)
+        file.flush()
+        return np.memmap(file, dtype, "r", shape=data.shape)
+
+
+def answer(
+    model: _native.Model,
+    question: str,
+    values: Any,
+    lengths: Any,
+    limits: tuple[Size, int | None],
+) -> Any:
+    """As `Model.ask`, but an answer that would take over half of the memory is a mapped file."""
+    memory, threads = _text(limits[0]), limits[1]
+    is_files, states = isinstance(values, _native.DataFiles), len(model.states())
+    steps = values.steps() if is_files else len(values)
+    is_table = question in ("smooth", "filter")
+    size = 0 if question.startswith("score") else 8 * steps * (states if is_table else 1)
+    if 2 * size <= _native.memory_bytes(memory):
+        if is_files:
+            return values.ask(model, question, threads)
+        return model.ask(question, values, lengths, threads)
+    dtype = "float64" if is_table else "uint8" if states <= 256 else "uint16"
+    with tempfile.NamedTemporaryFile() as file:
+        log = _native.answer_to_file(
+            (model, question), values, lengths, (memory, threads), file.name
+        )
+        return log, np.memmap(file, dtype, "r+", shape=(steps, states) if is_table else (steps,))
