@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[1]
     "page",
     [
         "../README.md",
-"answers.md",
+        "answers.md",
         "chains.md",
         "emissions.md",
         "labels.md",
