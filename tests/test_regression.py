@@ -81,7 +81,7 @@ def test_an_autoregression_takes_plain_arrays_and_frames(tmp_path):
     )
 
 
-class Rayleigh(mk.Law, name="rayleigh"):
+class Rayleigh(mk.Law, name="wind"):
     parameters = {"scale": "scale"}  # noqa: RUF012
     support = "positive"
 
@@ -99,14 +99,14 @@ class Rayleigh(mk.Law, name="rayleigh"):
 
 
 def test_a_family_of_your_own_is_fitted_like_any_other(tmp_path):
-    own = mk.Emission("zero-inflated-rayleigh", scale=[1, 5], zero_probs=[0.2, 0.05])
+    own = mk.Emission("zero-inflated-wind", scale=[1, 5], zero_probs=[0.2, 0.05])
     assert_allclose(
-        each(mk.Emission("rayleigh", scale=[2]), [1, 3.0]), stats.rayleigh(0, 2).logpdf([1, 3])
+        each(mk.Emission("wind", scale=[2]), [1, 3.0]), stats.rayleigh(0, 2).logpdf([1, 3])
     )
     truth = mk.HMM(*CHAIN, mk.Product([own, mk.Poisson([2, 4])]))
     data = truth.sample(3000, seed=0).observations
     data[::7, 0] = np.nan
-    model = mk.fit(data, 2, "zero-inflated-rayleigh,poisson")
+    model = mk.fit(data, 2, "zero-inflated-wind,poisson")
     assert_allclose(model.emission.parts[0].scale, [1, 5], rtol=0.05)
     assert np.diff(mk.fit(data, init=truth, plain=True).report.history).min() > -1e-9
     model.save(tmp_path / "model.json")

@@ -28,14 +28,13 @@ pub struct Progress {
 }
 
 pub fn run(problem: &Problem, job: Job) -> Result<Answer> {
-    if let Some(answer) = brief::run(problem, job) {
-        return Ok(answer);
-    }
-    let Ok(answer) = try_run(problem, job) else {
+    let Ok(mut answer) = brief::run(problem, job).map_or_else(|| try_run(problem, job), Ok) else {
         problem.validate(0..problem.data.sequences())?;
         // Another thread of the caller's must have written to a borrowed array.
         return Err(Error::invalid("data", "it changed while it was being read"));
     };
+    let counts = answer.statistics.transitions.iter_mut();
+    counts.filter(|count| **count < NEGLIGIBLE).for_each(|count| *count = 0.0);
     for &sequence in &answer.impossible {
         // The sweep stopped early, and a bad value further on is still an error.
         problem.validate(sequence..sequence + 1)?;
@@ -83,11 +82,5 @@ fn try_run(problem: &Problem, job: Job) -> std::result::Result<Answer, BadValue>
         total.merge(&part);
         total
     });
-    let mut statistics = merged.unwrap_or_default();
-    statistics
-        .transitions
-        .iter_mut()
-        .filter(|count| **count < NEGLIGIBLE)
-        .for_each(|count| *count = 0.0);
-    Ok(Answer { logs, impossible, statistics })
+    Ok(Answer { logs, impossible, statistics: merged.unwrap_or_default() })
 }
