@@ -162,6 +162,8 @@ def test_errors_name_the_place_in_the_whole_data(client, frame, coins):
     assert (raised.value.sequence, raised.value.position, raised.value.row) == (6, 3, 7503)
     with pytest.raises(TypeError, match="Dask data frame or a list of files"):
         mk.fit(frame, 2, client=client)
+    with pytest.raises(TypeError, match="a Dask frame needs client"):
+        coins.score(partitioned(tosses))
     with pytest.raises(TypeError, match="labels: it does not go with client"):
         mk.fit(partitioned(frame), labels="word", client=client)
 

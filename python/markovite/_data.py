@@ -44,6 +44,8 @@ def read(data: Any, lengths: Any, by: Any, columns: Any, wanted: Wanted) -> Step
         return _read_frames(data, by, columns, wanted)
     frame = as_frame(data, by)
     if frame is None:
+        if hasattr(data, "divisions"):
+            raise TypeError("data: a Dask frame needs client=, or else its compute()")
         if by is not None or columns is not None:
             raise TypeError("by and columns are for a data frame; an array takes lengths")
         return Steps(*gather(data, lengths, wanted.width, wanted.alphabet))

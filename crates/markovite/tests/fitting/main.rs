@@ -7,6 +7,7 @@ mod hard_cases;
 mod known;
 mod options;
 mod order;
+mod parts;
 mod rounds;
 mod variational;
 
