@@ -76,7 +76,11 @@ def answer(
     is_files, states = isinstance(values, _native.DataFiles), len(model.states())
     steps = values.steps() if is_files else len(values)
     is_table = question in ("smooth", "filter")
-    size = 0 if question.startswith("score") else 8 * steps * (states if is_table else 1)
+    size = (
+        0
+        if question.startswith(("score", "statistics"))
+        else 8 * steps * (states if is_table else 1)
+    )
     if 2 * size <= _native.memory_bytes(memory):
         if is_files:
             return values.ask(model, question, threads)

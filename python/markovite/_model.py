@@ -206,7 +206,14 @@ class HMM(Answers, Queries, Immutable):
         if client is not None:
             return float(
                 self._spread(
-                    client, "score", data, lengths, by=by, columns=columns, threads=threads
+                    client,
+                    "score",
+                    data,
+                    lengths,
+                    by=by,
+                    columns=columns,
+                    threads=threads,
+                    memory=memory,
                 )
             )
         score: float = self._ask("score", data, lengths, by, columns, threads, memory)[0]
@@ -226,7 +233,14 @@ class HMM(Answers, Queries, Immutable):
         """The log-likelihood of each sequence. With `by`, each is labelled by its key."""
         if client is not None:
             return self._spread(
-                client, "score_each", data, lengths, by=by, columns=columns, threads=threads
+                client,
+                "score_each",
+                data,
+                lengths,
+                by=by,
+                columns=columns,
+                threads=threads,
+                memory=memory,
             )
         scores, frame = self._ask("score_each", data, lengths, by, columns, threads, memory)
         return frame.each(scores) if frame else scores
@@ -258,6 +272,7 @@ class HMM(Answers, Queries, Immutable):
                     by=by,
                     columns=columns,
                     threads=threads,
+                    memory=memory,
                     method=method,
                     min_run=min_run,
                 )
@@ -298,7 +313,15 @@ class HMM(Answers, Queries, Immutable):
         """P(state | the whole sequence, or only up to `lag` steps later): steps x states."""
         if client is not None:
             return self._spread(
-                client, "smooth", data, lengths, by=by, columns=columns, threads=threads, lag=lag
+                client,
+                "smooth",
+                data,
+                lengths,
+                by=by,
+                columns=columns,
+                threads=threads,
+                memory=memory,
+                lag=lag,
             )
         asked = (data, lengths, by, columns, threads)
         if lag is None:
@@ -321,7 +344,14 @@ class HMM(Answers, Queries, Immutable):
         """P(state | the sequence up to that step): steps x states."""
         if client is not None:
             return self._spread(
-                client, "filter", data, lengths, by=by, columns=columns, threads=threads
+                client,
+                "filter",
+                data,
+                lengths,
+                by=by,
+                columns=columns,
+                threads=threads,
+                memory=memory,
             )
         (_, table), frame = self._ask("filter", data, lengths, by, columns, threads, memory)
         return frame.table(table, self.states) if frame else table

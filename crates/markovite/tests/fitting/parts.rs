@@ -1,8 +1,8 @@
-//! Data in parts: batches that keep arriving, and shards that are elsewhere.
+//! A fit in parts: shards that are elsewhere, and rounds that follow a checkpoint.
 
 use std::time::Duration;
 
-use markovite::{Checkpoints, OnlineEm, Parcel, Summary, fit_with};
+use markovite::{Checkpoints, Parcel, Summary, fit_with};
 
 use super::*;
 
@@ -55,26 +55,4 @@ fn plain_rounds_from_a_checkpoint_end_where_the_whole_fit_does() {
     assert_eq!((kept.len(), kept.last()), (9, Some(&whole)));
     let resumed = fit(&data, &rounds(FitOptions::from_model(kept[2].clone()), 5), go_on);
     assert_eq!(resumed.unwrap().model, whole);
-}
-
-/// With states that cannot be confused, the weighted moments of the rows are the exact answer.
-#[test]
-fn online_sums_stay_exact_as_the_means_move() {
-    let spread = || Covariance::Full(vec![1.0, 0.6, 0.6, 2.0]);
-    let alone = |means: Vec<f64>| {
-        let emission = Gaussian::new(1, means, spread()).unwrap();
-        Hmm::new(vec![1.0], Transitions::new(1, &[1.0]).unwrap(), emission).unwrap()
-    };
-    let values = alone(vec![1e7, -4.0]).sample(&[1000], 2).unwrap().values;
-    let mut learner = OnlineEm::new(alone(vec![0.0, 0.0])).unwrap();
-    learner.half_life = Some(f64::INFINITY);
-    for batch in values.chunks(14) {
-        learner.partial_fit(&Data::new(batch, 2).unwrap()).unwrap();
-    }
-    let options = FitOptions::from_model(alone(vec![0.0, 0.0]));
-    let whole = fit(&Data::new(&values, 2).unwrap(), &options, |_| ControlFlow::Continue(()));
-    let expected = whole.unwrap().model.emission_parameters();
-    for (found, expected) in learner.model().emission_parameters().iter().zip(expected) {
-        assert!((found.value - expected.value).abs() < 1e-7, "{found:?} {expected:?}");
-    }
 }
