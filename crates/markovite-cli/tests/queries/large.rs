@@ -149,3 +149,19 @@ fn a_genome_is_scored_decoded_and_fitted_under_a_real_cap() {
         assert!(capped.stdout == desk.run(line).as_bytes(), "{line}");
     }
 }
+
+#[test]
+fn a_batch_may_have_no_symbols() {
+    let (desk, note) = (Desk::new(), "x".repeat(90));
+    let sky = |step: usize| {
+        if (9000..50_000).contains(&step) { "NA" } else { ["sun", "rain"][step / 7 % 2] }
+    };
+    let rows = |sky: &dyn Fn(usize) -> &'static str| -> String {
+        (0..60_000).map(|step| format!("{},{note}\n", sky(step))).collect()
+    };
+    desk.write("gap.csv", format!("sky,note\n{}", rows(&sky)));
+    desk.write("none.csv", format!("sky,note\n{}", rows(&|_| "NA")));
+    let options = "--states 2 --columns sky --emission categorical --iterations 2 --restarts 1";
+    assert_same(&desk, &format!("fit gap.csv {options}"));
+    desk.refuses(1, &format!("fit none.csv {options} {SMALL}"), &["every value is missing"]);
+}

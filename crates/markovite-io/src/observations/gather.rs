@@ -205,9 +205,7 @@ impl Gathered {
             } else {
                 let names =
                     symbols::in_order(self.letters.iter().flat_map(symbols::letters_in).collect());
-                if names.is_empty() {
-                    return Err(table.error("it has no symbols: every value is missing"));
-                }
+
                 let (alphabet, way) = (Alphabet::new(&names), &mut numbers[column]);
                 let codes = symbols::letter_codes(&alphabet);
                 for (Input { table, .. }, counts) in self.inputs.iter().zip(&self.letters) {
@@ -235,6 +233,7 @@ impl Gathered {
             );
             *own = Some(names);
         }
+        reading.require_symbols(table)?;
         let moves = |way: &Vec<usize>| !way.iter().copied().eq(0..way.len());
         Ok(numbers.into_iter().map(|way| way.filter(moves)).collect())
     }

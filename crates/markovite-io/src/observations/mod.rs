@@ -89,6 +89,13 @@ impl Observations {
     }
 
     fn read(tables: Vec<Table>, selection: &Selection, purpose: Purpose) -> Result<Self> {
+        let all = Self::read_batch(tables, selection, purpose)?;
+        all.reading.require_symbols(&all.inputs[0].table)?;
+        Ok(all)
+    }
+
+    /// Some of the rows, among which a column may have no symbol at all.
+    fn read_batch(tables: Vec<Table>, selection: &Selection, purpose: Purpose) -> Result<Self> {
         let (mut notes, mut roles, mut selection) = (Vec::new(), Vec::new(), selection.clone());
         if let Purpose::Model(model) = purpose {
             selection

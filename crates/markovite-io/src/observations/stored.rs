@@ -96,7 +96,7 @@ impl Drawer<'_> {
                 self.selection.columns.clone_from(&given.columns);
             }
         }
-        let batch = Observations::read(vec![table], &self.selection, purpose)?;
+        let batch = Observations::read_batch(vec![table], &self.selection, purpose)?;
         if is_first {
             let input = &batch.inputs[0];
             self.selection.columns =

@@ -26,6 +26,15 @@ pub(super) struct Reading {
     pub symbols: Vec<Option<Vec<String>>>,
 }
 
+impl Reading {
+    pub fn require_symbols(&self, table: &Table) -> Result<()> {
+        match self.symbols.iter().flatten().any(Vec::is_empty) {
+            true => Err(table.error("it has no symbols: every value is missing")),
+            false => Ok(()),
+        }
+    }
+}
+
 /// The values of each table. Columns that the family is given join the `roles`' modelled ones.
 pub(super) fn read(
     tables: &[Table],
@@ -185,9 +194,7 @@ fn read_symbols(
         Purpose::Model(model) => model.emission().symbols(column).unwrap_or_default().into_owned(),
         Purpose::Fit(_) => symbols::learn(tables, &texts),
     };
-    if names.is_empty() {
-        return Err(tables[0].error("it has no symbols: every value is missing"));
-    }
+
     let mut alphabet = Alphabet::new(&names);
     if let Purpose::Model(model) = purpose {
         alphabet.vocabulary = markovite::Vocabulary::of(model);
