@@ -43,8 +43,8 @@ def fit(
     covariates: Any = None,
     switching: Literal["mean", "mean-and-variance"] | None = None,
     structure: str | None = None,
-    fix: Mapping[Move, float] | None = None,
-    tie: str | Iterable[str | Iterable[Move]] | None = None,
+    fix: Mapping[Any, float] | None = None,
+    tie: str | Iterable[str | Iterable[Move | str]] | None = None,
     labels: Any = None,
     weights: ArrayLike | str | None = None,
     tagger: bool = False,
@@ -87,8 +87,10 @@ def fit(
             the row before; a dictionary of arrays; or an array with a row for each step.
         switching: Asks for Hamilton's form of `emission="gaussian:lags=P"`, in which this switches.
         structure: `"left-to-right"` or `"banded"`, with a reach as in `"banded:2"`.
-        fix: Transitions that keep a value, as in `{(0, 1): 0.05}`.
-        tie: Lists of transitions that share a value; or `"stay"`, for those of staying.
+        fix: Transitions and emission parameters that keep a value, as in
+            `{(0, 1): 0.05, "means[S0]": 0}`.
+        tie: Lists of transitions, or of emission parameters, that share a value; `"stay"`, for the
+            transitions of staying; or an array such as `"variances"`, which all states share.
         labels: Each step's state, by name or index, or a frame's column. `None`, NaN and -1 are
             not known.
         weights: How many times each sequence counts, or a frame's column.

@@ -111,8 +111,8 @@ def with_covariates(
 
 
 def constraints(
-    fix: Mapping[Move, float] | None,
-    tie: str | Iterable[str | Iterable[Move]] | None,
+    fix: Mapping[Any, float] | None,
+    tie: str | Iterable[str | Iterable[Move | str]] | None,
     states: Sequence[str] | None,
 ) -> dict[str, Any]:
     """The keywords `fix` and `tie`, as the extension takes them."""
@@ -127,11 +127,16 @@ def constraints(
             raise TypeError(f"fix and tie: expected a pair (from, to), found {move!r}")
         return index(move[0]), index(move[1])
 
-    groups = [tie] if isinstance(tie, str) else list(tie or ())
-    if any(isinstance(group, str) and group != "stay" for group in groups):
-        raise ValueError('tie: expected "stay", or lists of pairs (from, to)')
+    given = [tie] if isinstance(tie, str) else list(tie or ())
+    if sum(isinstance(group, str) and "[" in group and "*" not in group for group in given) > 1:
+        raise ValueError("tie: put the names that share a value in a list of their own")
+    groups = [[group] if isinstance(group, str) else list(group) for group in given]
+    named = [group for group in groups if all(isinstance(name, str) for name in group)]
+    values = (fix or {}).items()
     return {
-        "fixed": [(entry(move), value) for move, value in (fix or {}).items()],
-        "tied": [list(map(entry, group)) for group in groups if not isinstance(group, str)],
-        "shared_stay": any(isinstance(group, str) for group in groups),
+        "fixed": [(entry(move), value) for move, value in values if not isinstance(move, str)],
+        "tied": [list(map(entry, group)) for group in groups if group not in named],
+        "shared_stay": ["stay"] in named,
+        "fixed_emission": [(name, value) for name, value in values if isinstance(name, str)],
+        "tied_emission": [group for group in named if group not in ([], ["stay"])],
     }

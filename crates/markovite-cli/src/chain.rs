@@ -40,11 +40,11 @@ pub struct ChainArgs {
     /// Which moves there are: left-to-right or banded, with a reach as in banded:2 [default: full]
     #[arg(long, value_name = "SHAPE", help_heading = "Chain")]
     structure: Option<Structure>,
-    /// Transitions that keep a value, as in S0:S1=0.05,S2:S0=0
-    #[arg(long, value_name = "FROM:TO=P", value_delimiter = ',', help_heading = "Chain")]
+    /// Transitions or emission parameters that keep a value, as in S0:S1=0.05,means[S0]=0
+    #[arg(long, value_name = "NAME=VALUE", help_heading = "Chain")]
     fix: Vec<String>,
-    /// Transitions that share a value, as in S0:S1,S1:S0; or stay, for those of staying
-    #[arg(long, value_name = "MOVES", help_heading = "Chain")]
+    /// What shares a value: S0:S1,S1:S0; stay; shapes[S0],shapes[S1]; or variances, in all states
+    #[arg(long, value_name = "NAMES", help_heading = "Chain")]
     tie: Vec<String>,
     /// The column that gives the state, where it is known [default: the tags of tagged words]
     #[arg(long, value_name = "COLUMN", help_heading = "Labels")]
@@ -166,21 +166,41 @@ impl ChainArgs {
         };
         let constraints = &mut options.constraints;
         constraints.structure = self.structure.unwrap_or_default();
-        for text in &self.fix {
+        for text in self.fix.iter().flat_map(|text| items(text)) {
             let parts = text
                 .rsplit_once('=')
                 .and_then(|(at, value)| Some((at, value.trim().parse().ok()?)));
-            let (at, value) = parts.ok_or_else(|| misspelt(text, "S0:S1=0.05"))?;
-            constraints.fixed.push((entry(at)?, value));
+            let (at, value) = parts.ok_or_else(|| misspelt(text, "S0:S1=0.05 or means[S0]=0"))?;
+            match is_move(at) {
+                true => constraints.fixed.push((entry(at)?, value)),
+                false => constraints.fixed_emission.push((at.into(), value)),
+            }
         }
         for text in &self.tie {
             match &**text {
                 "stay" => constraints.shared_stay = true,
-                _ => constraints.tied.push(text.split(',').map(entry).collect::<Result<_>>()?),
+                _ if items(text).any(is_move) => {
+                    constraints.tied.push(items(text).map(entry).collect::<Result<_>>()?)
+                }
+                _ => constraints.tied_emission.push(items(text).map(String::from).collect()),
             }
         }
         Ok(())
     }
+}
+
+/// The parts of a list, whose commas inside brackets belong to a name.
+fn items(text: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0;
+    text.split(move |letter| {
+        depth += i32::from(letter == '[') - i32::from(letter == ']');
+        letter == ',' && depth <= 0
+    })
+}
+
+/// Whether `name` is of a transition, and not of an emission parameter.
+fn is_move(name: &str) -> bool {
+    name.split('[').next().is_some_and(|head| head.contains(':'))
 }
 
 /// The labels' states come first, and any more that were asked for are numbered.

@@ -25,6 +25,8 @@ pub struct Chain<'py> {
     fixed: Vec<((usize, usize), f64)>,
     tied: Vec<Vec<(usize, usize)>>,
     shared_stay: bool,
+    fixed_emission: Vec<(String, f64)>,
+    tied_emission: Vec<Vec<String>>,
     tagger: bool,
     label_names: Option<Vec<String>>,
     labels: Option<PyReadonlyArray1<'py, u32>>,
@@ -65,6 +67,8 @@ impl Chain<'_> {
             fixed: self.fixed.clone(),
             tied: self.tied.clone(),
             shared_stay: self.shared_stay,
+            fixed_emission: self.fixed_emission.clone(),
+            tied_emission: self.tied_emission.clone(),
         };
         options.tagger = self.tagger;
         if let Some(names) = &self.label_names {

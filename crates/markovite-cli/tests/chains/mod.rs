@@ -47,6 +47,7 @@ fn every_form_is_fitted_saved_shown_and_sampled() {
         ("--covariates z,lag(x)", "lag(x)"),
         ("--emission gaussian:lags=2 --switching mean", "switching mean"),
         ("--tie stay", "Transitions"),
+        ("--fix means[S0,x]=0.4321,S0:S1=0.1 --tie variances[S0,x],variances[S1,x]", "0.4321"),
     ] {
         let fit = desk
             .json(&format!("fit d.csv --columns x --by sequence --states 2 {options} -o m.json"));

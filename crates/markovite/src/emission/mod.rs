@@ -14,6 +14,7 @@ mod gaps;
 mod gaussian;
 mod kind;
 mod law;
+mod local;
 mod multinomial;
 mod parameters;
 mod poisson;
@@ -28,6 +29,7 @@ pub use gaussian::{Covariance, CovarianceKind, Gaussian, Mixture};
 pub use kind::{ColumnKind, Factor, FamilyKind};
 pub(crate) use law::special::normal_cdf;
 pub use law::{Domain, LawKind, OwnLaw, Univariate, register};
+pub(crate) use local::{Local, unconstrainable};
 pub use multinomial::Multinomial;
 pub use parameters::{EmissionParameter, LabelledArray};
 pub use poisson::Poisson;
@@ -59,6 +61,12 @@ pub(crate) trait Family: Source {
     /// The derivative of the expected log-likelihood by each entry of each estimated array that
     /// `describe` lists, as if no entry depended on another.
     fn gradient(&self, sums: &[f64], visits: &[f64]) -> Vec<f64>;
+
+    /// The quadratic that a fit with fixed or tied parameters steps by. Tables of probabilities
+    /// need none.
+    fn local(&self, _sums: &[f64], _visits: &[f64], _rules: &Rules) -> Result<Local> {
+        Err(unconstrainable(&self.kind().name()))
+    }
 
     /// Appends a row to `values` for each of `states`.
     fn sample(&self, states: &[usize], generator: &mut Generator, values: &mut Vec<f64>);

@@ -168,6 +168,18 @@ impl Hmm {
         parameters
     }
 
+    /// Where each of [`Self::emission_parameters`] is among the entries of the estimated arrays.
+    pub(crate) fn emission_places(&self) -> Vec<Vec<usize>> {
+        let (mut places, mut first) = (Vec::new(), 0);
+        for array in self.emission_arrays().iter().filter(|array| array.key.is_estimated()) {
+            let both =
+                |(at, mirror)| [at].into_iter().chain(mirror).map(|at: usize| first + at).collect();
+            places.extend(array.free_entries().map(both));
+            first += array.values.len();
+        }
+        places
+    }
+
     /// The emission that has these values in place of those of [`Self::emission_parameters`].
     pub fn emission_with(&self, values: &[f64]) -> Result<Emission> {
         let mut arrays = self.emission_arrays();

@@ -8,6 +8,7 @@ use rand_distr::Distribution;
 use super::catalogue::Blueprint;
 use super::law::special::{SMALL, poisson_cdf, small_log_factorials};
 use super::{Description, Emission, Family, FamilyKind, Key, Range, Recipe, blend_rows, gaps};
+use crate::emission::Local;
 use crate::fit::{Points, Priors, Repair, Rules, priors};
 use crate::kernel::{self, Block, Lanes, Level, Row, Source, Support, with_simd};
 use crate::sample::Generator;
@@ -163,6 +164,17 @@ impl Family for Poisson {
 
     fn mean(&self, state: usize, column: usize, _row: &[f64]) -> f64 {
         self.rates[state * self.width + column]
+    }
+
+    fn local(&self, sums: &[f64], visits: &[f64], rules: &Rules) -> Result<Local> {
+        let mut local = Local { slopes: self.gradient(sums, visits), ..Local::default() };
+        for (at, &rate) in self.rates.iter().enumerate().filter(|(_, rate)| **rate > 0.0) {
+            let (events, exposure) = self.prior(at, rules);
+            let steps = gaps::present(visits[at / self.width], sums[self.rates.len() + at]);
+            local.slopes[at] += events / rate - exposure;
+            local.information.push((at, at, (steps + exposure) / rate));
+        }
+        Ok(local)
     }
 
     fn gradient(&self, sums: &[f64], visits: &[f64]) -> Vec<f64> {

@@ -6,6 +6,7 @@ use super::catalogue::Blueprint;
 use super::description::Fields;
 use super::kind::Glimpse;
 use super::{Description, Emission, Entry, Factor, Family, FamilyKind, Key, KeyForm, Recipe};
+use crate::emission::Local;
 use crate::fit::{Frozen, Points, Priors, Repair, Rules};
 use crate::kernel::{Block, Buffer, Level, Row, RowRule, Source, Support, with_simd};
 use crate::sample::Generator;
@@ -150,6 +151,19 @@ impl Product {
     pub(crate) fn locate(&self, column: usize) -> (&Emission, Range<usize>) {
         let part = &self.parts[self.parts.partition_point(|part| part.columns.end <= column)];
         (&part.emission, part.columns.clone())
+    }
+
+    /// See [`Emission::local`].
+    pub(super) fn local_of(
+        &self,
+        part: usize,
+        sums: &[f64],
+        visits: &[f64],
+        rules: &Rules,
+    ) -> Result<(Local, Range<usize>)> {
+        let part = &self.parts[part];
+        let local = part.family().local(&sums[part.sums.clone()], visits, &part.rules(rules))?;
+        Ok((local, part.columns.clone()))
     }
 
     fn map(&self, change: impl FnMut(&Part) -> Result<Emission>) -> Result<Emission> {

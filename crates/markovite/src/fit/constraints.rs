@@ -9,7 +9,7 @@ use crate::{Error, Result};
 
 const MOST_STEPS: usize = 300;
 
-/// Conditions on the transitions of a fit. Entries are (from, to). The default is none.
+/// Conditions on the parameters of a fit. Entries of the transitions are (from, to). The default is none.
 ///
 /// ```
 /// use markovite::Constraints;
@@ -30,6 +30,13 @@ pub struct Constraints {
     /// Whether the states that can be left share one probability of staying, but for any whose
     /// own is among the fixed or tied entries.
     pub shared_stay: bool,
+    /// Emission parameters that keep these values. A name is one of
+    /// [`Hmm::emission_parameters`](crate::Hmm::emission_parameters), such as `means[S0, x]`. A
+    /// label that is `*` or left off is any: `means[S0]`, `means[*, x]`, `means`.
+    pub fixed_emission: Vec<(String, f64)>,
+    /// Groups of such names. Single parameters all share one value. Where a name picks several,
+    /// those that differ only in their state share one: `variances` is one for each column.
+    pub tied_emission: Vec<Vec<String>>,
 }
 
 /// Which moves a chain has.
@@ -75,7 +82,11 @@ impl std::str::FromStr for Structure {
 impl Constraints {
     /// Whether there are none.
     pub fn is_empty(&self) -> bool {
-        self.structure == Structure::Full && !self.bind_entries()
+        self.structure == Structure::Full && !self.bind_entries() && !self.bind_emission()
+    }
+
+    pub(super) fn bind_emission(&self) -> bool {
+        !self.fixed_emission.is_empty() || !self.tied_emission.is_empty()
     }
 
     /// Whether the M-step must heed them. A structure is only zeros, which stay by themselves.

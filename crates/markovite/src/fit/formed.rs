@@ -142,7 +142,11 @@ impl Rules<'_> {
         match model.form().dynamics {
             Dynamics::SwitchingMean(Switching::Mean) => states + lags + 1,
             Dynamics::SwitchingMean(Switching::MeanAndVariance) => 2 * states + lags,
-            _ => model.emission().family().free_parameters(self.frozen),
+            _ => model
+                .emission()
+                .family()
+                .free_parameters(self.frozen)
+                .saturating_sub(self.pins.map_or(0, |pins| pins.spared)),
         }
     }
 

@@ -78,6 +78,10 @@ fn model_at((chain, emission): (&[f64], &[f64]), near: &Hmm, rules: &Rules) -> O
         true => near.emission().clone(),
         false => near.emission().family().at_coordinates(emission, rules)?,
     };
+    let emission = match rules.pins {
+        Some(pins) => pins.restored(&emission)?,
+        None => emission,
+    };
     if rules.is_formed(near) {
         return rules.formed_at(chain, near, emission);
     }

@@ -13,6 +13,7 @@ mod leap;
 mod lift;
 mod online;
 mod options;
+mod pins;
 pub(crate) mod priors;
 mod report;
 mod search;
@@ -127,6 +128,7 @@ fn fit_each_count(
         engine: options.engine,
         frozen: options.frozen,
         constraints: &options.constraints,
+        pins: None,
         priors: options.priors.as_ref().unwrap_or(&default),
         survey: &Survey::on(data, backend),
         first_column: 0,
@@ -184,6 +186,12 @@ fn fit_one_count(
     model.emission().family().check_priors(rules.priors)?;
     if rules.stationary {
         model = Cow::Owned(started_stationary(&model)?);
+    }
+    let pinned = || pins::Pins::new(&named(model.as_ref().clone(), options)?, options);
+    let pins = options.constraints.bind_emission().then(pinned).transpose()?;
+    let rules = &Rules { pins: pins.as_ref(), ..*rules };
+    if let Some(pins) = &pins {
+        model = Cow::Owned(pins.start(&model, options, rules)?);
     }
     let parameters = free_parameters(&model, rules);
     let leaps = !options.plain && rules.priors.have_a_maximum();

@@ -152,6 +152,7 @@ impl OnlineEm {
     fn learnt(&self, entered: &Hmm, data: &Data) -> Result<(f64, Hmm, Statistics)> {
         let (old, engine) = (&self.model, self.engine);
         let rules = Rules {
+            pins: None,
             data,
             backend: None,
             engine,

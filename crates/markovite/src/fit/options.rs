@@ -18,7 +18,7 @@ pub struct FitOptions {
     pub family: FamilyKind,
     /// The form of the chain. A plain starting model is lifted to it.
     pub form: FormKind,
-    /// Conditions on the transitions. They number the states as a plain fit would order them.
+    /// Conditions on the parameters. They number the states as a plain fit would order them.
     pub constraints: Constraints,
     /// Estimates a tagger from words and labels: by counting, with smoothed transitions, end
     /// probabilities and a [`Vocabulary`](crate::Vocabulary) that takes unknown words.

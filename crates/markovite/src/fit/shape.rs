@@ -40,6 +40,7 @@ pub(super) fn check(options: &FitOptions) -> Result<()> {
         }
     }
     constraints.check(*options.states.start())?;
+    super::pins::check(options)?;
     if let Init::Model(model) = &options.init {
         let own = model.form().kind();
         if !model.is_plain() && own != *form {
@@ -205,7 +206,7 @@ fn shaken(model: &Hmm, rules: &Rules, generator: &mut Generator) -> Result<Hmm> 
 }
 
 /// The best of `field` after some rounds each. The smoothing keeps those from ruling anything out.
-fn likeliest(field: Vec<Hmm>, rules: &Rules) -> Result<Hmm> {
+pub(super) fn likeliest(field: Vec<Hmm>, rules: &Rules) -> Result<Hmm> {
     let rules = &Rules { priors: &Priors::weak(), ..*rules };
     let tried = |model: Hmm| {
         let model = if rules.stationary { started_stationary(&model)? } else { model };

@@ -1,5 +1,6 @@
 //! One round of Baum-Welch: the expected counts, and the model that they make likeliest.
 
+use super::pins::Pins;
 use super::priors::entry;
 use super::report::IDLE_VISITS;
 use super::survey::{Column, Survey};
@@ -18,6 +19,8 @@ pub(crate) struct Rules<'a> {
     pub engine: Engine,
     pub frozen: Frozen,
     pub constraints: &'a Constraints,
+    /// The constraints on the emission, once there is a model to find their names in.
+    pub pins: Option<&'a Pins>,
     pub priors: &'a Priors,
     pub survey: &'a Survey<'a>,
     /// Where, among the data's columns, those of the family in hand begin.
@@ -36,6 +39,14 @@ pub(crate) struct Round {
 impl Rules<'_> {
     /// The E-step and the M-step.
     pub fn round(&self, model: &Hmm) -> Result<Round> {
+        let round = self.unguarded_round(model)?;
+        Ok(match self.pins {
+            Some(pins) => pins.guarded(model, round, self),
+            None => round,
+        })
+    }
+
+    fn unguarded_round(&self, model: &Hmm) -> Result<Round> {
         if self.is_formed(model) {
             return self.formed_round(model);
         }
@@ -80,12 +91,12 @@ impl Rules<'_> {
         if self.frozen.emission {
             return Ok(model.emission().clone());
         }
-        recentred
-            .as_ref()
-            .unwrap_or(model)
-            .emission()
-            .family()
-            .maximise(sums, visits, self, repairs)
+        let old = recentred.as_ref().unwrap_or(model).emission();
+        let Some(pins) = self.pins else {
+            return old.family().maximise(sums, visits, self, repairs);
+        };
+        let usual = old.family().maximise(sums.clone(), visits, self, repairs)?;
+        pins.maximise(old, &usual, (&sums, visits), self, repairs)
     }
 
     /// What one of the family's columns is like.

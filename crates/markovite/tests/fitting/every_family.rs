@@ -83,7 +83,7 @@ fn examples() -> Vec<Emission> {
 }
 
 /// A sample in which the trials, exposures and covariates vary, and `share` of the observations are missing.
-fn drawn(model: &Hmm, rows: usize, share: f64, seed: u64) -> Vec<f64> {
+pub fn drawn(model: &Hmm, rows: usize, share: f64, seed: u64) -> Vec<f64> {
     let (mut generator, mut values) = (rand_pcg::Pcg64Mcg::seed_from_u64(seed), Vec::new());
     for (index, factor) in [1.0, 3.0, 0.5, 2.0].into_iter().enumerate() {
         let mut description = model.emission().describe(None);
@@ -116,14 +116,14 @@ fn scale_amounts(description: &mut markovite::Description, factor: f64) {
     }
 }
 
-fn each_example(mut check: impl FnMut(&Hmm, &str)) {
+pub fn each_example(mut check: impl FnMut(&Hmm, &str)) {
     for emission in examples() {
         let name = emission.kind().to_string();
         check(&sticky(emission), &name);
     }
 }
 
-fn values_of(model: &Hmm) -> Vec<f64> {
+pub fn values_of(model: &Hmm) -> Vec<f64> {
     model.emission_parameters().iter().map(|parameter| parameter.value).collect()
 }
 

@@ -8,6 +8,7 @@ mod known;
 mod options;
 mod order;
 mod parts;
+mod pinned;
 mod rounds;
 mod variational;
 

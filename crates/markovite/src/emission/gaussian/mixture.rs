@@ -1,6 +1,7 @@
 //! Real observations, from a mixture of Gaussians in each state.
 
 use super::{Gaussian, MIXTURE};
+use crate::emission::Local;
 use crate::emission::{
     Description, Emission, Family, FamilyKind, Recipe, blend_rows, distributions,
 };
@@ -213,6 +214,13 @@ impl Family for Mixture {
 
     fn mean(&self, state: usize, column: usize, row: &[f64]) -> f64 {
         self.average(state, |component| self.gaussian.mean(component, column, row))
+    }
+
+    fn local(&self, sums: &[f64], _visits: &[f64], rules: &Rules) -> Result<Local> {
+        let (visits, moments) = sums.split_at(self.weights.len());
+        let mut local = self.gaussian.quadratic(moments, visits, rules)?;
+        local.floors.iter_mut().for_each(|floor| floor.state /= self.each);
+        Ok(local.shifted(self.weights.len(), 0))
     }
 
     fn gradient(&self, sums: &[f64], _visits: &[f64]) -> Vec<f64> {

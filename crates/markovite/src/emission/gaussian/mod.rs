@@ -5,6 +5,7 @@ mod compare;
 mod describe;
 mod estimate;
 mod gaps;
+mod local;
 mod mixture;
 
 use std::f64::consts::{FRAC_1_SQRT_2, TAU};
@@ -19,6 +20,7 @@ use super::kind::Glimpse;
 use super::law::special::normal_cdf;
 use super::{Description, Emission, Family, FamilyKind, MOST_PARAMETERS, Recipe, cholesky};
 use crate::check::LARGEST_VALUE;
+use crate::emission::Local;
 use crate::fit::{Frozen, Points, Priors, Repair, Rules, priors};
 use crate::kernel::{self, Block, Level, Row, Source, Support, Whitening};
 use crate::sample::Generator;
@@ -287,6 +289,10 @@ impl Family for Gaussian {
 
     fn mean(&self, state: usize, column: usize, _row: &[f64]) -> f64 {
         self.means[state * self.width + column]
+    }
+
+    fn local(&self, sums: &[f64], visits: &[f64], rules: &Rules) -> Result<Local> {
+        self.quadratic(sums, visits, rules)
     }
 
     fn gradient(&self, sums: &[f64], visits: &[f64]) -> Vec<f64> {

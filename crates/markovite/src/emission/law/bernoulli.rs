@@ -76,6 +76,10 @@ impl Law for Bernoulli {
         Binomial.estimate(means, p, limits)
     }
 
+    fn information(&self, means: &[f64], p: &[f64]) -> Option<Vec<f64>> {
+        Binomial.information(means, p)
+    }
+
     fn gradient(&self, means: &[f64], p: &[f64]) -> Vec<f64> {
         Binomial.gradient(means, p)
     }

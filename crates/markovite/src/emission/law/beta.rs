@@ -100,6 +100,11 @@ impl Law for Beta {
         held
     }
 
+    fn information(&self, _means: &[f64], p: &[f64]) -> Option<Vec<f64>> {
+        let both = (p[0] + p[1]).trigamma();
+        Some(vec![p[0].trigamma() - both, -both, -both, p[1].trigamma() - both])
+    }
+
     fn gradient(&self, means: &[f64], p: &[f64]) -> Vec<f64> {
         let both = (p[0] + p[1]).digamma();
         vec![means[0] - p[0].digamma() + both, means[1] - p[1].digamma() + both]

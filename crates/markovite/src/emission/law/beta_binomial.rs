@@ -38,6 +38,13 @@ impl Blocks for BetaBinomial {
     fn accumulate(&self, _: Level, _: &[Vec<f64>], _: &[Row], _: &[Row], _: &mut [f64]) {}
 }
 
+/// The first two derivatives of the mean log-likelihood by the logarithm of the sum of the shapes.
+fn by_total(means: &[f64], p: &[f64]) -> (f64, f64) {
+    let total = p[0] + p[1];
+    let slope = p[0] * means[0] + p[1] * means[2] - total * means[4];
+    (slope, slope + p[0] * p[0] * means[1] + p[1] * p[1] * means[3] - total * total * means[5])
+}
+
 impl Law for BetaBinomial {
     fn facts(&self) -> &Facts {
         &FACTS
@@ -90,12 +97,19 @@ impl Law for BetaBinomial {
     fn estimate(&self, means: &[f64], p: &mut [f64], _limits: &Limits) -> bool {
         // The mean takes Minka's fixed-point step, and the sum of the shapes a step of its own.
         let (total, yes, no) = (p[0] + p[1], p[0] * means[0], p[1] * means[2]);
-        let slope = yes + no - total * means[4];
-        let bend =
-            slope + p[0] * p[0] * means[1] + p[1] * p[1] * means[3] - total * total * means[5];
+        let (slope, bend) = by_total(means, p);
         let total = (total * cautious_step(slope, bend).exp()).min(Range::Shape.limits().1);
         p.copy_from_slice(&[yes, no].map(|part| total * part / (yes + no)));
         false
+    }
+
+    fn information(&self, means: &[f64], p: &[f64]) -> Option<Vec<f64>> {
+        // The mean and the sum of the shapes are nearly independent.
+        let total = p[0] + p[1];
+        let by_total = (-by_total(means, p).1).max(0.0) / (total * total);
+        let by_mean = (-means[1] - means[3]).max(0.0) / (total * total);
+        let cross = by_total - by_mean * p[0] * p[1];
+        Some(vec![by_total + by_mean * p[1] * p[1], cross, cross, by_total + by_mean * p[0] * p[0]])
     }
 
     fn gradient(&self, means: &[f64], _p: &[f64]) -> Vec<f64> {

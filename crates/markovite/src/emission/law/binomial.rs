@@ -86,6 +86,11 @@ impl Law for Binomial {
         false
     }
 
+    fn information(&self, means: &[f64], p: &[f64]) -> Option<Vec<f64>> {
+        let spread = p[0] * (1.0 - p[0]);
+        Some(vec![if spread > 0.0 { (means[0] + means[1]) / spread } else { 0.0 }])
+    }
+
     fn gradient(&self, means: &[f64], p: &[f64]) -> Vec<f64> {
         vec![proportion_slope(means[0], means[1], p[0])]
     }

@@ -1,6 +1,8 @@
 //! A [`Univariate`]'s M-step and derivatives.
 
 use super::{Limits, Univariate, proportion, proportion_slope};
+use crate::emission::Range;
+use crate::emission::local::{Floor, Local, unconstrainable};
 use crate::fit::{Repair, Rules};
 use crate::kernel::Source;
 use crate::{Engine, Result};
@@ -25,7 +27,7 @@ impl Univariate {
     fn step(&self, sums: &[f64], rules: &Rules, repairs: &mut Vec<Repair>) -> Result<Self> {
         let (settled, smoothing) =
             (self.settled(rules.engine.level, sums), 0.5 * rules.priors.smoothing);
-        let floor = if self.kind.facts().support.is_whole() { 0.0 } else { rules.column(0).floor };
+        let floor = self.floor(rules);
         let mut rows = self.rows.clone();
         for (state, row) in rows.iter_mut().enumerate() {
             let totals = self.totals(&settled, state);
@@ -45,6 +47,54 @@ impl Univariate {
                 .for_each(|(value, (_, range))| *value = range.nearest(*value));
         }
         Self::checked(self.kind, self.usual, rows)
+    }
+
+    fn floor(&self, rules: &Rules) -> f64 {
+        if self.kind.facts().support.is_whole() { 0.0 } else { rules.column(0).floor }
+    }
+
+    pub(super) fn quadratic(&self, sums: &[f64], rules: &Rules) -> Result<Local> {
+        let (states, settled) = (self.states(), self.settled(rules.engine.level, sums));
+        let (law, smoothing) = (self.kind.law, 0.5 * rules.priors.smoothing);
+        let mut local = Local { slopes: self.derivatives(sums), ..Local::default() };
+        for (state, row) in self.rows.iter().enumerate() {
+            let (totals, own) = (self.totals(&settled, state), self.own(state));
+            let (count, place) = (own.len(), |slot: usize| slot * states + state);
+            let mut floored = own.to_vec();
+            let mut held = false;
+            if totals.weight.is_normal() {
+                let information = law.information(&totals.means, own);
+                let information =
+                    information.ok_or_else(|| unconstrainable("a law of your own"))?;
+                local.information.extend(information.iter().enumerate().map(|(at, entry)| {
+                    (place(at / count), place(at % count), totals.weight * entry)
+                }));
+                let limits = Limits { floor: self.floor(rules), smoothing: 0.0 };
+                held = law.estimate(&totals.means, &mut floored, &limits);
+            }
+            for (slot, ((key, range), &p)) in self.kind.slots().zip(row).enumerate() {
+                let at = place(slot);
+                let bounds = match (range, key) {
+                    (Range::Probability, _) if p > 0.0 && p < 1.0 => {
+                        let steps = if slot == count { totals.weight + totals.zeros } else { 0.0 };
+                        local.slopes[at] += proportion_slope(smoothing, smoothing, p);
+                        local.information.push((
+                            at,
+                            at,
+                            (steps + 2.0 * smoothing) / (p * (1.0 - p)),
+                        ));
+                        continue;
+                    }
+                    // Where the free M-step meets the floor, no state may be narrower than it.
+                    (_, "degrees") => continue,
+                    (Range::Shape, _) | (_, "rates") if held => (0.0, floored[slot]),
+                    (Range::Positive, _) if held => (floored[slot], f64::INFINITY),
+                    _ => continue,
+                };
+                local.floors.push(Floor { at, bounds, state, column: 0 });
+            }
+        }
+        Ok(local)
     }
 
     pub(super) fn derivatives(&self, sums: &[f64]) -> Vec<f64> {

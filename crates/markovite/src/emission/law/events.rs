@@ -84,6 +84,10 @@ impl Law for Events {
         false
     }
 
+    fn information(&self, means: &[f64], p: &[f64]) -> Option<Vec<f64>> {
+        Some(vec![means[1] / p[0]])
+    }
+
     fn gradient(&self, means: &[f64], p: &[f64]) -> Vec<f64> {
         vec![means[0] / p[0] - means[1]]
     }

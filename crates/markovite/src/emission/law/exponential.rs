@@ -78,6 +78,10 @@ impl Law for Exponential {
         means[0] < least
     }
 
+    fn information(&self, _means: &[f64], p: &[f64]) -> Option<Vec<f64>> {
+        Some(vec![p[0].powi(-2)])
+    }
+
     fn gradient(&self, means: &[f64], p: &[f64]) -> Vec<f64> {
         vec![1.0 / p[0] - means[0]]
     }

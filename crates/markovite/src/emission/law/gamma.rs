@@ -98,6 +98,10 @@ impl Law for Gamma {
         held
     }
 
+    fn information(&self, _means: &[f64], p: &[f64]) -> Option<Vec<f64>> {
+        Some(vec![special::Gamma::trigamma(&p[0]), 1.0 / p[1], 1.0 / p[1], p[0] / p[1] / p[1]])
+    }
+
     fn gradient(&self, means: &[f64], p: &[f64]) -> Vec<f64> {
         vec![means[1] - (p[0] * p[1]).ln() + digamma_gap(p[0]), (means[0] / p[1] - p[0]) / p[1]]
     }

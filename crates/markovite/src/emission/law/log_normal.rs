@@ -93,6 +93,10 @@ impl Law for LogNormal {
         held
     }
 
+    fn information(&self, _means: &[f64], p: &[f64]) -> Option<Vec<f64>> {
+        Some(vec![p[1].powi(-2), 0.0, 0.0, 2.0 * p[1].powi(-2)])
+    }
+
     fn gradient(&self, means: &[f64], p: &[f64]) -> Vec<f64> {
         vec![means[0] / (p[1] * p[1]), (means[1] / (p[1] * p[1]) - 1.0) / p[1]]
     }

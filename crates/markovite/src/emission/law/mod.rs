@@ -156,6 +156,12 @@ pub(super) trait Law: Blocks {
 
     /// The derivatives of the mean log-likelihood by `p`, from the same means.
     fn gradient(&self, means: &[f64], p: &[f64]) -> Vec<f64>;
+
+    /// Minus the second derivatives, or what they are expected to be: a positive semidefinite
+    /// matrix. Without it, parameters cannot be fixed or tied.
+    fn information(&self, _means: &[f64], _p: &[f64]) -> Option<Vec<f64>> {
+        None
+    }
 }
 
 /// A law's work on blocks. `inputs` has two rows a step, the value and the amount, and all are in

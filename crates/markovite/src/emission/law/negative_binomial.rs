@@ -121,6 +121,11 @@ impl Law for NegativeBinomial {
         false
     }
 
+    fn information(&self, means: &[f64], p: &[f64]) -> Option<Vec<f64>> {
+        let own = (-by_size(means, p[1]).1).max(0.0);
+        Some(vec![means[1] / p[0] / p[0], 0.0, 0.0, own / (p[1] * p[1])])
+    }
+
     fn gradient(&self, means: &[f64], p: &[f64]) -> Vec<f64> {
         vec![(means[0] - means[1]) / p[0], by_size(means, p[1]).0 / p[1]]
     }

@@ -101,6 +101,27 @@ impl Law for Student {
         variance < limits.floor
     }
 
+    fn information(&self, _means: &[f64], p: &[f64]) -> Option<Vec<f64>> {
+        let (scale, degrees) = (p[1], p[2]);
+        let (unit, both) =
+            (1.0 / ((degrees + 3.0) * scale * scale), (degrees + 1.0) * (degrees + 3.0));
+        let own = if degrees > 200.0 {
+            3.5 / (both * both)
+        } else {
+            0.25 * ((0.5 * degrees).trigamma() - (0.5 * degrees + 0.5).trigamma())
+                - (degrees + 5.0) / (2.0 * degrees * both)
+        };
+        let cross = -2.0 / (both * scale);
+        Some(
+            [
+                [(degrees + 1.0) * unit, 0.0, 0.0],
+                [0.0, 2.0 * degrees * unit, cross],
+                [0.0, cross, own],
+            ]
+            .concat(),
+        )
+    }
+
     fn gradient(&self, means: &[f64], p: &[f64]) -> Vec<f64> {
         let power = p[2] + 1.0;
         vec![

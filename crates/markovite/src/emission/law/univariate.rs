@@ -7,6 +7,7 @@ use rand::Rng;
 
 use super::rising::Rising;
 use super::{Amount, Domain, Law, LawKind, ZERO_PROBS};
+use crate::emission::Local;
 use crate::emission::description::Fields;
 use crate::emission::kind::Glimpse;
 use crate::emission::{
@@ -258,6 +259,10 @@ impl Family for Univariate {
             }
             _ => self.amount(row),
         }
+    }
+
+    fn local(&self, sums: &[f64], _visits: &[f64], rules: &Rules) -> Result<Local> {
+        self.quadratic(sums, rules)
     }
 
     fn gradient(&self, sums: &[f64], _visits: &[f64]) -> Vec<f64> {

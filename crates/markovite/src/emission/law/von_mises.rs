@@ -111,6 +111,13 @@ impl Law for VonMises {
         held
     }
 
+    fn information(&self, means: &[f64], p: &[f64]) -> Option<Vec<f64>> {
+        let length = bessel(p[1]).1;
+        let spread =
+            if p[1] < 1e4 { 1.0 - length * length - length / p[1] } else { 0.5 / (p[1] * p[1]) };
+        Some(vec![p[1] * means[0].hypot(means[1]), 0.0, 0.0, spread.max(0.0)])
+    }
+
     fn gradient(&self, means: &[f64], p: &[f64]) -> Vec<f64> {
         let (sine, cosine) = p[0].sin_cos();
         vec![

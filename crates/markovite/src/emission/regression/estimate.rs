@@ -3,6 +3,7 @@
 use super::{LARGEST_LOG, Regression, RegressionKind};
 use crate::Result;
 use crate::emission::kind::Glimpse;
+use crate::emission::local::{Floor, Local};
 use crate::fit::{Repair, Rules, solve};
 use crate::kernel::{LANES, Row, RowRule, Source};
 
@@ -125,6 +126,30 @@ impl Regression {
             family = family.estimate(&sums, rules, &mut Vec::new())?;
         }
         Ok(family)
+    }
+
+    pub(super) fn quadratic(&self, sums: &[f64], rules: &Rules) -> Local {
+        let (states, count) = (self.states(), self.kind.features());
+        let mut local = Local { slopes: self.derivatives(sums), ..Local::default() };
+        // The sums are of the regressors less their centres.
+        let centres: Vec<_> = [0.0].iter().chain(self.centres()).copied().collect();
+        for state in 0..states {
+            let (own, variance) = (self.sums_of(sums, state).curvature, self.variances.get(state));
+            let place =
+                |i: usize| if i == 0 { state } else { states + state * (count - 1) + i - 1 };
+            for (i, j) in (0..count * count).map(|at| (at / count, at % count)) {
+                let sum = own[i * count + j]
+                    + centres[i] * own[j]
+                    + centres[j] * (own[i] + centres[i] * own[0]);
+                local.information.push((place(i), place(j), sum / variance.unwrap_or(&1.0)));
+            }
+            if let Some(variance) = variance {
+                let (at, bounds) = (states * count + state, (rules.column(0).floor, f64::INFINITY));
+                local.information.push((at, at, 0.5 * own[0] / variance / variance));
+                local.floors.push(Floor { at, bounds, state, column: 0 });
+            }
+        }
+        local
     }
 
     /// By the intercepts, the slopes and the variances.

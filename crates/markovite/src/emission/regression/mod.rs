@@ -16,6 +16,7 @@ use rand_distr::{Distribution, StandardNormal};
 use super::law::special::{normal_cdf, poisson_cdf};
 use super::{Description, Emission, Family, FamilyKind, Recipe, blend_rows, gaps};
 use crate::check::{self, LARGEST_VALUE};
+use crate::emission::Local;
 use crate::fit::{Points, Priors, Repair, Rules};
 use crate::kernel::Source;
 use crate::sample::Generator;
@@ -175,6 +176,10 @@ impl Family for Regression {
 
     fn mean(&self, state: usize, column: usize, row: &[f64]) -> f64 {
         if column == 0 { self.expected(state, row) } else { self.given(row, column) }
+    }
+
+    fn local(&self, sums: &[f64], _visits: &[f64], rules: &Rules) -> Result<Local> {
+        Ok(self.quadratic(sums, rules))
     }
 
     fn gradient(&self, sums: &[f64], _visits: &[f64]) -> Vec<f64> {
