@@ -150,6 +150,10 @@ def test_files_agree_on_their_symbols(client, frame, tmp_path):
         assert_same(found, mk.fit(frame, 2, **options))
     again = mk.fit(paths, init=found, by="id", client=client, **FEW)
     assert_same(again, mk.fit(frame, init=found, by="id", **FEW))
+    score = found.score(paths, by="id", client=client)
+    assert score == pytest.approx(found.score(frame, by="id"), rel=1e-12)
+    decoded, local = found.decode(paths, by="id", client=client), found.decode(paths, by="id")
+    assert decoded.log_probability == pytest.approx(local.log_probability, rel=1e-12)
 
 
 def test_errors_name_the_place_in_the_whole_data(client, frame, coins):

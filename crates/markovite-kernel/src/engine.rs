@@ -48,16 +48,6 @@ impl SimdLevel {
     }
 }
 
-/// What runs the passes over the data.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Device {
-    /// The processor.
-    #[default]
-    Cpu,
-    /// An NVIDIA GPU.
-    Cuda,
-}
-
 /// The threads and the instruction set to use. Neither trades accuracy for speed, and the number
 /// of threads changes no bit of any result.
 ///
@@ -67,7 +57,6 @@ pub enum Device {
 pub struct Engine {
     threads: usize,
     simd: SimdLevel,
-    device: Device,
     #[doc(hidden)]
     pub level: Level,
 }
@@ -83,12 +72,8 @@ impl Default for Engine {
             let asked = variable("MARKOVITE_SIMD");
             let named = |level: &SimdLevel| Some(level.name()) == asked.as_deref();
             let simd = SimdLevel::available().into_iter().find(named).unwrap_or(SimdLevel::Avx512);
-            let narrowest = Engine {
-                threads: 1,
-                simd: SimdLevel::Baseline,
-                device: Device::Cpu,
-                level: Level::baseline(),
-            };
+            let narrowest =
+                Engine { threads: 1, simd: SimdLevel::Baseline, level: Level::baseline() };
             narrowest.with_threads(threads).with_simd(simd)
         });
         *DEFAULT
@@ -106,16 +91,6 @@ impl Engine {
         let allowed = SimdLevel::available().into_iter().filter(|&simd| simd <= limit);
         let widest = allowed.filter_map(|simd| Some((simd, simd.token()?))).next_back();
         widest.map_or(self, |(simd, level)| Self { simd, level, ..self })
-    }
-
-    /// Scores, decodes, smooths, filters and counts on this device.
-    pub fn with_device(self, device: Device) -> Self {
-        Self { device, ..self }
-    }
-
-    /// The device in use.
-    pub fn device(&self) -> Device {
-        self.device
     }
 
     /// The most threads that a job uses.

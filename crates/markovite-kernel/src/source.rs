@@ -96,11 +96,6 @@ pub trait Source: Sync {
         });
     }
 
-    /// The same likelihoods for a GPU, if it has them.
-    fn formula(&self) -> Option<crate::Formula<'_>> {
-        None
-    }
-
     /// A source of fewer states, if this one's likelihoods are only that one's over and over.
     fn repeats(&self) -> Option<&dyn Source> {
         None

@@ -35,18 +35,6 @@ impl Whitening {
         }
         Self(columns)
     }
-
-    /// The rows of each state's lower triangle.
-    pub fn triangles(&self, width: usize) -> Vec<f64> {
-        let (mut rest, mut entries) = (&self.0[..], Vec::new());
-        for end in (first_panel(width)..=width).step_by(PANEL).cycle() {
-            let Some(panel) = rest.split_off(..end) else { break };
-            for back in (0..PANEL.min(end)).rev() {
-                entries.extend(panel[..end - back].iter().map(|column| column[back]));
-            }
-        }
-        entries
-    }
 }
 
 /// With a diagonal W, given as a states x columns matrix.
