@@ -142,7 +142,12 @@ impl Plan {
         else {
             return Ok(None);
         };
-        let wanted = comfortable.max(12 * warm_up).min(limit);
+        // Among sequences of many lengths, only short pieces keep a batch's lanes and the threads even.
+        let wanted = match problem.data.sequences() > 4 * LANES {
+            true => comfortable.min(rows / (32 * LANES)).max(6 * warm_up),
+            false => comfortable.max(12 * warm_up),
+        }
+        .min(limit);
         let piece = rows.div_ceil(round * rows.div_ceil(round * wanted)).max(warm_up / 2).max(8);
         // A seam that misses costs a whole task again, so spend a little on making that rare.
         self.joining.warm_up = warm_up.max((piece / 8).min(3 * warm_up));
