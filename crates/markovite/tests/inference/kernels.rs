@@ -322,3 +322,11 @@ fn a_chain_that_mixes_meets_a_symbol_that_no_state_expects() {
         check(model.on(&data).unwrap(), &data, Some(&model), &format!("at {place}"));
     }
 }
+
+#[test]
+fn many_sequences_of_very_uneven_lengths() {
+    let lengths: Vec<_> = (1..=80).map(|rank| 5000 / (rank * rank) + rank % 7 + 1).collect();
+    for (seed, chain) in (800..).zip(CHAINS) {
+        check_random_model(seed, chain, 3 + seed as usize % 4, &lengths);
+    }
+}
