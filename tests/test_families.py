@@ -219,7 +219,7 @@ def test_symbols_and_numbers_side_by_side(shots):
     records = frame.astype(object).where(frame.notna(), None)
     for data in pl.DataFrame(records.to_dict("list")), frame[frame.columns[::-1]]:
         assert mk.fit(data, 2, families, by="team") == model
-    assert mk.fit([frame[:400], frame[400:]], 2, families) == model
+    assert mk.fit([frame[:400], frame[400:]], 2, families) == model.replace(by=None)
     rows = records[list(model.columns)].to_numpy()
     assert mk.fit(rows, 2, text, lengths=[400, 400]) == model
     assert model.score(rows.tolist()) == model.score(frame)

@@ -12,140 +12,30 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from markovite import hmmlearn as hmmlearn
-    from markovite import infer, mdp, plan
-    from markovite._answers import Estimate, Forecast, Uncertainty
-    from markovite._classifier import Classifier
-    from markovite._emission import (
-        Categorical,
-        Emission,
-        Gaussian,
-        Mixture,
-        Multinomial,
-        Poisson,
-        Product,
-    )
-    from markovite._errors import FitInterrupted, FitWarning, ImpossibleDataError
-    from markovite._fit import fit
-    from markovite._laws import (
-        Bernoulli,
-        Beta,
-        BetaBinomial,
-        Binomial,
-        Exponential,
-        Gamma,
-        GaussianRegression,
-        LogNormal,
-        NegativeBinomial,
-        PoissonRegression,
-        StudentT,
-        VonMises,
-    )
-    from markovite._model import HMM, load
-    from markovite._native import __version__
-    from markovite._online import OnlineEM
-    from markovite._own import Law
-    from markovite._results import Decoded, FitReport, Sample, Statistics
-    from markovite._streams import Filter, FixedLag, OnlineViterbi
+    from markovite import infer as infer
+    from markovite import mdp as mdp
+    from markovite import plan as plan
+    from markovite._native import __version__ as __version__
+    from markovite._public import *  # noqa: F403
 
-__all__ = [
-    "HMM",
-    "Bernoulli",
-    "Beta",
-    "BetaBinomial",
-    "Binomial",
-    "Categorical",
-    "Classifier",
-    "Decoded",
-    "Emission",
-    "Estimate",
-    "Exponential",
-    "Filter",
-    "FitInterrupted",
-    "FitReport",
-    "FitWarning",
-    "FixedLag",
-    "Forecast",
-    "Gamma",
-    "Gaussian",
-    "GaussianRegression",
-    "ImpossibleDataError",
-    "Law",
-    "LogNormal",
-    "Mixture",
-    "Multinomial",
-    "NegativeBinomial",
-    "OnlineEM",
-    "OnlineViterbi",
-    "Poisson",
-    "PoissonRegression",
-    "Product",
-    "Sample",
-    "Statistics",
-    "StudentT",
-    "Uncertainty",
-    "VonMises",
-    "__version__",
-    "fit",
-    "infer",
-    "load",
-    "mdp",
-    "plan",
-]
-
-# Names load on first use, so that the command starts without NumPy.
-_SUBMODULES = {"hmmlearn", "infer", "mdp", "plan"}
-_HOMES = {
-    "HMM": "_model",
-    "Categorical": "_emission",
-    "Emission": "_emission",
-    "Mixture": "_emission",
-    "Multinomial": "_emission",
-    "Product": "_emission",
-    "Bernoulli": "_laws",
-    "Beta": "_laws",
-    "BetaBinomial": "_laws",
-    "Binomial": "_laws",
-    "Exponential": "_laws",
-    "Gamma": "_laws",
-    "GaussianRegression": "_laws",
-    "PoissonRegression": "_laws",
-    "Law": "_own",
-    "LogNormal": "_laws",
-    "NegativeBinomial": "_laws",
-    "StudentT": "_laws",
-    "VonMises": "_laws",
-    "Classifier": "_classifier",
-    "Decoded": "_results",
-    "Estimate": "_answers",
-    "Forecast": "_answers",
-    "Uncertainty": "_answers",
-    "Filter": "_streams",
-    "FixedLag": "_streams",
-    "OnlineViterbi": "_streams",
-    "OnlineEM": "_online",
-    "Statistics": "_results",
-    "FitInterrupted": "_errors",
-    "FitReport": "_results",
-    "FitWarning": "_errors",
-    "Gaussian": "_emission",
-    "ImpossibleDataError": "_errors",
-    "Poisson": "_emission",
-    "Sample": "_results",
-    "__version__": "_native",
-    "fit": "_fit",
-    "load": "_model",
-}
+_SUBMODULES = ("hmmlearn", "infer", "mdp", "plan")
 
 if not TYPE_CHECKING:
-
+    # Names load on first use, so that the command starts without NumPy.
     def __getattr__(name: str) -> Any:
         if name in _SUBMODULES:
             return import_module(f"markovite.{name}")
-        if name not in _HOMES:
-            raise AttributeError(f"module 'markovite' has no attribute {name!r}")
-        globals()[name] = value = getattr(import_module(f"markovite.{_HOMES[name]}"), name)
-        return value
+        if name == "__version__":
+            return import_module("markovite._native").__version__
+        if name == "__all__" or not name.startswith("_"):
+            public = import_module("markovite._public")
+            if name == "__all__" or name in public.__all__:
+                globals()[name] = value = getattr(public, name)
+                return value
+        is_estimator = name == "hmm" or name.endswith("HMM")
+        hint = "; for hmmlearn's classes: from markovite.hmmlearn import hmm" * is_estimator
+        raise AttributeError(f"module 'markovite' has no attribute {name!r}{hint}")
 
 
 def __dir__() -> list[str]:
-    return sorted({*_HOMES, *_SUBMODULES})
+    return sorted([*import_module("markovite._public").__all__, *_SUBMODULES, "__version__"])

@@ -10,7 +10,8 @@ from markovite import _native
 from markovite._errors import FitWarning
 from markovite._frames import Frame, as_frame, listed
 from markovite._sequences import gather
-from markovite._symbols import Alphabet, columns_of
+from markovite._symbols import Alphabet, columns_of, is_text
+from markovite._time_order import put_in_time_order
 
 # More than the rows that columns are judged by, so that a column is not taken for a constant.
 _HEAD_ROWS = 600
@@ -25,6 +26,8 @@ class Wanted(NamedTuple):
     spec: _native.Spec | None = None
     reserved: Sequence[str] = ()
     """Columns that have another use, such as labels."""
+    by: Sequence[str] = ()
+    """Columns that tell sequences apart, in a frame that has them."""
 
 
 class Steps(NamedTuple):
@@ -37,11 +40,29 @@ class Steps(NamedTuple):
     """The names of the columns that were taken, if they have any."""
 
 
-def read(data: Any, lengths: Any, by: Any, columns: Any, wanted: Wanted) -> Steps:
+def usual_keys(data: Any, by: Any, usual: Sequence[str]) -> Any:
+    """`by`, or else the model's `usual` columns, if `data` is a frame that has them."""
+    if by is not None or not usual:
+        return by
+    first = data[0] if isinstance(data, list | tuple) and data else data
+    levels = getattr(getattr(first, "index", None), "names", ())
+    names = [str(name) for name in (*getattr(first, "columns", ()), *levels)]
+    try:
+        return [names[_native.find_name("column", name, names)] for name in usual]
+    except ValueError:
+        return None
+
+
+def read(
+    data: Any, lengths: Any, by: Any, columns: Any, wanted: Wanted, whole: bool = True
+) -> Steps:
+    """`whole` is false for a part of the data, such as a stream's block or a worker's share."""
     if by is not None and lengths is not None:
         raise TypeError("give either by or lengths")
+    if wanted.by and whole and lengths is None:
+        by = usual_keys(data, by, wanted.by)
     if isinstance(data, list | tuple) and data and lengths is None and as_frame(data[0]):
-        return _read_frames(data, by, columns, wanted)
+        return _read_frames(data, by, columns, wanted, whole)
     frame = as_frame(data, by)
     if frame is None:
         if hasattr(data, "divisions"):
@@ -51,6 +72,8 @@ def read(data: Any, lengths: Any, by: Any, columns: Any, wanted: Wanted) -> Step
         return Steps(*gather(data, lengths, wanted.width, wanted.alphabet))
     if len(frame.frame) == 0 or not frame.names:
         raise ValueError("data: there are no observations")
+    if lengths is None and put_in_time_order(frame) and not whole:
+        raise ValueError("data: its newest rows come first; to read it in parts, sort it by time")
     named = all(isinstance(label, str) and label for label in frame.frame.columns)
     spec = wanted.spec
     if spec and spec.observed():
@@ -61,7 +84,7 @@ def read(data: Any, lengths: Any, by: Any, columns: Any, wanted: Wanted) -> Step
                 raise ValueError(f"columns: it has {name!r}, but emission gives that no family")
     elif columns is not None:
         chosen = [frame.find(name) for name in listed(columns)]
-    elif wanted.columns and named and len(data.shape) > 1:
+    elif wanted.columns and named and (len(data.shape) > 1 or _is_change_of(frame, wanted)):
         chosen = [frame.find(name) for name in wanted.columns]
     else:
         chosen = _choose(frame, named, wanted)
@@ -70,17 +93,30 @@ def read(data: Any, lengths: Any, by: Any, columns: Any, wanted: Wanted) -> Step
         observed = [frame.names[column] for column in chosen if column not in given]
         chosen = [frame.find(name) for name in spec.plan(observed)[0]]
     names = [frame.names[column] for column in chosen] if named else None
-    values = frame.values(chosen, mixed=bool(wanted.alphabet) or wanted.width is None)
+    if frame.changes and not (whole and lengths is None):
+        raise ValueError(f"{frame.names[-1]}: changes need a whole frame, and by for its sequences")
+    takes_symbols = spec.takes_symbols_and_numbers()[0] if spec else wanted.width is None
+    may_be_text = bool(wanted.alphabet) or takes_symbols
+    values = frame.values(chosen, may_be_text, guess=may_be_text and not (wanted.alphabet or spec))
     return Steps(values, frame.lengths if frame.by else lengths, frame, names)
 
 
-def _read_frames(frames: Sequence[Any], by: Any, columns: Any, wanted: Wanted) -> Steps:
-    first = read(frames[0], None, by, columns, wanted)
+def _is_change_of(series: Frame, wanted: Wanted) -> bool:
+    """Whether a series has the prices, say, whose returns the model describes."""
+    return [_native.changed(name) for name in wanted.columns or ()] == series.names
+
+
+def _read_frames(
+    frames: Sequence[Any], by: Any, columns: Any, wanted: Wanted, whole: bool
+) -> Steps:
+    first = read(frames[0], None, by, columns, wanted, whole)
+    if is_text(first.values) or first.values.dtype.names:
+        wanted = wanted._replace(alphabet=wanted.alphabet or Alphabet(()))
     wanted = wanted._replace(columns=first.columns, width=len(columns_of(first.values)), spec=None)
     if first.values.dtype.names:
         wanted = wanted._replace(width=None)
     columns = first.columns if first.columns else columns
-    parts = [first, *(read(frame, None, by, columns, wanted) for frame in frames[1:])]
+    parts = [first, *(read(frame, None, by, columns, wanted, whole) for frame in frames[1:])]
     lengths = [[len(part.values)] if part.lengths is None else part.lengths for part in parts]
     pieces = [part.values for part in parts]
     values = np.concatenate(pieces) if first.values.dtype.names else gather(pieces, None)[0]
@@ -103,7 +139,8 @@ def _choose(frame: Frame, named: bool, wanted: Wanted) -> list[int]:
         raise ValueError(str(error).replace("--columns", "columns=")) from None
     chosen = [frame.find(name) for name in names]
     if wanted.width not in (None, len(chosen)):
-        cause = f"the model describes {wanted.width} of its columns; say which with columns="
+        advice = "; say which with columns=" if len(free) > (wanted.width or 0) else ""
+        cause = f"the model describes {wanted.width} of its columns, and it has {len(free)}{advice}"
         raise ValueError(f"data: {cause}")
     skipped = [frame.names[at] for at in free if at not in chosen and frame.is_float(at)]
     if skipped and wanted.width is None:

@@ -39,7 +39,10 @@ def wanted_by(
     if isinstance(emission, Mapping):
         asked = [([str(name) for name in listed(key)], text) for key, text in emission.items()]
     elif not isinstance(emission, str | None):
-        raise TypeError(f"emission: expected a family's name, found {type(emission).__name__}")
+        hint = "; for the sequences' lengths, write lengths=" * hasattr(emission, "__len__")
+        raise TypeError(
+            f"emission: expected a family's name, found {type(emission).__name__}{hint}"
+        )
     if parts.keys() & {"means", "variances", "covariances"} and not given:
         covariance = covariance or ("full" if "covariances" in parts else "diagonal")
     alphabet = None if symbols is None else Alphabet([str(symbol) for symbol in symbols])
@@ -65,7 +68,9 @@ def choose(steps: Steps, wanted: Wanted, given: Emission | None) -> Choice:
         return Choice(given._core.family(), values, steps.columns, lone)
     shape = getattr(steps.values, "shape", ())
     lone_text = is_text(steps.values) and shape[1:] in ((), (1,))
-    parts = [steps.values] if lone_text or wanted.alphabet else columns_of(_rows(steps.values))
+    is_lone = lone_text or wanted.alphabet
+    steps = steps if is_lone else steps._replace(values=_rows(steps.values))
+    parts = [steps.values] if is_lone else columns_of(steps.values)
     spec = wanted.spec or _suggest(steps.values, parts)
     extra = spec.given()
     names = steps.columns or spec.observed() or [str(at) for at in range(len(parts) - len(extra))]

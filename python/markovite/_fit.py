@@ -5,17 +5,18 @@ import sys
 import time
 import warnings
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal
+from typing import Any, Literal, NoReturn
 
 from numpy.typing import ArrayLike
 
 from markovite import _native
 from markovite._arrays import whole
-from markovite._data import Steps, read
+from markovite._data import Steps, read, usual_keys
 from markovite._emission import Emission
 from markovite._errors import FitInterrupted, FitWarning
 from markovite._family import Families, choose, wanted_by
 from markovite._frames import listed
+from markovite._hints import refuse_keywords
 from markovite._known import Columns, Move, constraints, read_labels, read_weights, with_covariates
 from markovite._large import Size, are_paths, open_files, readable
 from markovite._model import HMM, Names, load
@@ -67,6 +68,7 @@ def fit(
     checkpoint_every: float = 10,
     resume: bool = False,
     client: Any = None,
+    **unknown: NoReturn,
 ) -> HMM:
     """Fits a model, whose `report` says how the fit went. Each repair is also a `FitWarning`.
 
@@ -95,8 +97,9 @@ def fit(
             not known.
         weights: How many times each sequence counts, or a frame's column.
         tagger: Counts a tagger from words and `labels`, which also takes unknown words.
-        init: Starting values, used as given: a model, a model file, or a dictionary with any of
-            `start`, `transitions`, `emission`, `means`, and `variances` or `covariances`.
+        init: Starting values, used as given: a model, a model file, a fitted estimator, or a
+            dictionary with any of `start`, `transitions`, `emission`, `means`, and `variances`
+            or `covariances`.
         start: Asks for the textbook maximum-likelihood estimate, with this kind of start.
         held_out: With a range, the share of the rows that a second fit of each count holds out.
         plain: Textbook Baum-Welch rounds: no prior, acceleration or restart.
@@ -120,6 +123,10 @@ def fit(
     Raises:
         FitInterrupted: On Ctrl-C. Its `model` is the best so far.
     """
+    if unknown:
+        refuse_keywords(unknown, fit.__annotations__)
+    if hasattr(init, "to_model"):
+        init = init.to_model()  # type: ignore[union-attr]
     if _resumes(checkpoint, checkpoint_every, resume):
         init = checkpoint
     if client is not None:
@@ -139,11 +146,12 @@ def fit(
         ):
             raise ValueError("symbols: they do not agree with init")
         wanted = model._wanted
+        by = usual_keys(data, by, wanted.by) if lengths is None else by
 
     if emits not in (None, "states", "arcs"):
         raise ValueError(f"emits: {emits!r} is not 'states' or 'arcs'")
     beside = Columns(
-        data if any(x is not None for x in (labels, weights, covariates)) else None, by
+        data if any(x is not None for x in (labels, weights, covariates)) else None, by, lengths
     )
     named = [x for x in (labels, weights) if isinstance(x, str)] + beside.names(covariates)
     wanted = wanted._replace(reserved=[_native.lagged(name) or name for name in named])
@@ -231,6 +239,8 @@ def fit(
             fields |= {"stopped": "interrupted"} if values.interrupted else {}
     fields["candidates"] = [Candidate(*candidate) for candidate in fields["candidates"]]
     report = FitReport(**fields)
+    if by is not None and all(isinstance(name, str) for name in listed(by)):
+        core = core.with_sequence_columns(listed(by))
     fitted = HMM._wrap(core.with_label_column(label_column) if label_column else core, report)
     if report.stopped == "interrupted":
         message = (

@@ -56,8 +56,9 @@ def wanted_by_model(
     alphabet, covariates = alphabet_of(emission, own), core.covariates()
     if alphabet and emission.width == 1:
         alphabet.vocabulary = _native.Vocabulary.of(core)
+    by = core.sequence_columns()
     if not covariates:
-        return Wanted(emission.width, own, alphabet)
+        return Wanted(emission.width, own, alphabet, by=by)
     names = own and [*own, *(_native.lagged(name) or name for name in covariates)]
     delayed = [at for at, name in enumerate(covariates, emission.width) if _native.lagged(name)]
     if alphabet or delayed:
@@ -67,4 +68,4 @@ def wanted_by_model(
         alphabet = RowAlphabet([*each, *[None] * len(covariates)], names, family)
         alphabet.delayed = delayed
         alphabet.renumbered |= bool(delayed)
-    return Wanted(emission.width + len(covariates), names, alphabet)
+    return Wanted(emission.width + len(covariates), names, alphabet, by=by)

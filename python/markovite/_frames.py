@@ -1,7 +1,7 @@
 """pandas and Polars frames in, and frames of the same library out. Neither is imported here."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,15 @@ from numpy.typing import NDArray
 
 from markovite import _native
 from markovite._arrays import numbers
-from markovite._symbols import is_text
+from markovite._symbols import distinct, is_text
+
+# Whole numbers under these names are dates.
+_YEARS = {"year", "jahr", "date", "timestamp"}
+# So few whole numbers, written as text, are symbols.
+_MOST_CODES = 12
+
+Rows = Callable[[int | None], NDArray[Any]]
+"""Gives a column's first rows, or all of them."""
 
 
 class Frame:
@@ -20,28 +28,42 @@ class Frame:
         self.names = [str(label) for label in frame.columns]
         self.by = [] if by is None else listed(by)
         self.lengths: NDArray[np.intp] | None = None
-        # The row of each step, if they differ.
-        self._rows: NDArray[np.intp] | None = None
+        self.rows: NDArray[np.intp] | None = None
+        """The row of each step, if they differ."""
+        self.changes: dict[int, int] = {}
+        """For each column such as `log-return(Close)`, which `find` adds, the one that it is of."""
         if self.by and len(frame):
-            sequences = self._sequence_of_each_row()
-            self.lengths = np.bincount(sequences)
-            if (sequences[1:] < sequences[:-1]).any():
-                self._rows = np.argsort(sequences, kind="stable")
+            keys = [np.ascontiguousarray(key, np.int64) for key in self._key_codes()]
+            self.lengths, self.rows = _native.group(keys)
 
     def find(self, name: Any) -> int:
-        return _native.find_name("column", str(name), self.names)
+        try:
+            return _native.find_name("column", str(name), self.names)
+        except ValueError:
+            if (source := _native.changed(str(name))) is None:
+                raise
+        own = self.names[: len(self.frame.columns)]
+        self.changes[len(self.names)] = _native.find_name("column", source, own)
+        self.names.append(str(name))
+        return len(self.names) - 1
 
     def free_columns(self) -> list[int]:
         """The columns that do not tell sequences apart."""
         keys = {self.find(name) for name in self.by if not self._is_index_level(name)}
-        return [column for column in range(len(self.names)) if column not in keys]
+        return [column for column in range(len(self.frame.columns)) if column not in keys]
 
-    def values(self, columns: Sequence[int], mixed: bool = False) -> NDArray[Any]:
-        """These columns, in the order of the steps. Text beside others makes an array of fields."""
-        parts = [self.column(column) for column in columns]
+    def values(
+        self, columns: Sequence[int], text: bool = True, guess: bool = False
+    ) -> NDArray[Any]:
+        """These columns, in the order of the steps. Text beside others makes an array of fields.
+
+        Text is read as numbers, as a spreadsheet writes them, unless `text` allows symbols; with
+        `guess`, also where it looks like numbers.
+        """
+        parts = [self._read(column, text, guess) for column in columns]
         if len(parts) == 1:
             values = parts[0]
-        elif mixed and any(map(is_text, parts)):
+        elif any(map(is_text, parts)):
             values = np.asarray(np.rec.fromarrays(parts))
         else:
             values = np.empty((len(self.frame), len(columns)))
@@ -49,8 +71,24 @@ class Frame:
                 values[:, at] = numbers(f"column {self.names[column]!r}", parts[at])
         return self.in_step_order(values)
 
+    def _read(self, column: int, text: bool, guess: bool) -> NDArray[Any]:
+        if column in self.changes:
+            steps = np.array(self.values([self.changes[column]], text=False), float)
+            lengths = [len(steps)] if self.lengths is None else self.lengths
+            _native.take_changes(self.names[column], steps, lengths)
+            return self._in_row_order(steps)
+        values = self.column(column)
+        if (text and not guess) or not is_text(values):
+            return values
+        codes, items = distinct(values)
+        texts = ["" if item is None else str(item) for item in items]
+        are_codes = len(texts) <= _MOST_CODES and "".join(texts).isdigit()
+        if text and (are_codes or not _native.are_numbers(texts)):
+            return values
+        return np.array(_native.read_numbers(f"column {self.names[column]!r}", texts))[codes]
+
     def in_step_order(self, rows: NDArray[Any]) -> NDArray[Any]:
-        return rows if self._rows is None else rows[self._rows]
+        return rows if self.rows is None else rows[self.rows]
 
     def path(self, states: NDArray[Any]) -> Any:
         return self._series("state", self._in_row_order(states))
@@ -85,7 +123,7 @@ class Frame:
     def _first_rows(self) -> NDArray[np.intp]:
         assert self.lengths is not None
         firsts = np.cumsum(self.lengths) - self.lengths
-        return firsts if self._rows is None else self._rows[firsts]
+        return firsts if self.rows is None else self.rows[firsts]
 
     def _labelled(
         self, rows: NDArray[np.intp], steps: Any, values: NDArray[Any], names: list[str]
@@ -93,10 +131,10 @@ class Frame:
         raise NotImplementedError
 
     def _in_row_order(self, steps: NDArray[Any]) -> NDArray[Any]:
-        if self._rows is None:
+        if self.rows is None:
             return steps
         rows = np.empty_like(steps)
-        rows[self._rows] = steps
+        rows[self.rows] = steps
         return rows
 
     def _is_index_level(self, name: Any) -> bool:
@@ -113,8 +151,12 @@ class Frame:
         """The first rows as CSV."""
         raise NotImplementedError
 
-    def _sequence_of_each_row(self) -> NDArray[np.intp]:
-        """Sequences are numbered in the order in which they first appear."""
+    def possible_dates(self) -> Iterator[tuple[str, Rows]]:
+        """The name and the rows of each column, or index level, that could hold dates."""
+        raise NotImplementedError
+
+    def _key_codes(self) -> list[Any]:
+        """For each of `by`, integers that are equal where its values are."""
         raise NotImplementedError
 
     def _series(self, name: str, values: NDArray[Any]) -> Any:
@@ -129,14 +171,42 @@ class Frame:
 
 class _Pandas(Frame):
     def column(self, column: int) -> NDArray[Any]:
-        series = self.frame.iloc[:, column]
-        if series.dtype.name == "category":
-            series = series.astype(object).infer_objects()
+        return self._array(self.frame.iloc[:, column])
+
+    @staticmethod
+    def _array(series: Any) -> NDArray[Any]:
         if isinstance(series.dtype, np.dtype) and series.dtype.kind != "O":
             return np.asarray(series)
         if series.dtype.kind in "biuf":
             return np.asarray(series.to_numpy(float, na_value=np.nan))
-        return np.asarray(series.to_numpy(object, na_value=None))
+        if series.dtype.kind == "M":
+            return np.asarray(series.to_numpy("datetime64[us]"))
+        if series.dtype == object:
+            return np.asarray(series.to_numpy(object, na_value=None))
+        # One object for each distinct value is far quicker to make, and to look up, than one a row.
+        codes, items = series.factorize()
+        if series.dtype.name == "category":
+            items = items.astype(object).infer_objects()
+        if items.dtype.kind in "biuf":
+            table = np.asarray(items) if codes.min(initial=0) >= 0 else np.append(items, np.nan)
+            return np.asarray(table[codes])
+        return np.asarray(np.append(items.to_numpy(object), np.array([None]))[codes])
+
+    def possible_dates(self) -> Iterator[tuple[str, Rows]]:
+        def rows(level: Any) -> Rows:
+            return lambda count: self._array(level[:count])
+
+        def cells(column: int) -> Rows:
+            return lambda count: self._array(self.frame.iloc[:count, column])
+
+        index = self.frame.index
+        for level in map(index.get_level_values, range(index.nlevels)):
+            if level.name not in self.by and _may_be_dates(level.name, level.dtype.kind in "biufc"):
+                yield "the index", rows(level)
+        for column, dtype in enumerate(self.frame.dtypes.tolist()):
+            name = self.names[column]
+            if name not in self.by and _may_be_dates(name, dtype.kind in "biufc"):
+                yield repr(name), cells(column)
 
     def is_float(self, column: int) -> bool:
         return bool(self.frame.dtypes.iloc[column].kind == "f")
@@ -155,9 +225,11 @@ class _Pandas(Frame):
 
         return [key(name) for name in self.by]
 
-    def _sequence_of_each_row(self) -> NDArray[np.intp]:
-        groups = self.frame.groupby(self._keys(), sort=False, dropna=False, observed=True)
-        return np.asarray(groups.ngroup(), np.intp)
+    def _key_codes(self) -> list[Any]:
+        def is_code(key: Any) -> bool:
+            return isinstance(key.dtype, np.dtype) and key.dtype.kind in "iu"
+
+        return [key if is_code(key) else key.factorize()[0] for key in self._keys()]
 
     def _series(self, name: str, values: NDArray[Any]) -> Any:
         return sys.modules["pandas"].Series(values, self.frame.index, name=name, copy=False)
@@ -182,7 +254,28 @@ class _Pandas(Frame):
 
 class _Polars(Frame):
     def column(self, column: int) -> NDArray[Any]:
-        return np.asarray(self.frame.to_series(column).to_numpy())
+        series = self.frame.to_series(column)
+        if series.dtype.base_type().__name__ not in ("String", "Categorical", "Enum"):
+            return np.asarray(series.to_numpy())
+        codes, items = self._coded(series)
+        return np.array([*items.to_list(), None], object)[codes]
+
+    @staticmethod
+    def _coded(series: Any) -> tuple[NDArray[np.intp], Any]:
+        """Text as indices among its distinct values, where a null's is one past the last."""
+        polars = sys.modules["polars"]
+        series = series.cast(polars.String)
+        items = series.unique().drop_nulls()
+        codes = series.cast(polars.Enum(items)).to_physical().cast(polars.Int64)
+        return codes.fill_null(len(items)).to_numpy(), items
+
+    def possible_dates(self) -> Iterator[tuple[str, Rows]]:
+        def rows(series: Any) -> Rows:
+            return lambda count: np.asarray(series[:count].to_numpy())
+
+        for series in self.frame.get_columns():
+            if series.name not in self.by and _may_be_dates(series.name, series.dtype.is_numeric()):
+                yield repr(series.name), rows(series)
 
     def is_float(self, column: int) -> bool:
         return bool(self.frame.dtypes[column].is_float())
@@ -193,12 +286,13 @@ class _Polars(Frame):
     def _keys(self) -> Any:
         return self.frame[:, [self.find(name) for name in self.by]]
 
-    def _sequence_of_each_row(self) -> NDArray[np.intp]:
-        polars, keys = sys.modules["polars"], self._keys()
-        name = max(keys.columns, key=len) + " row"
-        first_row = polars.col(name).min().over(keys.columns)
-        firsts = keys.with_row_index(name).select(first_row).to_series().to_numpy()
-        return (np.cumsum(firsts == np.arange(len(firsts))) - 1)[firsts]  # type: ignore[no-any-return]
+    def _key_codes(self) -> list[Any]:
+        def codes(key: Any) -> Any:
+            if key.dtype.is_integer() and not key.null_count():
+                return key.to_numpy()
+            return self._coded(key.to_physical() if key.dtype.is_temporal() else key)[0]
+
+        return [codes(key) for key in self._keys().get_columns()]
 
     def _series(self, name: str, values: NDArray[Any]) -> Any:
         return sys.modules["polars"].Series(name, values)
@@ -219,6 +313,10 @@ class _Polars(Frame):
 
     def where(self, rows: NDArray[np.bool_]) -> Any:
         return self.frame.filter(rows)
+
+
+def _may_be_dates(name: Any, is_numeric: bool) -> bool:
+    return not is_numeric or str(name).lower() in _YEARS
 
 
 _LIBRARIES = {"pandas": _Pandas, "polars": _Polars}

@@ -12,6 +12,7 @@ from markovite._arrays import numbers, whole
 from markovite._data import Steps
 from markovite._frames import as_frame, listed
 from markovite._symbols import Alphabet, UnknownSymbolError, is_text
+from markovite._time_order import put_in_time_order
 
 _UNLABELLED = 2**32 - 1
 
@@ -28,10 +29,12 @@ class Labels(NamedTuple):
 class Columns:
     """Values that go with each step: a frame's column by its name, or else as they are given."""
 
-    def __init__(self, data: Any, by: Any) -> None:
+    def __init__(self, data: Any, by: Any, lengths: Any = None) -> None:
         several = isinstance(data, list | tuple) and data and as_frame(data[0])
         frames = (as_frame(part, by) for part in (data if several else [data]))
         self._frames = [frame for frame in frames if frame]
+        for frame in self._frames if lengths is None else ():
+            put_in_time_order(frame, quiet=True)
 
     def names(self, given: Any) -> list[str]:
         """The columns that `given` names, if it is names."""

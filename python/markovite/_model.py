@@ -15,10 +15,11 @@ from numpy.typing import ArrayLike
 from markovite import _native
 from markovite._answers import Answers
 from markovite._arrays import Floats, Immutable, frozen, whole
-from markovite._data import Wanted, read
+from markovite._data import Wanted, read, usual_keys
 from markovite._emission import Emission, call_text, wrap
 from markovite._form import form_of, form_text, wanted_by_model
 from markovite._frames import Frame, listed
+from markovite._hints import Hints
 from markovite._large import Size, answer, are_paths, open_files, readable
 from markovite._queries import Queries
 from markovite._results import Decoded, FitReport, Sample, Statistics
@@ -29,7 +30,7 @@ Method = Literal["viterbi", "posterior"]
 _QUESTIONS = {"viterbi": "viterbi", "posterior": "map"}
 
 
-class HMM(Answers, Queries, Immutable):
+class HMM(Answers, Queries, Hints, Immutable):
     """A hidden Markov model. It is checked when it is made, and never changes.
 
     Each query takes `data` and the same keywords:
@@ -51,6 +52,7 @@ class HMM(Answers, Queries, Immutable):
         states: The states' names.
         columns: The names of the columns that the model describes.
         metadata: Anything that JSON can hold. It is saved with the model and never read.
+        by: The columns that tell sequences apart, in a frame or a file that has them.
         labels: The column in which data gives its true states.
         prior_state: Whether `start` is of the state before the first observation.
         end: P(the sequence ends | state), which each row of transitions leaves room for.
@@ -74,6 +76,7 @@ class HMM(Answers, Queries, Immutable):
         states: Iterable[str] | None = None,
         columns: Names = None,
         metadata: Mapping[str, Any] | None = None,
+        by: Names = None,
         labels: str | None = None,
         prior_state: bool = False,
         end: ArrayLike | None = None,
@@ -105,6 +108,8 @@ class HMM(Answers, Queries, Immutable):
             None if metadata is None else json.dumps(dict(metadata), allow_nan=False),
             form,
         )
+        if by is not None:
+            core = core.with_sequence_columns([str(name) for name in listed(by)])
         vars(self)["_core"] = core if labels is None else core.with_label_column(labels)
 
     @classmethod
@@ -400,6 +405,10 @@ class HMM(Answers, Queries, Immutable):
         """Writes the model file. If that fails, whatever was at `path` is still there."""
         self._core.save(path)
 
+    def summary(self) -> str:
+        """The parameters as small tables for a person to read, as `markovite show` prints them."""
+        return self._core.to_text()
+
     def to_json(self) -> str:
         """The text of the model file."""
         return self._core.to_json()
@@ -416,6 +425,7 @@ class HMM(Answers, Queries, Immutable):
     def _spread(self, client: Any, query: str, *given: Any, **keywords: Any) -> Any:
         from markovite._cluster import ask
 
+        keywords["by"] = usual_keys(given[0], keywords["by"], self._wanted.by)
         return ask(client, self, query, *given, **keywords)
 
     def _ask(
@@ -457,6 +467,7 @@ class HMM(Answers, Queries, Immutable):
             "states": None if numbered else self.states,
             "columns": self.columns,
             "metadata": self.metadata,
+            "by": self._core.sequence_columns() or None,
             "labels": self._core.label_column(),
             **{key: dict(x) if isinstance(x, Mapping) else x for key, x in self.form.items()},
         }

@@ -61,7 +61,9 @@ class OnlineEM:
     ) -> HMM:
         """Learns from one more batch, and returns the model. After an error nothing has changed."""
         wanted, tail = self._model._wanted, None
-        values, lengths, _, _ = read(data, lengths, by, columns, wanted)
+        values, lengths, _, _ = read(
+            data, lengths, by, columns, wanted, whole=not self._settings[0]
+        )
         lagging = wanted.alphabet and wanted.alphabet.lagging
         if lagging and self._settings[0] and (lengths is None or len(lengths) == 1):
             new = numbers("data", encode_symbols(values, lengths, wanted.alphabet))

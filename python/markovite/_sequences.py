@@ -1,6 +1,8 @@
 """Arrays, strings and lists of sequences, as steps end to end and the sequences' lengths."""
 
-from collections.abc import Iterator, Sized
+import os
+import re
+from collections.abc import Iterator, Mapping, Sized
 from itertools import chain
 from typing import Any
 
@@ -12,6 +14,7 @@ from markovite._symbols import Alphabet, UnknownSymbolError, is_text
 
 # No symbol's name is longer than this, so a longer string is a sequence of letters.
 _LONGEST_WORD = 30
+_FILE_NAME = re.compile(r"(?i).+\.(csv|tsv|txt|dat|fa|fasta|fna|gz|zst|parquet|npy|conllu|xlsx?)")
 
 
 def gather(
@@ -24,9 +27,17 @@ def gather(
     if isinstance(data, bytes):
         data = data.decode(errors="replace")
     if isinstance(data, str):
+        if len(data) < 1024 and _FILE_NAME.fullmatch(data) and _is_meant_as_file(data, alphabet):
+            raise TypeError(
+                f"data: a string is a sequence of symbols; for a file, give Path({data!r})"
+            )
         return (alphabet.split(data) if alphabet else data), lengths
     if isinstance(data, tuple | Iterator):
         data = list(data)
+    if isinstance(data, os.PathLike):
+        raise TypeError("data: this takes no file; read it into a frame, or use the command")
+    if isinstance(data, Mapping):
+        raise ValueError("data: for a dictionary, give list(data.values()) or a frame of it")
     if not isinstance(data, list):
         data = np.asanyarray(data)
         if data.dtype.kind == "O" and data.ndim == 1 and len(data) and _is_sequence(data[0]):
@@ -65,6 +76,11 @@ def encode(values: Any, lengths: Any, alphabet: Alphabet | None) -> Any:
     return alphabet.lagging.with_lags(rows, lengths) if alphabet and alphabet.lagging else rows
 
 
+def _is_meant_as_file(text: str, alphabet: Alphabet | None) -> bool:
+    takes_any_word = alphabet and (alphabet.vocabulary or text in alphabet.index)
+    return os.path.isfile(text) or not (takes_any_word or " " in text)
+
+
 def _is_sequence(item: Any) -> bool:
     if isinstance(item, np.ndarray):
         return item.ndim > 0
@@ -73,7 +89,7 @@ def _is_sequence(item: Any) -> bool:
 
 def _are_words(strings: list[Any], alphabet: Alphabet | None) -> bool:
     """Whether each string is one symbol, and not a sequence of them."""
-    distinct = {item for item in strings if isinstance(item, str)}
+    distinct = {item for item in _native.distinct_items(strings)[1] if isinstance(item, str)}
     if alphabet:
         spelt = distinct - alphabet.index.keys()
         return not any(len(alphabet.split(text)) > 1 for text in spelt)

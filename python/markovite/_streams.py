@@ -57,7 +57,7 @@ class _Stream:
     def _extend(self, data: Any, nothing: Any) -> Any:
         if hasattr(data, "__len__") and len(data) == 0:
             return nothing
-        values, lengths, _, _ = read(data, None, None, None, self.model._wanted)
+        values, lengths, _, _ = read(data, None, None, None, self.model._wanted, whole=False)
         if lengths is not None and len(lengths) > 1:
             raise ValueError("data: a stream takes one sequence, but this is several")
         return self._core.extend(encode_symbols(values, None, self.model._wanted.alphabet))

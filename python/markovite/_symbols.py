@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,12 @@ from numpy.typing import NDArray
 from markovite import _native
 from markovite._arrays import numbers
 
-_UNKNOWN = 255
+_UNKNOWN, _MISSING = 255, 254
+_BASES = frozenset("ACGTU")
+# N, IUPAC's other uncertain bases, and gaps.
+_UNSURE_BASES = frozenset("NRYKMSWBDHV-")
+# Symbols that are integers within this span are looked up in a table.
+_WIDEST_SPAN = 1 << 16
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
 
 
@@ -28,7 +32,8 @@ class Alphabet:
     """A categorical model's symbols.
 
     Text is matched by name. So are numbers if all names are integers, as a die's are; otherwise
-    numbers are the symbols' indices. `None` and NaN are missing.
+    numbers are the symbols' indices. `None` and NaN are missing. DNA and RNA in a string are read
+    as in FASTA: in either case, with `N` and the other uncertain bases missing.
     """
 
     vocabulary: _native.Vocabulary | None = None
@@ -51,8 +56,10 @@ class Alphabet:
         """The symbols that occur in text, in order: by value if all are integers."""
         if isinstance(values, str) and values.isascii():
             found = [letter for letter in map(chr, range(128)) if letter in values]
+            if _are_bases(found):
+                found = list(_BASES & {letter.upper() for letter in found})
         else:
-            found = list({_name(item) for item in set(_items(values)) if not _is_missing(item)})
+            found = list({_name(item) for item in distinct(values)[1] if not _is_missing(item)})
         if not found:
             raise ValueError("data: there are no observations")
         numeric = all(_INTEGER.fullmatch(name) for name in found)
@@ -66,13 +73,16 @@ class Alphabet:
 
     def encode(self, values: Any) -> Any:
         """The index of each symbol in a string, a list or an array."""
-        if isinstance(values, str) and values.isascii() and len(self.names) <= _UNKNOWN:
+        if isinstance(values, str) and values.isascii() and len(self.names) <= _MISSING:
             codes = values.encode().translate(self._letter_codes)
             if (row := codes.find(_UNKNOWN)) >= 0:
                 raise self._unknown(row, values[row])
-            return np.frombuffer(codes, np.uint8)
+            indices = np.frombuffer(codes, np.uint8)
+            if _MISSING in codes:
+                return np.where(indices == _MISSING, np.float32("nan"), indices)
+            return indices
         if is_text(values):
-            return self._encode_items(_items(values))
+            return self._encode_items(values)
         return self._encode_integers(numbers("data", values)) if self.renumbered else values
 
     def decode(self, indices: NDArray[Any]) -> NDArray[Any]:
@@ -81,36 +91,42 @@ class Alphabet:
 
     @cached_property
     def _letter_codes(self) -> bytes:
-        return bytes(self.index.get(chr(letter), _UNKNOWN) for letter in range(256))
+        index = self.index
+        if _are_bases(self.names):
+            bases = dict.fromkeys(_UNSURE_BASES, _MISSING) | {
+                name.upper(): at for name, at in index.items()
+            }
+            index = bases | {name.lower(): code for name, code in bases.items()} | index
+        return bytes(index.get(chr(letter), _UNKNOWN) for letter in range(256))
 
-    def _encode_items(self, items: Sequence[Any]) -> NDArray[Any]:
-        try:
-            codes = np.fromiter(map(self.index.get, items, repeat(-1)), np.int32, len(items))
-        except TypeError as error:
-            raise ValueError(f"data: expected symbols: {error}") from None
-        rows = np.flatnonzero(codes < 0).tolist()
-        others: dict[Any, float] = {}
-        for row in rows:
-            if (item := items[row]) not in others:
-                others[item] = self._look_harder(row, item)
-        found = np.array([others[items[row]] for row in rows])
-        codes = codes.astype(np.float64) if np.isnan(found).any() else codes
-        codes[rows] = found
-        return codes
+    def _encode_items(self, values: Any) -> NDArray[Any]:
+        codes, items = distinct(values)
+        found: list[float] = []
+        for item in items:
+            index = self.index.get(item)
+            if index is None and (index := self._look_harder(item)) is None:
+                raise self._unknown(int(np.argmax(codes == len(found))), item)
+            found.append(index)
+        table = np.array(found)
+        return table.astype(np.float64 if table.dtype.kind == "f" else np.int32).take(codes)
 
-    def _look_harder(self, row: int, item: Any) -> float:
-        """The index of an item that is not itself among the names; NaN if it is missing."""
+    def _look_harder(self, item: Any) -> Any:
+        """The index of an item that is not itself among the names, if any; NaN if it is missing."""
         if _is_missing(item):
             return np.nan
         name = item if type(item) is str else _name(item)
         if self.vocabulary:
             return self.vocabulary.find(name)
-        if name not in self.index:
-            raise self._unknown(row, item)
-        return self.index[name]
+        return self.index.get(name)
 
     def _encode_integers(self, values: NDArray[Any]) -> NDArray[Any]:
         assert self.integers is not None
+        low, high = self.integers.min() - 1, self.integers.max() + 1
+        if values.dtype.kind == "i" and high - low < _WIDEST_SPAN:
+            table = np.full(high - low + 1, -1, np.int32)
+            table[self.integers - low] = np.arange(len(self.integers))
+            if (found := table.take(values - low, mode="clip")).min(initial=0) >= 0:
+                return np.asarray(found)
         order = np.argsort(self.integers)
         indices = order.take(np.searchsorted(self.integers[order], values), mode="clip")
         missing = np.isnan(values)
@@ -198,12 +214,25 @@ def is_text(values: Any) -> bool:
     return isinstance(first, str | bytes)
 
 
-def _items(values: Any) -> Any:
-    if not isinstance(values, np.ndarray):
-        return values
-    if values.size != len(values):
-        raise ValueError(f"data: expected one symbol a step, found shape {values.shape}")
-    return values.ravel().tolist()
+def distinct(values: Any) -> tuple[NDArray[np.intp], list[Any]]:
+    """For each symbol, its index among the distinct ones; and those, as they first appear."""
+    if isinstance(values, np.ndarray):
+        if values.size != len(values):
+            raise ValueError(f"data: expected one symbol a step, found shape {values.shape}")
+        values = values.ravel()
+        if values.dtype.kind in "SU" and values.itemsize and not np.ma.isMaskedArray(values):
+            codes, firsts = _native.distinct_strings(values.view(np.uint8), values.itemsize)
+            return codes, values[firsts].tolist()
+        values = values.tolist()
+    try:
+        return _native.distinct_items(values if type(values) is list else list(values))
+    except TypeError as error:
+        raise ValueError(f"data: expected symbols: {error}") from None
+
+
+def _are_bases(letters: Sequence[str]) -> bool:
+    upper = {letter.upper() for letter in letters}
+    return len(upper & _BASES) >= 4 and upper <= _BASES | _UNSURE_BASES
 
 
 def _is_missing(item: Any) -> bool:

@@ -67,6 +67,8 @@ enum Emits {
 pub struct Known {
     labelling: Option<Labelling>,
     weights: Option<Vec<f64>>,
+    /// The columns that the user named to tell sequences apart, if any were named.
+    pub by: Option<Vec<String>>,
 }
 
 impl Known {
@@ -79,8 +81,9 @@ impl Known {
         Ok(self.weights.as_deref().into_iter().try_fold(data, Data::with_weights)?)
     }
 
-    /// `model`, which then knows where to look for labels.
+    /// `model`, which then knows where to look for labels and for sequences.
     pub fn remembered_by(&self, model: Hmm) -> Hmm {
+        let model = self.by.iter().cloned().fold(model, Hmm::with_sequence_columns);
         let Some(labelling) = &self.labelling else { return model };
         model.with_label_column(Some(labelling.column.clone()))
     }
@@ -132,7 +135,7 @@ impl ChainArgs {
         self.set_constraints(options, &names)?;
         let weights =
             self.weights.as_deref().map(|column| observations.weights(column)).transpose()?;
-        Ok(Known { labelling, weights })
+        Ok(Known { labelling, weights, by: None })
     }
 
     fn set_form(&self, options: &mut FitOptions) {

@@ -72,6 +72,15 @@ pub fn write_json(mut sink: Sink, value: &impl Serialize) -> Result<()> {
     Ok(sink.finish()?)
 }
 
+/// A JSON array of what an iterator gives, which is written without being collected.
+pub struct Array<I>(pub I);
+
+impl<I: Iterator<Item: Serialize> + Clone> Serialize for Array<I> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.clone())
+    }
+}
+
 /// A number in JSON, which has no infinities: those are the strings `"-inf"` and `"inf"`.
 #[derive(Debug, Clone, Copy)]
 pub struct Number(pub f64);

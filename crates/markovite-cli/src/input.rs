@@ -105,12 +105,12 @@ pub struct DataArgs {
         help_heading = "Data"
     )]
     symbols: Option<String>,
-    /// The columns to model, by name or number [default: the model's, or those that look like data]
+    /// The columns to model, by name or number, or as log-return(A), return(A) or change(A) [default: the model's, or those that look like data]
     #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Data")]
     pub columns: Vec<String>,
-    /// The column, or columns, that tell sequences apart
+    /// The column, or columns, that tell sequences apart; '' for none [default: the model's]
     #[arg(long, value_name = "COLUMN", value_delimiter = ',', help_heading = "Data")]
-    by: Vec<String>,
+    pub by: Vec<String>,
     /// The column of times [default: the first that looks like one]
     #[arg(long, value_name = "COLUMN", help_heading = "Data")]
     time: Option<String>,
@@ -118,8 +118,11 @@ pub struct DataArgs {
     #[arg(long, value_name = "SPAN", help_heading = "Data")]
     gap: Option<Gap>,
     /// How the times are written, such as '%d/%m/%Y %H:%M' [default: ISO 8601]
-    #[arg(long, value_name = "FORMAT", requires = "gap", help_heading = "Data")]
+    #[arg(long, value_name = "FORMAT", help_heading = "Data")]
     time_format: Option<String>,
+    /// Take the rows in the order of the file, even if its newest dates come first
+    #[arg(long, help_heading = "Data")]
+    file_order: bool,
     /// The most memory to use, such as 512M or 4G; larger data goes through temporary files [default: half of the machine's]
     #[arg(long, value_name = "SIZE", help_heading = "Data")]
     memory: Option<Memory>,
@@ -223,6 +226,7 @@ impl DataArgs {
             time: self.time.clone(),
             time_format: self.time_format.clone(),
             gap: self.gap,
+            file_order: self.file_order,
             covariates: self.covariates.clone(),
             reserved: self.reserved.clone(),
         }

@@ -23,6 +23,7 @@ use markovite::Engine;
 use crate::commands::Command;
 use crate::context::Context;
 pub use crate::report::model_html;
+pub use crate::summary::text as model_text;
 
 /// Hidden Markov models, plans and decisions
 #[derive(Parser)]

@@ -113,6 +113,9 @@ pub fn filter(args: &QueryArgs, state: Option<&Path>, context: &Context) -> Resu
     let (states, mut filters) = (model.states(), HashMap::new());
     let (mut by_step, mut by_row) = (Vec::new(), Vec::new());
     while let Some(batch) = session.next_batch()? {
+        if let Some(obstacle) = batch.obstacle_to_more().filter(|_| state.is_some()) {
+            return Err(Failure::new(INPUT, format!("--state does not go with {obstacle}")));
+        }
         let (values, keys) = (batch.rows_for_stream(model)?, batch.sequence_names()?);
         let width = values.len() / batch.steps();
         by_step.resize(batch.steps() * states, 0.0);

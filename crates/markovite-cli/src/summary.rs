@@ -65,6 +65,7 @@ pub fn headline(model: &Hmm) -> String {
     format!("Hidden Markov model: {states}, {family} emissions{form}")
 }
 
+/// What `markovite show` prints.
 pub fn text(model: &Hmm) -> String {
     let sections = sections(model).into_iter().map(|section| section.text());
     [headline(model) + "\n"].into_iter().chain(sections).collect::<Vec<_>>().join("\n")
@@ -107,13 +108,16 @@ fn distributions(title: &str, states: &[String], outcomes: &[String], matrix: &[
     )
 }
 
-/// Four decimals, or as many more as it takes not to pass for 0 or 1.
+/// Four decimals, or as many more as it takes to give two digits of its distance from 0 or 1.
 pub fn probability(value: f64) -> String {
     match value {
         0.0 | 1.0 => value.to_string(),
         ..0.000001 => format!("{value:.1e}"),
         ..1.0 => {
-            format!("{value:.*}", (1.0 - (1.0 - value).log10().floor()).clamp(4.0, 8.0) as usize)
+            format!(
+                "{value:.*}",
+                (1.0 - value.min(1.0 - value).log10().floor()).clamp(4.0, 8.0) as usize
+            )
         }
         _ => format!("{value:.4}"),
     }

@@ -2,6 +2,8 @@
 
 mod answers;
 mod common;
+#[path = "queries/exports.rs"]
+mod exports;
 #[path = "queries/further.rs"]
 mod further;
 #[path = "queries/large.rs"]

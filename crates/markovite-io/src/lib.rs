@@ -29,7 +29,10 @@ pub use large::{Memory, Question, StoredAnswer};
 pub use markovite::names;
 pub use model_file::form::{form_from_json, form_to_json};
 pub use model_file::{FORMAT, from_json, load, save, schema, to_json};
-pub use observations::{Feed, Files, Gap, Labelling, Observations, Selection, symbols_of};
+pub use observations::dates;
+pub use observations::{
+    Feed, Files, Gap, Labelling, Observations, Selection, Sequences, group, symbols_of,
+};
 pub use output::{Batch, Csv, HeldRows, Segment, Sink, segments, write_segments, write_steps};
 pub use source::Source;
-pub use table::{Decimal, Delimiter, Labels, MAX_COLUMNS, Table};
+pub use table::{Decimal, Delimiter, Labels, MAX_COLUMNS, Table, are_measurements, read_numbers};

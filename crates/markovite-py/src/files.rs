@@ -66,9 +66,9 @@ pub fn choose_columns(csv: String, spec: Option<&Spec>) -> PyResult<Vec<String>>
     };
     let table =
         Table::read(Source::new("data", csv.into_bytes()).or_raise()?, &options).or_raise()?;
+    let selection = Selection { file_order: true, ..Selection::default() };
     let chosen =
-        Observations::for_fit(vec![table], &Selection::default(), spec.map(|spec| &spec.0))
-            .or_raise()?;
+        Observations::for_fit(vec![table], &selection, spec.map(|spec| &spec.0)).or_raise()?;
     let kinds = chosen.family().0.columns(chosen.column_names().len());
     let modelled =
         chosen.column_names().into_iter().zip(kinds).filter(|pair| pair.1 != ColumnKind::Given);

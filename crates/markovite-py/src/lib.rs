@@ -6,6 +6,7 @@ mod answers;
 mod arrays;
 mod chain;
 mod cluster;
+mod columns;
 mod emission;
 mod error;
 mod estimator;
@@ -43,6 +44,10 @@ mod _native {
             stationary, uncertainty, with_values,
         },
         chain::{Vocabulary, delay, lagged},
+        columns::{
+            are_numbers, changed, distinct_items, distinct_strings, group, often_go_back,
+            put_in_order, read_numbers, seconds, take_changes,
+        },
         emission::Emission,
         estimator::{Snapshot, check_covariances, expect, snapshot, train},
         family::{Family, Spec},

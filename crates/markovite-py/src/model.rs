@@ -112,6 +112,14 @@ impl Model {
         Self(self.0.clone().with_label_column(Some(name)))
     }
 
+    fn sequence_columns(&self) -> &[String] {
+        self.0.sequence_columns()
+    }
+
+    fn with_sequence_columns(&self, names: Vec<String>) -> Self {
+        Self(self.0.clone().with_sequence_columns(names))
+    }
+
     fn symbols(&self) -> Option<Vec<String>> {
         markovite_io::symbols_of(&self.0).map(Cow::into_owned)
     }
@@ -122,6 +130,10 @@ impl Model {
 
     fn to_json(&self) -> PyResult<String> {
         markovite_io::to_json(&self.0).or_raise()
+    }
+
+    fn to_text(&self) -> String {
+        markovite_cli::model_text(&self.0)
     }
 
     fn to_html(&self) -> String {

@@ -17,6 +17,7 @@
 //! Matrices are slices in row-major order. States, sequences and positions count from 0.
 
 mod answers;
+mod change;
 mod emission;
 mod fit;
 mod form;
@@ -42,6 +43,7 @@ pub use answers::{
     Uncertainty, UncertaintyOptions, autocorrelations, class_probabilities, classify, first_rows,
     last_sequence, normal_scores,
 };
+pub use change::Change;
 pub use emission::{
     Array, Categorical, ColumnKind, Covariance, CovarianceKind, Description, Domain, Emission,
     EmissionParameter, EmissionSpec, Entry, Factor, FamilyKind, Gaussian, Key, KeyForm,

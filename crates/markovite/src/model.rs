@@ -18,6 +18,7 @@ pub struct Hmm {
     state_names: Option<Vec<String>>,
     columns: Option<Vec<String>>,
     label_column: Option<String>,
+    sequence_columns: Vec<String>,
     metadata: Option<String>,
 }
 
@@ -59,6 +60,7 @@ impl Hmm {
             state_names: None,
             columns: None,
             label_column: None,
+            sequence_columns: Vec::new(),
             metadata: None,
         })
     }
@@ -80,6 +82,7 @@ impl Hmm {
         if let Some(columns) = &self.columns {
             model = model.with_columns(columns.clone())?;
         }
+        model.sequence_columns.clone_from(&self.sequence_columns);
         Ok(model.with_label_column(self.label_column.clone()).with_metadata(self.metadata.clone()))
     }
 
@@ -109,6 +112,7 @@ impl Hmm {
             state_names: self.state_names.clone(),
             columns: self.columns.clone(),
             label_column: self.label_column.clone(),
+            sequence_columns: self.sequence_columns.clone(),
             metadata: self.metadata.clone(),
         }
     }
@@ -136,6 +140,16 @@ impl Hmm {
     /// The column in which data gives its true states, if one was named.
     pub fn label_column(&self) -> Option<&str> {
         self.label_column.as_deref()
+    }
+
+    /// Names the columns that tell sequences apart in the model's data.
+    pub fn with_sequence_columns(self, sequence_columns: Vec<String>) -> Self {
+        Self { sequence_columns, ..self }
+    }
+
+    /// The columns that tell sequences apart, in data that has them.
+    pub fn sequence_columns(&self) -> &[String] {
+        &self.sequence_columns
     }
 
     /// Attaches the user's own JSON text, which the model carries and never reads.

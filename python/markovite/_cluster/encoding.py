@@ -42,7 +42,7 @@ class Reading:
         return own._replace(reserved=[_native.lagged(name) or name for name in self.covariates])
 
     def steps(self, frame: Any) -> Steps:
-        return read(frame, None, self.by, self.columns, self.wanted())
+        return read(frame, None, self.by, self.columns, self.wanted(), whole=False)
 
 
 def spread(client: Any, data: Any, reading: Reading, threads: int | None) -> Choice:

@@ -25,7 +25,9 @@ def ask(client: Any, model: HMM, query: str, data: Any, lengths: Any, /, **keywo
     else:
         layout = Layout(client, data, keywords["by"])
         shards, origins = layout.frames, layout.origins
-        head = read(layout.head(HEAD_ROWS), None, layout.by, keywords["columns"], model._wanted)
+        head = read(
+            layout.head(HEAD_ROWS), None, layout.by, keywords["columns"], model._wanted, whole=False
+        )
         keywords["columns"] = head.columns
     if keywords["threads"] is None:
         keywords["threads"] = threads_each(client, len(shards))

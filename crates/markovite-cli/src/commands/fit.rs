@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
-use markovite::{FitOptions, Fitted, Hmm, Progress, Start, Stop};
-use markovite_io::names::listed;
+use markovite::{Data, FitOptions, Fitted, Hmm, Progress, Start, Stop};
+use markovite_io::names::{listed, quoted};
 use markovite_io::{Csv, Observations, Sink};
 use serde::Serialize;
 
@@ -119,7 +119,10 @@ pub fn run(mut args: Args, context: &Context) -> Result<()> {
     args.set_method(&mut options, context);
     options.engine = observations.engine(options.engine);
     observations.check_room(*options.states.end())?;
-    let known = args.chain.apply(&mut options, args.states.is_some(), &observations, context)?;
+    let mut known =
+        args.chain.apply(&mut options, args.states.is_some(), &observations, context)?;
+    known.by = (!args.data.by.is_empty() && observations.has_column_names())
+        .then(|| observations.sequence_columns());
     let mut meter = Meter::new(context);
     let (data, interrupt) = (known.attach(observations.data()?)?, Interrupt::catch()?);
     let checkpoints = args.keeping.checkpoints(|model| known.remembered_by(model), context);
@@ -131,6 +134,7 @@ pub fn run(mut args: Args, context: &Context) -> Result<()> {
     let mut fitted = fitted.map_err(|error| observations.explain(error))?;
     fitted.model = known.remembered_by(fitted.model);
     fitted.warnings().iter().for_each(|warning| context.warn(warning));
+    note_wandering(&fitted.model, &data, &observations, context);
     let rounds = counted(fitted.iterations, "round");
     match fitted.stopped {
         _ if options.tagger => context
@@ -159,6 +163,19 @@ pub fn run(mut args: Args, context: &Context) -> Result<()> {
     ));
     print(&fitted, &observations, path.is_none(), context)?;
     Err(Failure::new(INTERRUPTED, ""))
+}
+
+/// Newcomers fit prices, and get bands of price where they expected calm and wild spells.
+fn note_wandering(model: &Hmm, data: &Data, observations: &Observations, context: &Context) {
+    let (names, wandering) = (observations.column_names(), model.wandering_columns(data));
+    if let Some(&first) = wandering.first() {
+        context.note(format_args!(
+            "note: {} wanders like a price, so the states are only bands of its level. For regimes \
+             in how it moves, model 'log-return({1})' or 'change({1})' with --columns.",
+            quoted(&names[first]),
+            names[first],
+        ));
+    }
 }
 
 impl Args {
@@ -195,7 +212,7 @@ impl Args {
             reason.map_or(String::new(), |reason| format!(", since {reason} (see --emission)"));
         context.note(format_args!(
             "Modelling {} as {}{reason}: {} in {}.",
-            listed(&columns),
+            listed(&family.without_lags(columns.clone())),
             family.names(),
             counted(observations.steps(), "step"),
             counted(observations.sequences().len(), "sequence"),

@@ -4,11 +4,27 @@ use std::path::Path;
 
 use markovite_io::names::{did_you_mean, listed, quoted};
 use markovite_io::{Csv, ReadOptions, Sink, Table, write_steps};
+use serde::Serialize;
 use serde_json::json;
 
-use crate::context::{Context, Number, write_json};
+use crate::context::{Array, Context, Number, write_json};
 use crate::failure::{Failure, INPUT, Result};
 use crate::input::Query;
+
+#[derive(Serialize)]
+struct Paths<'a, P> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    log_probability: Option<f64>,
+    states: &'a [String],
+    paths: P,
+}
+
+#[derive(Serialize)]
+struct Ranked<'a> {
+    sequence: usize,
+    log_probability: f64,
+    path: &'a [usize],
+}
 
 /// Writes a column for each of `count` paths. A sequence may have fewer.
 fn write_columns(
@@ -33,16 +49,17 @@ fn write_columns(
 pub fn best(query: &Query, sink: Sink, count: usize, context: &Context) -> Result<()> {
     let best = query.ask(|inference| inference.best_paths(count))?;
     if context.json {
-        let of_sequence = |(sequence, paths): (usize, &Vec<markovite::Decoded>)| {
-            let object = |one: &markovite::Decoded| json!({"sequence": sequence, "log_probability": one.log_probability, "path": one.path});
-            paths.iter().map(object).collect::<Vec<_>>()
-        };
-        let paths: Vec<_> = best.iter().enumerate().flat_map(of_sequence).collect();
-        let total: f64 = best.iter().map(|paths| paths[0].log_probability).sum();
-        let states = query.model.state_names();
+        let paths = Array(best.iter().enumerate().flat_map(|(sequence, paths)| {
+            paths.iter().map(move |one| Ranked {
+                sequence,
+                log_probability: one.log_probability,
+                path: &one.path,
+            })
+        }));
+        let log_probability = Some(best.iter().map(|paths| paths[0].log_probability).sum());
         return write_json(
             sink,
-            &json!({"log_probability": total, "states": states, "paths": paths}),
+            &Paths { log_probability, states: &query.model.state_names(), paths },
         );
     }
     if let [paths] = &best[..] {
@@ -61,10 +78,13 @@ pub fn drawn(query: &Query, sink: Sink, count: usize, seed: u64, context: &Conte
     let (paths, steps) =
         (query.ask(|inference| inference.sample_paths(count, seed))?, query.observations.steps());
     if context.json {
-        let step_of = query.observations.steps_by_row();
-        let by_row = |path: &[usize]| (0..steps).map(|row| path[step_of(row)]).collect::<Vec<_>>();
-        let paths: Vec<_> = paths.chunks(steps).map(by_row).collect();
-        return write_json(sink, &json!({"states": query.model.state_names(), "paths": paths}));
+        let step_of = &query.observations.steps_by_row();
+        let paths =
+            Array(paths.chunks(steps).map(|path| Array((0..steps).map(|row| path[step_of(row)]))));
+        return write_json(
+            sink,
+            &Paths { log_probability: None, states: &query.model.state_names(), paths },
+        );
     }
     write_columns(query, sink, count, |path, step| Some(paths[path * steps + step]))
 }

@@ -4,7 +4,7 @@ use markovite::{ColumnKind, ResidualOptions};
 use markovite_io::write_steps;
 use serde::Serialize;
 
-use crate::context::{Context, write_json};
+use crate::context::{Array, Context, write_json};
 use crate::failure::Result;
 use crate::input::QueryArgs;
 
@@ -20,9 +20,9 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Residuals<'a> {
+struct Residuals<'a, R> {
     columns: Vec<&'a String>,
-    residuals: Vec<Vec<f64>>,
+    residuals: R,
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
@@ -39,8 +39,8 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     };
     let columns = modelled.iter().map(|&at| &names[at]);
     if context.json {
-        let steps = (0..observations.steps()).map(observations.steps_by_row());
-        let residuals = steps.map(|step| of_step(step).collect()).collect();
+        let step_of = &observations.steps_by_row();
+        let residuals = Array((0..observations.steps()).map(|row| Array(of_step(step_of(row)))));
         return write_json(sink, &Residuals { columns: columns.collect(), residuals });
     }
     let added: Vec<_> = columns.map(|name| format!("{name}_residual")).collect();

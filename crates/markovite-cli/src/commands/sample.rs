@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use markovite_io::{Buffer, Csv};
 use serde::Serialize;
 
-use crate::context::{Context, OutputArgs, write_json};
+use crate::context::{Array, Context, OutputArgs, write_json};
 use crate::failure::Result;
 use crate::summary::counted;
 
@@ -30,15 +30,15 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Drawn<'a> {
+struct Drawn<'a, S, V> {
     states: &'a [String],
     columns: &'a [String],
     lengths: &'a [usize],
     path: &'a [usize],
     #[serde(skip_serializing_if = "Option::is_none")]
-    symbols: Option<Vec<Cell<'a>>>,
+    symbols: Option<S>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    values: Option<Vec<Vec<Cell<'a>>>>,
+    values: Option<V>,
 }
 
 #[derive(Serialize)]
@@ -75,9 +75,9 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
             None => Cell::Number(row[at]),
         };
         let (rows, lone) = (values.chunks(names.len()), matches!(symbols[..], [Some(_)]));
-        let symbols = lone.then(|| rows.clone().map(|row| cell(row, 0)).collect());
-        let values = (!lone)
-            .then(|| rows.map(|row| shown.iter().map(|&at| cell(row, at)).collect()).collect());
+        let symbols = lone.then(|| Array(rows.clone().map(|row| cell(row, 0))));
+        let values =
+            (!lone).then(|| Array(rows.map(|row| Array(shown.iter().map(|&at| cell(row, at))))));
         let (states, columns, lengths, path) = (&*states, &*columns, &*lengths, &*path);
         return write_json(sink, &Drawn { states, columns, lengths, path, symbols, values });
     }

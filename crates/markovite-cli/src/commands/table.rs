@@ -1,10 +1,13 @@
 //! `markovite table`
 
+use std::fmt::Write;
+
 use markovite::{Data, Dynamics, Hmm, Scale};
 use markovite_io::{Csv, Sink};
+use serde::Serialize;
 use serde_json::json;
 
-use crate::context::{Context, Number, write_json};
+use crate::context::{Array, Context, Number, write_json};
 use crate::failure::{Failure, Result, USAGE};
 use crate::input::{Query, QueryArgs};
 
@@ -81,61 +84,58 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         _ => messages(model, &data, args, scale).map_err(explain)?,
     };
     if scale == Scale::Plain {
-        // They came through logarithms, whose rounding would show 0.2 as 0.20000000000000007.
-        rows.values
-            .iter_mut()
-            .for_each(|value| *value = format!("{value:.13e}").parse().unwrap_or(*value));
+        let mut text = String::new();
+        rows.values.iter_mut().for_each(|value| *value = tidied(*value, &mut text));
     }
     write(&query, &data, &rows, sink, context)
+}
+
+/// `value` to 14 digits. It came through logarithms, which turn 0.2 into 0.20000000000000007.
+fn tidied(value: f64, text: &mut String) -> f64 {
+    if !value.is_normal() {
+        return value;
+    }
+    // Formatting with a precision takes four times as long. In two halves, the scale cannot overflow.
+    let power = 13 - value.log10().floor() as i32;
+    let digits = (value * 10f64.powi(power / 2) * 10f64.powi(power - power / 2)).round() as u64;
+    text.clear();
+    write!(text, "{digits}e{}", -power).ok();
+    text.parse().unwrap_or(value)
 }
 
 /// They begin at step 0 if the model's start, or a given message, is before the first observation.
 fn messages(model: &Hmm, data: &Data, args: &Args, scale: Scale) -> markovite::Result<Rows> {
     let (names, forward) = (model.message_names()?, args.which == Which::Forward);
-    let given = !args.message.is_empty();
-    let starts_early = model.form().prior || model.form().dynamics == Dynamics::Arcs;
-    let table = match (given, forward) {
-        (true, _) => Vec::new(),
-        (_, true) => model.forward_table(data, scale)?,
-        (_, false) => model.backward_table(data, scale)?,
-    };
-    if !given && !starts_early {
+    let given = (!args.message.is_empty()).then_some(&args.message[..]);
+    let tabulate = if forward { Hmm::forward_table_from } else { Hmm::backward_table_from };
+    let table = tabulate(model, given, data, scale)?;
+    if given.is_none() && !model.form().prior && model.form().dynamics != Dynamics::Arcs {
         return Ok(Rows { first: 1, names, values: table, pointers: Vec::new() });
     }
-    let step = |message: &[f64], row: usize| {
-        let mut observation = vec![0.0; data.width()];
-        data.read_rows(row, &mut observation);
-        let step = if forward { Hmm::forward_step } else { Hmm::backward_step };
-        step(model, Some(message), &observation, scale)
-    };
-    // This places any bad value, which a single step cannot.
-    model.score(data)?;
-    let mut values = Vec::new();
+    let start: Vec<_> =
+        model.start().iter().map(|&p| if scale == Scale::Log { p.ln() } else { p }).collect();
+    let (mut values, mut observation) = (Vec::new(), vec![0.0; data.width()]);
     for rows in (0..data.sequences()).map(|sequence| data.sequence(sequence)) {
-        if given {
-            let mut messages = vec![args.message.clone()];
-            for at in 0..rows.len() {
-                messages.push(step(
-                    &messages[at],
-                    if forward { rows.start + at } else { rows.end - 1 - at },
-                )?);
-            }
-            if !forward {
-                messages.reverse();
-            }
-            values.extend(messages.concat());
-            continue;
-        }
         let own = &table[rows.start * names.len()..rows.end * names.len()];
-        match forward {
-            true => values.extend(
-                model.start().iter().map(|&p| if scale == Scale::Log { p.ln() } else { p }),
-            ),
-            false => values.extend(step(&own[..names.len()], rows.start)?),
+        if forward {
+            values.extend(given.unwrap_or(&start));
+        } else {
+            data.read_rows(rows.start, &mut observation);
+            values.extend(model.backward_step(Some(&own[..names.len()]), &observation, scale)?);
         }
         values.extend(own);
     }
     Ok(Rows { first: 0, names, values, pointers: Vec::new() })
+}
+
+#[derive(Serialize)]
+struct Table<'a, S, T, V, P> {
+    columns: &'a [String],
+    sequences: S,
+    steps: T,
+    values: V,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pointers: Option<P>,
 }
 
 fn write(query: &Query, data: &Data, rows: &Rows, mut sink: Sink, context: &Context) -> Result<()> {
@@ -144,17 +144,16 @@ fn write(query: &Query, data: &Data, rows: &Rows, mut sink: Sink, context: &Cont
         |sequence| (*first..=data.sequence(sequence).len()).map(move |step| (sequence, step));
     let places: Vec<_> = (0..data.sequences()).flat_map(steps_of).collect();
     if context.json {
-        let numbers = |row: &[f64]| row.iter().copied().map(Number).collect::<Vec<_>>();
-        let mut report = json!({
-            "columns": names,
-            "sequences": Vec::from_iter(places.iter().map(|place| place.0)),
-            "steps": Vec::from_iter(places.iter().map(|place| place.1)),
-            "values": Vec::from_iter(values.chunks(names.len()).map(numbers)),
-        });
-        if !pointers.is_empty() {
-            report["pointers"] = json!(Vec::from_iter(pointers.chunks(names.len())));
-        }
-        return write_json(sink, &report);
+        let table = Table {
+            columns: names,
+            sequences: Array(places.iter().map(|place| place.0)),
+            steps: Array(places.iter().map(|place| place.1)),
+            values: Array(
+                values.chunks(names.len()).map(|row| Array(row.iter().copied().map(Number))),
+            ),
+            pointers: (!pointers.is_empty()).then(|| Array(pointers.chunks(names.len()))),
+        };
+        return write_json(sink, &table);
     }
     let keys = if data.sequences() > 1 { query.observations.sequence_names()? } else { Vec::new() };
     let (symbols, mut header) = (query.observations.symbols(), Csv::default());
@@ -175,7 +174,7 @@ fn write(query: &Query, data: &Data, rows: &Rows, mut sink: Sink, context: &Cont
             }
             csv.text(if code[0].is_nan() { "" } else { &symbols[code[0] as usize] });
         }
-        values[cells.clone()].iter().fold(&mut *csv, |csv, &value| csv.number(value));
+        csv.numbers(&values[cells.clone()]);
         csv.texts(
             pointers
                 .get(cells)
@@ -203,7 +202,7 @@ fn counts(query: &Query, mut sink: Sink, context: &Context) -> Result<()> {
         .end_row();
     for (state, name) in states.iter().enumerate() {
         csv.text(name).number(counts.starts[state]).number(counts.visits[state]);
-        moves[state].iter().fold(&mut csv, |csv, &count| csv.number(count)).end_row();
+        csv.numbers(moves[state]).end_row();
     }
     sink.put(csv.as_bytes())?;
     Ok(sink.finish()?)

@@ -1,6 +1,6 @@
 //! An emission's arrays as tables, by their form and whatever the family.
 
-use markovite::{Emission, Hmm, KeyForm, LabelledArray};
+use markovite::{Dynamics, Emission, Hmm, KeyForm, LabelledArray};
 
 use super::{Section, WIDEST, distributions, resolved, rounded};
 
@@ -14,7 +14,7 @@ pub(super) fn sections(model: &Hmm) -> Vec<Section> {
             .all(|array| array.axes.is_empty() || matches!(array.key.form, KeyForm::Table(_)))
             && part.len() > 1
         {
-            sections.push(side_by_side(part, &states));
+            sections.push(side_by_side(model, part, &states));
             continue;
         }
         for array in part {
@@ -29,7 +29,7 @@ pub(super) fn sections(model: &Hmm) -> Vec<Section> {
 }
 
 /// The parameters of a family of one column, as one table.
-fn side_by_side(part: &[LabelledArray], states: &[String]) -> Section {
+fn side_by_side(model: &Hmm, part: &[LabelledArray], states: &[String]) -> Section {
     let (settings, tables): (Vec<_>, Vec<_>) = part.iter().partition(|array| array.axes.is_empty());
     let (columns, mut title) = (&part[0].columns, part[0].family.clone());
     for setting in settings.iter().filter(|array| ["trials", "exposure"].contains(&array.key.name))
@@ -39,15 +39,25 @@ fn side_by_side(part: &[LabelledArray], states: &[String]) -> Section {
             None => format!(", {} {}", setting.key.name, setting.values[0]),
         };
     }
+    let is_hamiltons = matches!(model.form().dynamics, Dynamics::SwitchingMean(_));
     let headings = tables.iter().flat_map(|array| match &array.axes[1][..] {
+        _ if is_hamiltons && array.key.name == "intercepts" => vec!["means".to_owned()],
         [own] if *own == columns[0] => vec![array.key.name.to_owned()],
         others => others.iter().map(|other| format!("{}: {other}", array.key.name)).collect(),
     });
+    // A shape and a scale say little to the eye.
+    let has = |key: &str| tables.iter().any(|array| array.key.name == key);
+    let needs_mean = columns.len() == 1 && ["shapes", "log_means", "alphas"].into_iter().any(has);
+    let column = model.column_names().iter().position(|name| *name == columns[0]);
+    let column = column.filter(|_| needs_mean);
+    let mean =
+        |state, column| model.emission().mean(state, column, &vec![0.0; model.emission().width()]);
+    let headings = headings.chain(column.map(|_| "(mean)".to_owned()));
     let row = |state: usize| {
         let cells = tables
             .iter()
             .flat_map(|array| &array.values[state * array.axes[1].len()..][..array.axes[1].len()]);
-        cells.copied().map(rounded).collect()
+        cells.copied().chain(column.map(|column| mean(state, column))).map(rounded).collect()
     };
     Section::new(
         format!("{} ({title})", columns[0]),

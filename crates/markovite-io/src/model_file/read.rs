@@ -32,6 +32,7 @@ struct ModelFile<'a> {
     durations: Option<DurationsFile>,
     covariates: Option<CovariatesFile>,
     switching: Option<String>,
+    by: Option<Vec<String>>,
     labels: Option<String>,
     #[serde(borrow)]
     metadata: Option<&'a RawValue>,
@@ -130,6 +131,7 @@ impl ModelFile<'_> {
         }
         self.metadata.map(|json| check_metadata(json.get())).transpose()?;
         Ok(model
+            .with_sequence_columns(self.by.unwrap_or_default())
             .with_label_column(self.labels)
             .with_metadata(self.metadata.map(|json| json.get().to_owned())))
     }

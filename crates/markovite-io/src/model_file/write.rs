@@ -15,6 +15,9 @@ pub(super) fn model(model: &Hmm) -> Result<String> {
     ];
     entries.extend(super::form::entries(model));
     entries.push(("emission", emission::text(&model.emission().describe(model.columns()), 1)));
+    if !model.sequence_columns().is_empty() {
+        entries.push(("by", names(model.sequence_columns())));
+    }
     entries.extend(
         model.label_column().map(|name| ("labels", serde_json::Value::from(name).to_string())),
     );

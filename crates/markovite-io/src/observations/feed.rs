@@ -206,6 +206,7 @@ impl<'a> Feed<'a> {
                 Observations::for_model(vec![table], selection, model).map(Some)
             });
             match head {
+                Ok((Some(head), _)) if head.obstacle_to_more().is_some() => return Ok(None),
                 Ok((Some(head), end)) => return Ok(Some((head, end))),
                 _ if !is_table.get() || crowded && head.is_ok() => return Ok(None),
                 Ok((None, end)) if end == pipe.lines_end() => drop(pipe.wait(Duration::MAX)?),
@@ -245,6 +246,7 @@ impl<'a> Feed<'a> {
                 names.truncate(names.len() - self.model.form().covariates().len());
                 self.selection.columns = names;
             }
+            self.selection.file_order = true;
             self.advance(end);
             return Ok(Some(head));
         }

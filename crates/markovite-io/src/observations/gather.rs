@@ -74,6 +74,9 @@ pub(super) fn read(recipe: Arc<Recipe>) -> Flow<Observations> {
             }
             _ => {
                 let batch = drawer.draw(file, table)?;
+                batch
+                    .obstacle_to_more()
+                    .map_or(Ok(()), |obstacle| Err(Halt::Obstacle(obstacle)))?;
                 all.add_values(&batch, is_new, &mut spill)?;
                 let lengths = batch.sequences().map(|steps| steps.len());
                 all.add_runs(lengths, batch.keys()?, file_name, is_fasta.then_some(continues));

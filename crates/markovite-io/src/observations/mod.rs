@@ -4,6 +4,7 @@
 //! end to end. They differ only where the rows of several sequences are interleaved.
 
 mod covariates;
+pub mod dates;
 mod feed;
 mod files;
 mod gather;
@@ -18,12 +19,13 @@ mod values;
 
 use std::ops::Range;
 
-use markovite::{Data, EmissionSpec, FamilyKind, Hmm};
+use markovite::{Change, Covariates, Data, EmissionSpec, FamilyKind, Hmm};
 
 pub use self::feed::Feed;
 pub use self::files::Files;
 pub use self::labels::Labelling;
 use self::roles::{Purpose, Roles};
+pub use self::sequences::{Sequences, group};
 pub use self::symbols::of as symbols_of;
 pub use self::time::Gap;
 use self::values::{Reading, Values};
@@ -46,10 +48,32 @@ pub struct Selection {
     pub time_format: Option<String>,
     /// A longer wait than this between two rows starts a new sequence.
     pub gap: Option<Gap>,
+    /// Whether to take the rows as they come, whatever their dates say.
+    pub file_order: bool,
     /// The columns that the transitions follow, for a new model.
     pub covariates: Vec<String>,
     /// Columns that have another use, such as labels, and so are not to be taken for observations.
     pub reserved: Vec<String>,
+}
+
+impl Selection {
+    /// The names that ask for a column's changes, as `log-return(Close)` does.
+    fn changes(&self, purpose: Purpose) -> Vec<String> {
+        let own = match purpose {
+            Purpose::Model(model) if self.columns.is_empty() => {
+                model.columns().unwrap_or_default().into()
+            }
+            Purpose::Fit(Some(spec)) => [spec.observed(), spec.given()].concat(),
+            _ => Vec::new(),
+        };
+        let covariates = match purpose {
+            Purpose::Model(model) => model.form().covariates(),
+            Purpose::Fit(_) => &self.covariates,
+        };
+        let read = covariates.iter().map(|name| Covariates::lagged(name).unwrap_or(name));
+        let names = self.columns.iter().chain(&own).map(String::as_str).chain(read);
+        names.filter(|name| Change::named(name).is_some()).map(str::to_owned).collect()
+    }
 }
 
 pub(crate) struct Input {
@@ -95,14 +119,16 @@ impl Observations {
     }
 
     /// Some of the rows, among which a column may have no symbol at all.
-    fn read_batch(tables: Vec<Table>, selection: &Selection, purpose: Purpose) -> Result<Self> {
+    fn read_batch(mut tables: Vec<Table>, selection: &Selection, purpose: Purpose) -> Result<Self> {
         let (mut notes, mut roles, mut selection) = (Vec::new(), Vec::new(), selection.clone());
         if let Purpose::Model(model) = purpose {
             selection
                 .covariates
                 .extend(model.form().covariates().iter().skip(selection.covariates.len()).cloned());
         }
-        for table in &tables {
+        let (changes, are_several) = (selection.changes(purpose), tables.len() > 1);
+        for table in &mut tables {
+            changes.iter().try_for_each(|name| table.declare(name))?;
             if table.blocks() == 0 {
                 return Err(no_rows(table));
             }
@@ -111,8 +137,12 @@ impl Observations {
             if selection.gap.is_some() && assigned.time.is_none() {
                 return Err(table.error("--gap needs a column of times; name it with --time"));
             }
+            if !table.derived.is_empty() {
+                let sequences = sequences::divide(table, &assigned, &selection, &mut Vec::new())?;
+                table.derive(&sequences.lengths, sequences.rows.as_deref())?;
+            }
             // The first file settles the columns of a new model.
-            if table.has_header() && matches!(purpose, Purpose::Fit(_)) && tables.len() > 1 {
+            if table.has_header() && matches!(purpose, Purpose::Fit(_)) && are_several {
                 selection.columns = names_of(table, &assigned.modelled);
             }
             roles.push(assigned);
@@ -222,9 +252,26 @@ impl Observations {
     /// The names of the columns that have no part in the model or in telling sequences apart.
     pub fn unused_columns(&self) -> Vec<String> {
         let Input { table, roles } = &self.inputs[0];
-        let unused = |c: &usize| !roles.modelled.contains(c) && !roles.by.contains(c);
+        let unused = |c: &usize| {
+            roles.modelled.iter().all(|&own| table.source_of(own) != *c) && !roles.by.contains(c)
+        };
         let width = if table.main_column.is_some() { 0 } else { table.names().len() };
         names_of(table, &(0..width).filter(unused).collect::<Vec<_>>())
+    }
+
+    /// The names of the columns that tell sequences apart.
+    pub fn sequence_columns(&self) -> Vec<String> {
+        let Input { table, roles } = &self.inputs[0];
+        names_of(table, &roles.by)
+    }
+
+    /// Why more rows could not simply follow these, as the subject of a sentence, if they could not.
+    pub fn obstacle_to_more(&self) -> Option<&'static str> {
+        let turned = self.notes.iter().any(|note| note.ends_with(sequences::TURNED));
+        let derives = self.inputs.iter().any(|input| !input.table.derived.is_empty());
+        turned
+            .then_some("a table whose newest rows come first")
+            .or(derives.then_some("a column of changes"))
     }
 
     /// The first file's name, and how many more there are.
@@ -376,5 +423,5 @@ fn no_rows(table: &Table) -> Error {
 }
 
 fn names_of(table: &Table, columns: &[usize]) -> Vec<String> {
-    columns.iter().map(|&column| table.names()[column].clone()).collect()
+    columns.iter().map(|&column| table.name_of(column).to_owned()).collect()
 }

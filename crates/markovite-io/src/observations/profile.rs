@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
+use super::{Selection, dates, time};
 use crate::names::folded;
-use crate::table::number::{is_missing, is_number, parse};
+use crate::table::number::{are_measurements, is_missing, is_number, parse};
 use crate::{Format, Result, Table};
 
 const SAMPLE_CELLS: usize = 200_000;
@@ -15,6 +16,8 @@ const TIMES: &str = "date datetime timestamp year month quarter index idx positi
 /// ...and those that do so only if it rises: a `time` or a `step` can be a measurement too.
 const TIMES_IF_RISING: &str =
     "time t step trial frame epoch period week day hour minute second no row";
+/// Numbers under these names are dates. Others, such as days to go, may fall as time goes on.
+const DATES: &str = "date datetime timestamp year datum jahr fecha";
 const IDENTIFIERS: &str = "id uuid sequence seq series subject participant session track chrom chr \
     chromosome contig file";
 const ANSWERS: [&str; 4] = ["state", "label", "regime", "input state"];
@@ -44,6 +47,15 @@ impl Profile {
     pub fn has_runs(&self) -> bool {
         let runs = self.values.chunk_by(|a, b| a == b).count();
         runs > 1 && 2 * runs <= self.values.len()
+    }
+
+    /// Whether the values are times, of a column with this name, that often go back.
+    pub fn goes_back(&self, name: &str, selection: &Selection) -> bool {
+        let is_date = |word: &String| DATES.split(' ').any(|entry| entry == word);
+        let is_dated =
+            selection.time.is_some() || !self.is_numeric() || words(name).iter().any(is_date);
+        let times = || time::of_texts(&self.values, selection.time_format.as_deref());
+        is_dated && times().is_some_and(|times| dates::often_go_back(&times))
     }
 
     pub fn is_numeric(&self) -> bool {
@@ -76,7 +88,9 @@ pub(super) fn profiles(table: &Table) -> Result<Vec<Profile>> {
         profile.role = role(table, column, &profile, whole);
         profile
     };
-    Ok(columns.into_iter().enumerate().map(profile).collect())
+    let derived =
+        table.derived.iter().map(|_| Profile { role: Role::Other, values: vec!["0.5".into()] });
+    Ok(columns.into_iter().enumerate().map(profile).chain(derived).collect())
 }
 
 /// The words of a name: `subjectID` and `subject.id` both end in `id`.
@@ -118,6 +132,9 @@ fn role(table: &Table, column: usize, profile: &Profile, whole: bool) -> Role {
         return Role::Other;
     }
     if !profile.is_numeric() {
+        if are_measurements(values) {
+            return Role::Other;
+        }
         let dated = |text: &&String| {
             let digits = text.bytes().filter(u8::is_ascii_digit).count();
             digits >= 4 && (text.contains(['-', '/', ':', '.', ' ', 'Q']))

@@ -5,7 +5,7 @@ use markovite::{EmissionSpec, Hmm};
 use super::profile::{Profile, Role, profiles};
 use super::{Selection, symbols};
 use crate::names::{folded, listed, quoted};
-use crate::{Result, Table};
+use crate::{Result, Table, are_measurements};
 
 /// What the columns are chosen for.
 #[derive(Clone, Copy)]
@@ -23,6 +23,8 @@ pub(crate) struct Roles {
     pub by: Vec<usize>,
     /// The column that says when, or where, each row is.
     pub time: Option<usize>,
+    /// Whether it often goes back in a sample of the rows.
+    pub goes_back: bool,
     /// The chromosome, start and end.
     pub intervals: Option<[usize; 3]>,
 }
@@ -36,10 +38,13 @@ pub(super) fn assign(
     let find = |names: &[String]| names.iter().map(|n| table.column(n)).collect::<Result<Vec<_>>>();
     let mut roles = Roles {
         modelled: find(&selection.columns)?,
-        by: find(&selection.by)?,
+        by: find(selection.by.strip_suffix(&[String::new()]).unwrap_or(&selection.by))?,
         time: selection.time.as_deref().map(|name| table.column(name)).transpose()?,
         ..Roles::default()
     };
+    if let (Purpose::Model(model), []) = (purpose, &selection.by[..]) {
+        roles.by = find(model.sequence_columns()).unwrap_or_default();
+    }
     let mut given = Vec::new();
     if let Purpose::Fit(Some(spec)) = purpose {
         let named = find(&spec.observed())?;
@@ -48,7 +53,7 @@ pub(super) fn assign(
         if let Some(&other) =
             roles.modelled.iter().find(|c| !named.is_empty() && !named.contains(c))
         {
-            let name = quoted(&table.names()[other]);
+            let name = quoted(table.name_of(other));
             return Err(
                 table.error(format!("--columns has {name}, but --emission gives it no family"))
             );
@@ -73,7 +78,7 @@ pub(super) fn assign(
         return Ok(roles);
     }
     let mut profiles = profiles(table)?;
-    roles.intervals = intervals(table);
+    roles.intervals = intervals(table, &profiles);
     if let (Some([chromosome, ..]), []) = (roles.intervals, &roles.by[..]) {
         roles.by.push(chromosome);
     }
@@ -90,10 +95,11 @@ pub(super) fn assign(
         .iter()
         .map(|&column| {
             profiles[column].is_numeric()
+                || are_measurements(&profiles[column].values)
                 || profiles[column].values.is_empty() && roles.modelled.len() > 1
         })
         .collect();
-    let mut others = (0..profiles.len()).filter(|column| !roles.modelled.contains(column));
+    let mut others = (0..table.names().len()).filter(|column| !roles.modelled.contains(column));
     let tells_apart = |&c: &usize| profiles[c].role == Role::Identifier && profiles[c].has_runs();
     if let (Some(column), []) = (others.clone().find(tells_apart), &roles.by[..]) {
         let (file, name) = (table.name(), quoted(&table.names()[column]));
@@ -105,10 +111,28 @@ pub(super) fn assign(
         let named = |&c: &usize| profiles[c].role == Role::Time && !table.names()[c].is_empty();
         others.clone().find(named).or_else(|| others.find(|&c| profiles[c].role == Role::Time))
     });
+    let goes_back = |column: usize| profiles[column].goes_back(table.name_of(column), selection);
+    roles.goes_back = !selection.file_order && roles.time.is_some_and(goes_back);
     Ok(roles)
 }
 
-fn intervals(table: &Table) -> Option<[usize; 3]> {
+fn intervals(table: &Table, profiles: &[Profile]) -> Option<[usize; 3]> {
+    // BED and bedGraph have no header.
+    if let ([names, starts, ends, _, ..], false) = (profiles, table.has_header()) {
+        let place = |text: &String| text.parse::<u64>().ok();
+        let mut pairs = starts.values.iter().map(place).zip(ends.values.iter().map(place));
+        let is_bed = table
+            .name()
+            .to_lowercase()
+            .split('.')
+            .skip(1)
+            .any(|part| ["bed", "bedgraph", "bg", "bdg"].contains(&part));
+        let is_chromosome =
+            |name: &String| name.get(..3).is_some_and(|head| head.eq_ignore_ascii_case("chr"));
+        let are_named = is_bed || names.values.first().is_some_and(is_chromosome);
+        return (are_named && pairs.all(|(start, end)| start.is_some() && start < end))
+            .then_some([0, 1, 2]);
+    }
     let find = |spellings: &[&str]| {
         let bare = |name: &str| folded(name).replace(['#', ' '], "");
         table.names().iter().position(|name| spellings.contains(&&*bare(name)))

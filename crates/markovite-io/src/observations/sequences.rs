@@ -2,13 +2,16 @@
 
 use foldhash::HashMap;
 
+use super::dates::{self, Order};
 use super::roles::Roles;
 use super::{Selection, time};
 use crate::names::{composed, look_alikes};
 use crate::table::running_totals;
 use crate::{Result, Table};
 
-pub(super) struct Sequences {
+/// Rows, divided into sequences.
+pub struct Sequences {
+    /// The steps of each sequence.
     pub lengths: Vec<usize>,
     /// The row of each step, if the sequences' rows are interleaved.
     pub rows: Option<Vec<usize>>,
@@ -31,6 +34,9 @@ pub(super) fn divide(
         }
         (by, _) => group(&keys(table, by, notes)?),
     };
+    if let Some(column) = roles.time.filter(|_| roles.goes_back) {
+        put_in_order(&mut sequences, table, column, selection, notes)?;
+    }
     if let (Some(gap), Some(column)) = (selection.gap, roles.time) {
         let times = time::read(table, column, gap, selection.time_format.as_deref())?;
         let row = |step: usize| sequences.rows.as_ref().map_or(step, |rows| rows[step]);
@@ -53,6 +59,43 @@ pub(super) fn divide(
         sequences.lengths = lengths;
     }
     Ok(sequences)
+}
+
+/// How the note on rows that were turned round ends.
+pub(super) const TURNED: &str =
+    "the newest rows come first, so they are taken from the last to the first";
+
+fn put_in_order(
+    sequences: &mut Sequences,
+    table: &Table,
+    column: usize,
+    selection: &Selection,
+    notes: &mut Vec<String>,
+) -> Result<()> {
+    let labels = table.labels(column)?;
+    let Some(own) = time::of_texts(&labels.names, selection.time_format.as_deref()) else {
+        return Ok(());
+    };
+    let times: Vec<_> = labels.codes.iter().map(|&code| own[code as usize]).collect();
+    let mut rows = sequences.rows.clone().unwrap_or_else(|| (0..times.len()).collect());
+    let advice = "sort the rows, tell sequences apart with --by, or give --file-order";
+    match dates::put_in_order(&times, &sequences.lengths, &mut rows) {
+        Order::Forward => {}
+        Order::Turned => {
+            notes.push(format!("{}: {TURNED}", table.name()));
+            sequences.rows = Some(rows);
+        }
+        Order::Mixed(row) => {
+            let place = table.place(row, Some(column));
+            notes.push(format!("{place}: the time goes back, as it often does below; {advice}"));
+        }
+        Order::Broken(row) => {
+            let cause =
+                format!("the newest rows come first, but here the time goes forward; {advice}");
+            return Err(table.place(row, Some(column)).error(cause));
+        }
+    }
+    Ok(())
 }
 
 /// For each row, the number of its combination of values, in the order of first appearance.
@@ -89,7 +132,8 @@ fn keys(table: &Table, by: &[usize], notes: &mut Vec<String>) -> Result<Vec<u32>
     Ok(keys)
 }
 
-fn group(keys: &[u32]) -> Sequences {
+/// The sequences that `keys` tell apart, which must be numbered in the order of first appearance.
+pub fn group(keys: &[u32]) -> Sequences {
     if keys.is_sorted() {
         return Sequences {
             lengths: keys.chunk_by(|a, b| a == b).map(<[_]>::len).collect(),

@@ -9,7 +9,7 @@ use jiff::{Span, SpanRelativeTo, Timestamp};
 
 use crate::names::quoted;
 use crate::table::Cell;
-use crate::table::number::{is_number, parse};
+use crate::table::number::{is_number, parse, plain};
 use crate::{Buffer, Result, Table};
 
 /// The longest wait between two rows of one sequence.
@@ -84,11 +84,23 @@ pub(super) fn read(
     })
 }
 
+/// Numbers that rise with the times in `texts`, if most are dates or numbers.
+pub(super) fn of_texts(texts: &[String], format: Option<&str>) -> Option<Vec<f64>> {
+    let read = |value: &dyn Fn(&str) -> Option<f64>| {
+        let times: Vec<_> = texts.iter().map(|text| value(text).unwrap_or(f64::NAN)).collect();
+        (2 * times.iter().filter(|time| time.is_finite()).count() > texts.len()).then_some(times)
+    };
+    match format {
+        Some(format) => read(&|text| formatted(text, format).ok()),
+        None => read(&plain).or_else(|| super::dates::seconds(texts)),
+    }
+}
+
 fn seconds(time: Timestamp) -> f64 {
     time.as_duration().as_secs_f64()
 }
 
-fn iso(text: &str) -> Option<f64> {
+pub(super) fn iso(text: &str) -> Option<f64> {
     if text.get(4..5) == Some("/") {
         return iso(&text.replace('/', "-"));
     }

@@ -4,7 +4,7 @@ use markovite::Engine;
 
 use super::{Csv, Sink};
 use crate::observations::Input;
-use crate::table::number::{Marks, parse};
+use crate::table::number::{Marks, Notation, parse};
 use crate::table::{Body, Cell, Row};
 use crate::{Decimal, Delimiter, Observations, Result};
 
@@ -86,7 +86,9 @@ impl Copier {
         let place = |column| input.roles.modelled.iter().position(|&own| own == column);
         let numbers =
             |column| place(column).is_some_and(|at| observations.column_symbols(at).is_none());
-        let copy = |column: usize| (column, numbers(column).then(|| table.marks(column)));
+        let copy = |column: usize| {
+            (column, Some(table.marks(column)).filter(|own| numbers(column) && own.unit.is_none()))
+        };
         let copies: Vec<_> = self.sources[index].iter().map(|source| source.map(copy)).collect();
         let commas =
             matches!(&table.body, Body::Text(body) if body.delimiter == Delimiter::Byte(b','));
@@ -115,18 +117,17 @@ impl Copier {
 /// `marks` is set for a modelled number, which gets a decimal point like the answers beside it.
 /// `bare` says that the text came from between commas without quotes.
 #[inline]
-fn copy_cell<'a>(csv: &'a mut Csv, cell: Cell, marks: Option<Marks>, bare: bool) -> &'a mut Csv {
+fn copy_cell<'a>(csv: &'a mut Csv, cell: Cell, marks: Option<Notation>, bare: bool) -> &'a mut Csv {
     match (cell, marks) {
         (Cell::Number(value), _) => csv.number(value),
         (Cell::Integer(value), _) => csv.integer(value),
         (Cell::Time(..), _) => csv.bare_text(&cell.text()),
         (Cell::Text(text), None) if bare => csv.bare_text(text),
         (Cell::Text(text), None) => csv.text(text),
-        (Cell::Text(text), Some(Marks::Usual | Marks::Known(Decimal::Point)))
-            if bare || !text.contains(',') =>
-        {
-            csv.raw(text.as_bytes())
-        }
+        (
+            Cell::Text(text),
+            Some(Notation { marks: Marks::Usual | Marks::Known(Decimal::Point), .. }),
+        ) if bare || !text.contains(',') => csv.raw(text.as_bytes()),
         (Cell::Text(text), Some(marks)) => csv.number(parse(text, marks).unwrap_or(f64::NAN)),
     }
 }

@@ -5,7 +5,7 @@ use std::ops::{Range, RangeInclusive};
 use markovite::Engine;
 
 use super::fields::{Delimiter, Fields, closing_quote};
-use super::number::{Marks, is_number};
+use super::number::{Marks, Notation, is_number};
 use super::{Body, Fault, MAX_COLUMNS, Row, Table, layout};
 use crate::names::{folded, quoted};
 use crate::{Place, ReadOptions, Result, Source, parallel};
@@ -19,7 +19,7 @@ pub(crate) struct Delimited {
     pub source: Source,
     pub delimiter: Delimiter,
     pub blocks: Vec<Block>,
-    pub marks: Vec<Marks>,
+    pub marks: Vec<Notation>,
 }
 
 /// Whole rows of the text.
@@ -75,7 +75,7 @@ pub(crate) fn read(mut source: Source, options: &ReadOptions) -> Result<Table> {
 pub(crate) struct Shape {
     header: Option<Vec<String>>,
     delimiter: Delimiter,
-    marks: Vec<Marks>,
+    marks: Vec<Notation>,
     /// Whether the rows begin with a number or a time, so that one beginning with a word stands out.
     is_numbered: bool,
 }
@@ -94,7 +94,11 @@ impl Shape {
         shape.is_numbered = table.pick(0, &[0]).ok()?[0].starts_with(|c: char| c.is_ascii_digit());
         // Between semicolons, a few rows are too few to rule out that 1.120 is a whole number.
         if shape.delimiter == Delimiter::Byte(b';') {
-            let usual = shape.marks.iter_mut().filter(|marks| **marks == Marks::Usual);
+            let usual = shape
+                .marks
+                .iter_mut()
+                .map(|own| &mut own.marks)
+                .filter(|marks| **marks == Marks::Usual);
             usual.for_each(|marks| *marks = Marks::Doubtful);
         }
         Some(shape)

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::fields::{Delimiter, Fields};
-use super::number::{self, Decimal, Marks, is_missing, is_number};
+use super::number::{self, Decimal, Marks, Notation, is_missing, is_number};
 use crate::ReadOptions;
 use crate::names::folded;
 
@@ -18,7 +18,7 @@ pub(super) struct Layout {
     /// Where the rows of data start.
     pub body: usize,
     /// One for each column.
-    pub marks: Vec<Marks>,
+    pub marks: Vec<Notation>,
     /// Whether the header is one word above other words, and so might be data.
     pub doubtful_header: bool,
     /// Where a row of units starts, if there is one under the header.
@@ -150,7 +150,7 @@ fn decimal_marks(
     width: usize,
     delimiter: Delimiter,
     options: &ReadOptions,
-) -> Vec<Marks> {
+) -> Vec<Notation> {
     let cells = |column| rows.iter().map(move |row| row.cell(column));
     let proven: Vec<_> = (0..width).map(|column| number::proven_mark(cells(column))).collect();
     let elsewhere = proven.iter().flatten().next();
@@ -172,7 +172,9 @@ fn decimal_marks(
             None => Marks::Usual,
         }
     };
-    (0..width).map(marks).collect()
+    let notation =
+        |column| Notation { marks: marks(column), unit: number::usual_unit(cells(column)) };
+    (0..width).map(notation).collect()
 }
 
 /// The first lines, and what the later half of them says about each column.

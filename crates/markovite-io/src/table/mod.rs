@@ -2,6 +2,7 @@
 
 pub(crate) mod columns;
 pub(crate) mod delimited;
+pub(crate) mod derived;
 mod fields;
 pub(crate) mod labels;
 mod layout;
@@ -19,8 +20,8 @@ pub use self::fields::Delimiter;
 use self::fields::Fields;
 pub use self::labels::Labels;
 use self::labels::LabelsBuilder;
-pub use self::number::Decimal;
-use self::number::Marks;
+use self::number::Notation;
+pub use self::number::{Decimal, are_measurements, read_numbers};
 use crate::names::{did_you_mean, folded, listed, quoted};
 use crate::{Buffer, Error, Format, Place, ReadOptions, Result, Source, parallel};
 
@@ -55,6 +56,8 @@ pub struct Table {
     pub(crate) tagged: Option<crate::formats::tagged::Text>,
     /// Whether each character was taken for a symbol.
     pub(crate) spelt_out: bool,
+    /// Columns that are worked out from others. They are numbered after those of the file.
+    pub(crate) derived: Vec<derived::Derived>,
     pub(crate) notes: Vec<String>,
     pub(crate) engine: Engine,
     /// The first row of each block, then the number of rows.
@@ -147,6 +150,7 @@ impl Table {
             records,
             main_column,
             tagged: None,
+            derived: Vec::new(),
             spelt_out,
             notes,
             engine,
@@ -186,6 +190,9 @@ impl Table {
         let matching = |same: &dyn Fn(&str) -> bool| -> Vec<_> {
             (0..self.names.len()).filter(|&column| same(&self.names[column])).collect()
         };
+        if let Some(at) = self.derived.iter().position(|derived| derived.name == name) {
+            return Ok(self.names.len() + at);
+        }
         let (mut found, loosely) = (matching(&|other| other == name), folded(name));
         if found.is_empty() {
             found = matching(&|other| folded(other) == loosely);
@@ -216,16 +223,24 @@ impl Table {
     /// These columns as a rows x columns matrix, with NaN where a value is missing.
     pub fn numbers(&self, columns: &[usize]) -> Result<Buffer<f64>> {
         let marks: Vec<_> = (0..self.names.len()).map(|column| self.marks(column)).collect();
-        self.convert(columns, |column, cell| match cell {
+        let sources: Vec<_> = columns.iter().map(|&column| self.source_of(column)).collect();
+        let mut values = self.convert(&sources, |column, cell| match cell {
             Cell::Text(text) => number::parse(text, marks[column]),
             Cell::Number(value) => Ok(value),
             Cell::Integer(value) => Ok(value as f64),
             Cell::Time(..) => Err(format!("{} is a time, not a number", cell.text())),
-        })
+        })?;
+        self.put_derived(columns, &mut values);
+        Ok(values)
     }
 
     /// One column as text.
     pub fn labels(&self, column: usize) -> Result<Labels> {
+        if column >= self.names.len() {
+            return Err(
+                self.error(format!("{} holds numbers, not symbols", quoted(self.name_of(column))))
+            );
+        }
         if let Some(Column::Labels(labels)) = self.typed(column) {
             return Ok(labels.clone());
         }
@@ -242,6 +257,7 @@ impl Table {
 
     /// Where a row, or one cell of it, is in the file.
     pub fn place(&self, row: usize, column: Option<usize>) -> Place {
+        let column = column.map(|column| self.source_of(column));
         let (block, mut before) = self.starts().map_or((0, 0), |starts| locate(starts, row));
         let stop = |_: Row| {
             before = before.checked_sub(1).ok_or(Fault { column, cause: String::new() })?;
@@ -260,14 +276,14 @@ impl Table {
     pub(crate) fn typed(&self, column: usize) -> Option<&Column> {
         match &self.body {
             Body::Text(_) => None,
-            Body::Typed(body) => Some(&body.columns[column]),
+            Body::Typed(body) => body.columns.get(column),
         }
     }
 
-    pub(crate) fn marks(&self, column: usize) -> Marks {
+    pub(crate) fn marks(&self, column: usize) -> Notation {
         match &self.body {
             Body::Text(body) => body.marks[column],
-            Body::Typed(_) => Marks::Usual,
+            Body::Typed(_) => Notation::USUAL,
         }
     }
 

@@ -102,12 +102,7 @@ impl Hmm {
         let mut sweep = Sweep::new(Operator::forward(chain.transitions), Some(chain.start), level);
         let mut possible = true;
         if let Some(message) = message {
-            let (mut logs, shared) = relative_logs(message, len, scale)?;
-            logs.resize(sweep.states(), NOWHERE);
-            sweep.resume(&logs, true, shared);
-            let ones = vec![1.0; logs.len()];
-            let (logs, plain) = (&padded(&logarithms(&ones), NOWHERE), &padded(&ones, 0.0));
-            possible = sweep.step(Step { logs, plain, offset: 0.0 });
+            possible = resume_forward(&mut sweep, &relative_logs(message, len, scale)?);
         }
         let (mut inner, mut next) = (sweep.posterior.clone(), vec![NOWHERE; len]);
         if possible && sweep.step(likelihoods.step(0)) {
@@ -158,12 +153,26 @@ impl Hmm {
     /// The forward message at each step, as a matrix with a column for each of
     /// [`Self::message_names`].
     pub fn forward_table(&self, data: &Data, scale: Scale) -> Result<Vec<f64>> {
+        self.forward_table_from(None, data, scale)
+    }
+
+    /// The same, with `message` in place of the start, before each sequence's first step.
+    pub fn forward_table_from(
+        &self,
+        message: Option<&[f64]>,
+        data: &Data,
+        scale: Scale,
+    ) -> Result<Vec<f64>> {
         let ((mut table, len), problem) = (self.blank_table(data, 8)?, &self.on(data)?.problem);
         let mut sweep =
             Sweep::new(Operator::forward(checked_moves(problem)?), None, problem.engine.level);
         let (mut reading, mut inner) = (Reading::new(problem), sweep.posterior.clone());
+        let given = message.map(|message| relative_logs(message, len, scale)).transpose()?;
         for sequence in 0..data.sequences() {
             sweep.restart(Some(problem.start));
+            if given.as_ref().is_some_and(|given| !resume_forward(&mut sweep, given)) {
+                return Err(impossible(problem, data.sequence(sequence).start));
+            }
             for row in data.sequence(sequence) {
                 if !sweep.step(reading.step(row)) {
                     return Err(impossible(problem, row));
@@ -178,17 +187,31 @@ impl Hmm {
 
     /// The backward message at each step, likewise. The last is all ones, or the end probabilities.
     pub fn backward_table(&self, data: &Data, scale: Scale) -> Result<Vec<f64>> {
+        self.backward_table_from(None, data, scale)
+    }
+
+    /// The same, with `message` at each sequence's last step.
+    pub fn backward_table_from(
+        &self,
+        message: Option<&[f64]>,
+        data: &Data,
+        scale: Scale,
+    ) -> Result<Vec<f64>> {
         let ((mut table, len), inference) = (self.blank_table(data, 8)?, self.on(data)?);
         let problem = &inference.problem;
         let mut sweep =
             Sweep::new(Operator::backward(checked_moves(problem)?), None, problem.engine.level);
         let (mut reading, mut inner) = (Reading::new(problem), sweep.posterior.clone());
-        if inference.score_each()?.contains(&NOWHERE) {
+        let given = message.map(|message| relative_logs(message, len, scale)).transpose()?;
+        if given.is_none() && inference.score_each()?.contains(&NOWHERE) {
             // This names the first step that no path explains.
             inference.decode()?;
         }
         for sequence in 0..data.sequences() {
             sweep.restart(problem.end);
+            if let Some((logs, shared)) = &given {
+                sweep.resume(&logs.repeat(sweep.states() / len), true, *shared);
+            }
             for row in data.sequence(sequence).rev() {
                 let message = &mut table[row * len..][..len];
                 write_backward(&sweep, &mut inner, message);
@@ -246,6 +269,16 @@ fn relative_logs(message: &[f64], len: usize, scale: Scale) -> Result<(Vec<f64>,
     let logs = if scale == Scale::Log { message.to_vec() } else { logarithms(message) };
     let largest = logs.iter().copied().fold(f64::MIN, f64::max);
     Ok((logs.into_iter().map(|log| log - largest).collect(), largest))
+}
+
+/// Moves on from a user's message, and says whether any state can follow it.
+fn resume_forward(sweep: &mut Sweep, (logs, shared): &(Vec<f64>, f64)) -> bool {
+    let mut logs = logs.clone();
+    logs.resize(sweep.states(), NOWHERE);
+    sweep.resume(&logs, true, *shared);
+    let ones = vec![1.0; logs.len()];
+    let (logs, plain) = (&padded(&logarithms(&ones), NOWHERE), &padded(&ones, 0.0));
+    sweep.step(Step { logs, plain, offset: 0.0 })
 }
 
 fn write_forward(sweep: &Sweep, inner: &mut [Row], message: &mut [f64]) {

@@ -1,0 +1,115 @@
+"""Data as newcomers bring it, and the mistakes that they make."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import markovite as mk
+
+DAYS = pd.date_range("2023-12-20", periods=40)
+
+DATED = {
+    "index": lambda x: pd.DataFrame({"x": x}, DAYS),
+    "zoned index": lambda x: pd.Series(x, DAYS.tz_localize("Asia/Tokyo")),
+    "periods": lambda x: pd.Series(x, pd.period_range("1990Q1", periods=40, freq="Q")),
+    "column": lambda x: pd.DataFrame({"name": "a", "when": DAYS, "x": x}),
+    "text": lambda x: pd.DataFrame({"Date": DAYS.strftime("%d/%m/%Y"), "x": x}),
+    "objects": lambda x: pd.DataFrame({"day": DAYS.date, "x": x}),
+    "years": lambda x: pd.DataFrame({"year": range(1950, 1990), "x": x}),
+    "polars": lambda x: pl.DataFrame({"day": list(DAYS.date), "x": x}),
+    "polars text": lambda x: pl.DataFrame({"day": list(DAYS.strftime("%b %d, %Y")), "x": x}),
+}
+
+
+@pytest.mark.parametrize("form", DATED)
+def test_the_newest_rows_may_come_first(levels, wave, form):
+    model, newest_first = levels.replace(columns="x"), DATED[form](wave)[::-1]
+    assert np.asarray(model.forecast(newest_first, 1).states)[0, -1] == pytest.approx(0.9)
+    assert np.array_equal(np.asarray(model.filter(newest_first))[::-1], model.filter(wave))
+
+
+def test_labels_follow_the_order_of_time(wave):
+    frame = pd.DataFrame({"x": wave, "kind": np.repeat(["early", "late"], 20)}, DAYS)
+    for labels in ("kind", frame.kind[::-1]):
+        model = mk.fit(frame[::-1], labels=labels, columns="x", start="free")
+        assert model.transitions.tolist() == [pytest.approx([0.95, 0.05]), [0, 1]]
+
+
+def test_dates_in_no_order_are_not_taken_silently(levels, wave):
+    series = pd.Series(wave, DAYS)
+    with pytest.raises(ValueError, match=r"row 40 of the index.*goes forward.*by="):
+        levels.score(pd.concat([series[::-1]] * 2))
+    with pytest.warns(UserWarning, match="the time goes back"):
+        levels.score(series.sample(frac=1, random_state=0))
+    with pytest.raises(ValueError, match="sort it by time"):
+        mk.Filter(levels).extend(series[::-1])
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_numbers_that_came_as_text(wave, library):
+    model = mk.fit(library.DataFrame({"x": wave / 100}), 2)
+    frame = library.DataFrame({"x": [f"{value:.1f}%" for value in wave]})
+    assert mk.fit(frame, 2) == model
+    assert mk.fit(frame, 2, "gaussian").score(frame) == model.score(wave / 100)
+    assert "9.0%" in mk.fit(frame, 2, "categorical").emission.symbols
+    with pytest.raises(ValueError, match=r"column 'x'.*1.5B.* is not a number"):
+        mk.fit(library.DataFrame({"x": ["1.5B", "2.5B", "1.5B"]}), 1)
+
+
+def test_returns_are_worked_out_from_prices(levels):
+    moves = levels.sample(40, seed=0).observations / 100
+    prices = pd.Series(100 * np.exp(moves.cumsum()), DAYS, name="Close")
+    model = mk.fit(prices.to_frame()[::-1], 2, columns="log-return(Close)")
+    assert model.columns == ("log-return(Close)",)
+    returns = np.log(prices).diff()
+    assert model.score(prices) == pytest.approx(model.score(returns.to_numpy()))
+    assert model.score(prices.to_frame()) == model.score(prices)
+    with pytest.raises(ValueError, match="above 0"):
+        model.score(-prices)
+    with pytest.raises(ValueError, match="changes need a whole frame"):
+        mk.Filter(model).extend(prices)
+
+
+def test_a_model_remembers_its_sequences(wave):
+    frame = pd.DataFrame({"shop": ["a", "b"] * 20, "x": wave})
+    model = pickle.loads(pickle.dumps(mk.fit(frame, 2, by="shop").replace(states="lh")))
+    assert list(model.score_each(frame).index) == ["a", "b"]
+    assert model.score(frame, by=[]) == model.score(frame[["x"]]) == model.score(wave)
+
+
+def test_dna_is_read_as_in_fasta(tmp_path):
+    text = "ATTAtaatNNatATGCGGccgcRGC" * 8
+    (tmp_path / "a.fa").write_text(f">a\n{text}\n")
+    model = mk.fit(text, 2)
+    assert model.emission.symbols == tuple("ACGT")
+    assert model.score(text) == pytest.approx(model.score(tmp_path / "a.fa"), abs=1e-9)
+    with pytest.raises(ValueError, match="position 2"):
+        model.score("acxt")
+
+
+def test_mistakes_get_directions(levels, wave):
+    for mistake, error, advice in [
+        (lambda: mk.fit("prices.csv", 2), TypeError, r"Path\('prices.csv'\)"),
+        (lambda: levels.forward(Path("prices.csv")), TypeError, "takes no file"),
+        (lambda: levels.score({"x": wave}), ValueError, "dictionary"),
+        (lambda: mk.fit(wave, n_components=2), TypeError, "use states="),
+        (lambda: mk.fit(wave, 2, iteration=5), TypeError, "use iterations="),
+        (lambda: mk.fit(wave, 2, [20, 20]), TypeError, "lengths="),
+        (lambda: levels.predict(wave), AttributeError, r"decode\(data\).path"),
+        (lambda: mk.GaussianHMM, AttributeError, "markovite.hmmlearn"),
+    ]:
+        with pytest.raises(error, match=advice):
+            mistake()
+
+
+def test_an_estimator_can_start_a_fit(wave):
+    estimator = mk.hmmlearn.hmm.GaussianHMM(2, random_state=0).fit(wave)
+    assert mk.fit(wave, init=estimator) == mk.fit(wave, init=estimator.to_model())
+
+
+def test_the_summary_is_what_show_prints(urns):
+    assert "U1  0.3000  0.5000  0.2000" in urns.summary()
