@@ -113,3 +113,7 @@ def test_an_estimator_can_start_a_fit(wave):
 
 def test_the_summary_is_what_show_prints(urns):
     assert "U1  0.3000  0.5000  0.2000" in urns.summary()
+
+
+def test_every_state_can_be_held_to_one_stay(wave):
+    assert mk.fit(wave, 2, fix={"stay": 0.75}).dwell_times() == pytest.approx([4, 4])

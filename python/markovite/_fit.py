@@ -90,7 +90,7 @@ def fit(
         switching: Asks for Hamilton's form of `emission="gaussian:lags=P"`, in which this switches.
         structure: `"left-to-right"` or `"banded"`, with a reach as in `"banded:2"`.
         fix: Transitions and emission parameters that keep a value, as in
-            `{(0, 1): 0.05, "means[S0]": 0}`.
+            `{(0, 1): 0.05, "means[S0]": 0}`. The key `"stay"` is each state's move to itself.
         tie: Lists of transitions, or of emission parameters, that share a value; `"stay"`, for the
             transitions of staying; or an array such as `"variances"`, which all states share.
         labels: Each step's state, by name or index, or a frame's column. `None`, NaN and -1 are
@@ -191,7 +191,7 @@ def fit(
         raise ValueError(
             f"states: the labels have {known.states}, so it must be one count of at least that"
         )
-    chain = constraints(fix, tie, own or (known.names if known else None)) | {
+    chain = constraints(fix, tie, own or (known.names if known else None), counts[1]) | {
         "order": None if order is None else whole("order", order, 1),
         "prior_state": bool(prior_state),
         "end": bool(end),

@@ -117,6 +117,7 @@ def constraints(
     fix: Mapping[Any, float] | None,
     tie: str | Iterable[str | Iterable[Move | str]] | None,
     states: Sequence[str] | None,
+    count: int,
 ) -> dict[str, Any]:
     """The keywords `fix` and `tie`, as the extension takes them."""
 
@@ -135,7 +136,10 @@ def constraints(
         raise ValueError("tie: put the names that share a value in a list of their own")
     groups = [[group] if isinstance(group, str) else list(group) for group in given]
     named = [group for group in groups if all(isinstance(name, str) for name in group)]
-    values = (fix or {}).items()
+    fixed = dict(fix or {})
+    if (stay := fixed.pop("stay", None)) is not None:
+        fixed |= {(state, state): stay for state in range(count)}
+    values = fixed.items()
     return {
         "fixed": [(entry(move), value) for move, value in values if not isinstance(move, str)],
         "tied": [list(map(entry, group)) for group in groups if group not in named],

@@ -1,13 +1,10 @@
 //! The `markovite` command, as a library, so that the Python package can ship it too.
 
-mod chain;
 mod commands;
 mod context;
-mod emission;
 mod failure;
 mod input;
 mod judge;
-mod keeping;
 mod live;
 mod planning;
 mod report;

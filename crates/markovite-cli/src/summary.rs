@@ -71,17 +71,6 @@ pub fn text(model: &Hmm) -> String {
     [headline(model) + "\n"].into_iter().chain(sections).collect::<Vec<_>>().join("\n")
 }
 
-/// P(next state is the same), for each state.
-pub fn stay_probabilities(model: &Hmm) -> Vec<f64> {
-    let mut stay = vec![0.0; model.states()];
-    model
-        .transitions()
-        .entries()
-        .filter(|(from, to, _)| from == to)
-        .for_each(|(at, _, p)| stay[at] = p);
-    stay
-}
-
 pub fn sections(model: &Hmm) -> Vec<Section> {
     let mut sections = chain::sections(model);
     sections.extend(emission::sections(model));

@@ -2,9 +2,7 @@
 
 use std::path::PathBuf;
 
-use markovite::{
-    Data, FitOptions, Fitted, Frozen, Init, Parts, Priors, Start, Transitions, Values,
-};
+use markovite::{Data, FitOptions, Fitted, Frozen, Init, Parts, Start, Transitions, Values};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -108,8 +106,7 @@ impl Request<'_> {
         options.seed = self.seed;
         options.engine = query::engine(self.threads)?;
         options.frozen = frozen(&self.freeze)?;
-        let textbook = self.plain || self.start.is_some();
-        let usual = if textbook { Priors::default() } else { Priors::weak() };
+        let usual = options.default_priors();
         options.priors = self.priors.as_ref().map(|given| fit::priors(given, usual)).transpose()?;
         Ok(options)
     }

@@ -7,7 +7,7 @@ use markovite::Hmm;
 use super::Figure;
 use super::palette::Palette;
 use super::svg::{Path, Point, Svg, shortened};
-use crate::summary::{probability, stay_probabilities, transitions_title};
+use crate::summary::{probability, transitions_title};
 
 const RADIUS: f64 = 42.0;
 const MOST_STATES: usize = 12;
@@ -17,7 +17,12 @@ const MOST_LABELS: usize = 14;
 const LEAST_SHARE: f64 = 0.02;
 
 pub(super) fn figure(model: &Hmm, palette: &Palette) -> Figure {
-    let (names, stay) = (model.state_names(), stay_probabilities(model));
+    let (names, mut stay) = (model.state_names(), vec![0.0; model.states()]);
+    model
+        .transitions()
+        .entries()
+        .filter(|(from, to, _)| from == to)
+        .for_each(|(at, _, p)| stay[at] = p);
     let all = names.len() <= MOST_STATES;
     let shown = if all { (0..names.len()).collect() } else { palette.own.clone() };
     let moves = transitions_title(model);

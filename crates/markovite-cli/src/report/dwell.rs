@@ -5,7 +5,6 @@ use markovite::Dynamics;
 use super::Figure;
 use super::analysis::Analysis;
 use super::plot::{Axis, Plot};
-use crate::summary::stay_probabilities;
 
 const CURVE_POINTS: u32 = 430;
 
@@ -29,7 +28,7 @@ pub(super) fn figure(analysis: &Analysis) -> Figure {
         palette,
     );
     let grid = || (0..=CURVE_POINTS).map(|index| high * f64::from(index) / f64::from(CURVE_POINTS));
-    let (stay, dynamics) = (stay_probabilities(analysis.model), &analysis.model.form().dynamics);
+    let (moves, dynamics) = (analysis.model.transitions(), &analysis.model.form().dynamics);
     for (group, (lengths, (_, colour))) in lengths.iter().zip(&palette.groups).enumerate() {
         // Above the first order, and with covariates, a visit's length depends on more than its state.
         let is_known = !matches!(dynamics, Dynamics::Order(_) | Dynamics::Covariates(_));
@@ -41,7 +40,7 @@ pub(super) fn figure(analysis: &Analysis) -> Figure {
             };
             let longer = |steps: f64| match &lengths {
                 Some(lengths) => lengths.iter().skip(steps as usize).sum(),
-                None => stay[state].powf(steps),
+                None => (moves.log_weight(state, state) * steps).exp(),
             };
             let expected = grid().map(|x| (x, longer(10f64.powf(x).floor())));
             plot.line(expected, colour, 1.5, r#"stroke-dasharray="5 4""#);

@@ -52,13 +52,14 @@ fn of_states(model: &Hmm) -> Section {
     } else {
         "start"
     };
-    let steps = |state: usize| match &form.dynamics {
-        Dynamics::Order(_) | Dynamics::Covariates(_) => None,
-        Dynamics::Durations(durations) => Some(rounded(durations.mean(state))),
-        _ => Some(match model.transitions().log_weight(state, state).exp() {
-            stay @ ..1.0 => rounded(1.0 / (1.0 - stay)),
-            _ => "for ever".into(),
-        }),
+    let is_brief = form.order() == 1 || model.states() <= WIDEST;
+    let times = is_brief.then(|| model.dwell_times().ok()).flatten();
+    let steps = |state: usize| {
+        times.as_ref().map(|times| match times[state] {
+            f64::INFINITY => "for ever".into(),
+            time if time.is_nan() => String::new(),
+            time => rounded(time),
+        })
     };
     let shares = (model.states() <= LONG_RUN_STATES).then(|| model.stationary().ok()).flatten();
     let share = |state: usize| shares.as_ref().map(|shares| probability(shares[state]));

@@ -169,3 +169,13 @@ fn a_bedgraph_is_divided_by_chromosome() {
     desk.write("depth.txt", named(rows));
     assert_eq!(desk.run("decode g.json depth.txt --segments"), named(bed));
 }
+
+#[test]
+fn a_fit_to_dna_can_be_held_to_long_regions() {
+    let desk = Desk::new();
+    desk.write("a.fa", include_str!("../../../../examples/genome.fa"));
+    assert!(desk.ends(0, "fit a.fa --states 2").1.contains("--fix stay=0.9999"));
+    assert!(!desk.ends(0, "fit a.fa --states 2 --fix stay=0.9999 -o m.json").1.contains("note"));
+    assert_near(&desk.json("show m.json")["transitions"][1][1], 0.9999, 1e-15);
+    assert_eq!(desk.run("decode m.json a.fa --segments").lines().count(), 6);
+}

@@ -121,7 +121,7 @@ fn fit_each_count(
         let fitted = fit_each_count(data, backend, &counted, None, watcher)?;
         return Ok(Fitted { stopped: Stop::Converged, ..fitted });
     }
-    let default = if options.is_textbook() { Priors::default() } else { Priors::weak() };
+    let default = options.default_priors();
     let rules = Rules {
         data,
         backend,

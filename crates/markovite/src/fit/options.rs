@@ -58,6 +58,11 @@ pub struct FitOptions {
 }
 
 impl FitOptions {
+    /// The priors that a fit has while `priors` is unset.
+    pub fn default_priors(&self) -> Priors {
+        if self.is_textbook() { Priors::default() } else { Priors::weak() }
+    }
+
     /// The default fit of a model with this many states.
     pub fn new(states: usize, family: FamilyKind) -> Self {
         Self {

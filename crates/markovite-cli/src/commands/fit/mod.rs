@@ -1,23 +1,33 @@
 //! `markovite fit`
 
-use std::io::{self, IsTerminal, Write};
+mod advice;
+mod chain;
+mod constraints;
+mod emission;
+mod keeping;
+mod known;
+mod meter;
+mod outcome;
+
 use std::num::NonZero;
 use std::ops::{ControlFlow, RangeInclusive};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
-use markovite::{Data, FitOptions, Fitted, Hmm, Progress, Start, Stop};
-use markovite_io::names::{listed, quoted};
-use markovite_io::{Csv, Observations, Sink};
-use serde::Serialize;
+use markovite::{FitOptions, Hmm, Init, Priors, Start, Stop};
+use markovite_io::Observations;
+use markovite_io::names::listed;
 
-use crate::chain::ChainArgs;
-use crate::context::{Context, Number, open_output, write_json};
-use crate::emission::EmissionArgs;
+use self::chain::ChainArgs;
+use self::constraints::ConstraintArgs;
+use self::emission::EmissionArgs;
+use self::keeping::{CheckpointArgs, Interrupt};
+use self::known::KnownArgs;
+use self::meter::Meter;
+use self::outcome::print;
+use crate::context::{Context, open_output};
 use crate::failure::{Failure, INTERRUPTED, Result, USAGE};
 use crate::input::{DataArgs, Need};
-use crate::keeping::{CheckpointArgs, Interrupt};
 use crate::summary::counted;
 
 /// Estimate a model from data (Baum-Welch)
@@ -33,6 +43,10 @@ pub struct Args {
     emission: EmissionArgs,
     #[command(flatten)]
     chain: ChainArgs,
+    #[command(flatten)]
+    constraints: ConstraintArgs,
+    #[command(flatten)]
+    known: KnownArgs,
     /// Start from this model, keeping its zeros, names and order of states
     #[arg(long, value_name = "MODEL")]
     init: Option<PathBuf>,
@@ -108,7 +122,8 @@ fn states(text: &str) -> std::result::Result<RangeInclusive<usize>, String> {
 }
 
 pub fn run(mut args: Args, context: &Context) -> Result<()> {
-    args.chain.reserve_columns(&mut args.data);
+    args.data.reserved.extend(args.known.columns());
+    args.data.covariates.clone_from(&args.chain.covariates);
     let path = args.output.as_deref().filter(|&path| path != Path::new("-"));
     open_output(path, args.data.files.iter().chain(&args.init))?;
     args.keeping.check(args.data.files.iter().chain(&args.init))?;
@@ -119,10 +134,10 @@ pub fn run(mut args: Args, context: &Context) -> Result<()> {
     args.set_method(&mut options, context);
     options.engine = observations.engine(options.engine);
     observations.check_room(*options.states.end())?;
-    let mut known =
-        args.chain.apply(&mut options, args.states.is_some(), &observations, context)?;
-    known.by = (!args.data.by.is_empty() && observations.has_column_names())
-        .then(|| observations.sequence_columns());
+    let known =
+        args.known.read(&mut options, args.states.is_some(), &args.data, &observations, context)?;
+    args.chain.apply(&mut options);
+    args.constraints.apply(&mut options)?;
     let mut meter = Meter::new(context);
     let (data, interrupt) = (known.attach(observations.data()?)?, Interrupt::catch()?);
     let checkpoints = args.keeping.checkpoints(|model| known.remembered_by(model), context);
@@ -134,7 +149,9 @@ pub fn run(mut args: Args, context: &Context) -> Result<()> {
     let mut fitted = fitted.map_err(|error| observations.explain(error))?;
     fitted.model = known.remembered_by(fitted.model);
     fitted.warnings().iter().for_each(|warning| context.warn(warning));
-    note_wandering(&fitted.model, &data, &observations, context);
+    if matches!(options.init, Init::Parts(_)) && options.constraints == Default::default() {
+        advice::give(&fitted.model, &data, &observations, context);
+    }
     let rounds = counted(fitted.iterations, "round");
     match fitted.stopped {
         _ if options.tagger => context
@@ -165,19 +182,6 @@ pub fn run(mut args: Args, context: &Context) -> Result<()> {
     Err(Failure::new(INTERRUPTED, ""))
 }
 
-/// Newcomers fit prices, and get bands of price where they expected calm and wild spells.
-fn note_wandering(model: &Hmm, data: &Data, observations: &Observations, context: &Context) {
-    let (names, wandering) = (observations.column_names(), model.wandering_columns(data));
-    if let Some(&first) = wandering.first() {
-        context.note(format_args!(
-            "note: {} wanders like a price, so the states are only bands of its level. For regimes \
-             in how it moves, model 'log-return({1})' or 'change({1})' with --columns.",
-            quoted(&names[first]),
-            names[first],
-        ));
-    }
-}
-
 impl Args {
     fn resume(&self, model: Hmm, context: &Context) -> Result<(Observations, FitOptions)> {
         let (states, emission) = (model.states(), model.emission());
@@ -191,10 +195,8 @@ impl Args {
         let observations = self.data.for_job(&model, Need::FIT, context)?;
         let renamed = !self.data.columns.is_empty() && observations.has_column_names();
         let model = if renamed {
-            {
-                let width = model.emission().width();
-                model.with_columns(observations.column_names()[..width].into())?
-            }
+            let width = model.emission().width();
+            model.with_columns(observations.column_names()[..width].into())?
         } else {
             model
         };
@@ -240,12 +242,7 @@ impl Args {
         options.restarts = self.restarts.map(NonZero::get);
         options.seed = self.seed;
         options.engine = context.engine;
-        options.priors = self.sticky.map(|sticky| {
-            let textbook = self.plain || self.start.is_some();
-            let usual =
-                if textbook { markovite::Priors::default() } else { markovite::Priors::weak() };
-            markovite::Priors { sticky, ..usual }
-        });
+        options.priors = self.sticky.map(|sticky| Priors { sticky, ..options.default_priors() });
         for group in &self.freeze {
             *match group {
                 Group::Start => &mut options.frozen.start,
@@ -254,130 +251,6 @@ impl Args {
                 Group::Means => &mut options.frozen.means,
                 Group::Covariances => &mut options.frozen.covariances,
             } = true;
-        }
-    }
-}
-
-#[derive(Serialize)]
-struct Outcome {
-    #[serde(flatten)]
-    best: Scores,
-    parameters: usize,
-    iterations: usize,
-    stopped: String,
-    emission: String,
-    columns: Vec<String>,
-    warnings: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    lower_bound: Option<Number>,
-    candidates: Vec<Scores>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    model: Option<Box<serde_json::value::RawValue>>,
-}
-
-#[derive(Serialize)]
-struct Scores {
-    states: usize,
-    log_likelihood: Number,
-    aic: Number,
-    bic: Number,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    icl: Option<Number>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    held_out: Option<Number>,
-}
-
-impl Scores {
-    fn new(states: usize, log_likelihood: f64, aic: f64, bic: f64) -> Self {
-        Self {
-            states,
-            log_likelihood: Number(log_likelihood),
-            aic: Number(aic),
-            bic: Number(bic),
-            icl: None,
-            held_out: None,
-        }
-    }
-}
-
-/// Prints the scores, and the model too if it has gone nowhere else.
-fn print(
-    fitted: &Fitted,
-    observations: &Observations,
-    with_model: bool,
-    context: &Context,
-) -> Result<()> {
-    let mut sink = Sink::create(None)?;
-    let model = with_model.then(|| markovite_io::to_json(&fitted.model)).transpose()?;
-    let candidates = fitted.candidates.iter();
-    if context.json {
-        let outcome = Outcome {
-            best: Scores::new(fitted.model.states(), fitted.log_likelihood, fitted.aic, fitted.bic),
-            parameters: fitted.parameters,
-            iterations: fitted.iterations,
-            stopped: fitted.stopped.to_string(),
-            emission: fitted.model.emission().kind().names(),
-            columns: observations.column_names(),
-            warnings: fitted.warnings(),
-            lower_bound: fitted.posterior.as_ref().map(|posterior| Number(posterior.lower_bound)),
-            candidates: candidates
-                .map(|c| Scores {
-                    icl: c.icl.map(Number),
-                    held_out: c.held_out.map(Number),
-                    ..Scores::new(c.states, c.log_likelihood, c.aic, c.bic)
-                })
-                .collect(),
-            model: model.map(|text| serde_json::from_str(&text)).transpose()?,
-        };
-        return write_json(sink, &outcome);
-    }
-    let mut table = Csv::default();
-    let shown = if fitted.candidates[0].icl.is_some() { 5 } else { 3 };
-    table
-        .text("states")
-        .texts(&["log_likelihood", "aic", "bic", "icl", "held_out"][..shown])
-        .end_row();
-    for fit in candidates {
-        let [icl, held_out] = [fit.icl, fit.held_out].map(|score| score.unwrap_or(f64::NAN));
-        let scores = [fit.log_likelihood, fit.aic, fit.bic, icl, held_out];
-        table.integer(fit.states).numbers(&scores[..shown]).end_row();
-    }
-    sink.put(model.as_ref().map_or(table.as_bytes(), String::as_bytes))?;
-    Ok(sink.finish()?)
-}
-
-/// One line on the terminal, rewritten as a long fit goes on, and erased at its end.
-struct Meter {
-    /// When to write next; never, if no one is watching.
-    due: Option<Instant>,
-    shown: bool,
-}
-
-impl Meter {
-    const ERASE: &str = "\r\x1b[K";
-
-    fn new(context: &Context) -> Self {
-        let watched = !context.quiet && io::stderr().is_terminal();
-        Self { due: watched.then(|| Instant::now() + Duration::from_millis(500)), shown: false }
-    }
-
-    fn show(&mut self, progress: &Progress) {
-        if self.due.is_some_and(|due| Instant::now() >= due) {
-            let Progress { states, round, log_likelihood, .. } = progress;
-            let stage = if progress.searching { "racing starts" } else { "fitting" };
-            let line = format!(
-                "{states} states, {stage}: round {round}, log-likelihood {log_likelihood:.3}"
-            );
-            write!(io::stderr(), "{}{line}", Self::ERASE).ok();
-            (self.due, self.shown) = (Some(Instant::now() + Duration::from_millis(100)), true);
-        }
-    }
-}
-
-impl Drop for Meter {
-    fn drop(&mut self) {
-        if self.shown {
-            write!(io::stderr(), "{}", Self::ERASE).ok();
         }
     }
 }
