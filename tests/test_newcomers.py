@@ -68,6 +68,8 @@ def test_returns_are_worked_out_from_prices(levels):
     returns = np.log(prices).diff()
     assert model.score(prices) == pytest.approx(model.score(returns.to_numpy()))
     assert model.score(prices.to_frame()) == model.score(prices)
+    with pytest.raises(ValueError, match="as if another series began"):
+        model.score(pd.concat([prices, prices]))
     with pytest.raises(ValueError, match="above 0"):
         model.score(-prices)
     with pytest.raises(ValueError, match="changes need a whole frame"):
@@ -79,6 +81,14 @@ def test_a_model_remembers_its_sequences(wave):
     model = pickle.loads(pickle.dumps(mk.fit(frame, 2, by="shop").replace(states="lh")))
     assert list(model.score_each(frame).index) == ["a", "b"]
     assert model.score(frame, by=[]) == model.score(frame[["x"]]) == model.score(wave)
+
+
+def test_a_classifier_remembers_its_sequences(wave):
+    frame = pd.DataFrame(
+        {"trial": np.arange(40) // 10, "kind": np.repeat(["a", "b"], 20), "x": wave}
+    )
+    classifier = mk.Classifier.fit(frame, "kind", 1, by="trial")
+    assert classifier.predict(frame.drop(columns="kind")) == ["a", "a", "b", "b"]
 
 
 def test_dna_is_read_as_in_fasta(tmp_path):

@@ -84,6 +84,12 @@ class Classifier:
         if getattr(shared.emission, "symbols", None):
             options["symbols"] = shared.emission.symbols
         models = {name: fit(part, states, **options) for name, part in parts.items()}
+        if frame:
+            keys = [str(key) for key in options["by"][:-1]]
+            models = {
+                name: HMM._wrap(model._core.with_sequence_columns(keys), model.report)
+                for name, model in models.items()
+            }
         return cls(models, {name: names.count(name) for name in parts})
 
     def probabilities(
@@ -116,8 +122,15 @@ class Classifier:
         names = list(self.models)
         return [names[at] for at in self._table(data, lengths, by, columns, threads)[0].argmax(1)]
 
-    def _table(self, *query: Any) -> tuple[Any, Any]:
-        answers = [model._ask("score_each", *query) for model in self.models.values()]
+    def _table(self, data: Any, lengths: Any, by: Any, *rest: Any) -> tuple[Any, Any]:
+        models = list(self.models.values())
+        if (
+            lengths is None
+            and len({tuple(model._wanted.by) for model in models}) > 1
+            and by is None
+        ):
+            raise TypeError("by: the models divide their data in different ways, so say which")
+        answers = [model._ask("score_each", data, lengths, by, *rest) for model in models]
         scores = [scores for scores, _ in answers]
         return _native.class_probabilities(scores, list(self.priors.values())), answers[0][1]
 

@@ -72,8 +72,6 @@ def read(
         return Steps(*gather(data, lengths, wanted.width, wanted.alphabet))
     if len(frame.frame) == 0 or not frame.names:
         raise ValueError("data: there are no observations")
-    if lengths is None and put_in_time_order(frame) and not whole:
-        raise ValueError("data: its newest rows come first; to read it in parts, sort it by time")
     named = all(isinstance(label, str) and label for label in frame.frame.columns)
     spec = wanted.spec
     if spec and spec.observed():
@@ -95,6 +93,8 @@ def read(
     names = [frame.names[column] for column in chosen] if named else None
     if frame.changes and not (whole and lengths is None):
         raise ValueError(f"{frame.names[-1]}: changes need a whole frame, and by for its sequences")
+    if lengths is None and put_in_time_order(frame) and not whole:
+        raise ValueError("data: its newest rows come first; to read it in parts, sort it by time")
     takes_symbols = spec.takes_symbols_and_numbers()[0] if spec else wanted.width is None
     may_be_text = bool(wanted.alphabet) or takes_symbols
     values = frame.values(chosen, may_be_text, guess=may_be_text and not (wanted.alphabet or spec))

@@ -151,7 +151,7 @@ def fit(
     if emits not in (None, "states", "arcs"):
         raise ValueError(f"emits: {emits!r} is not 'states' or 'arcs'")
     beside = Columns(
-        data if any(x is not None for x in (labels, weights, covariates)) else None, by, lengths
+        data if any(x is not None for x in (labels, weights, covariates)) else None, by
     )
     named = [x for x in (labels, weights) if isinstance(x, str)] + beside.names(covariates)
     wanted = wanted._replace(reserved=[_native.lagged(name) or name for name in named])
@@ -177,6 +177,8 @@ def fit(
         steps = Steps(values, None, columns=names)
     else:
         steps = read(readable(data, memory), lengths, by, columns, wanted)
+        if lengths is None:
+            beside.follow(steps)
         family, values, names, alphabet, _ = choose(steps, wanted, given)
     if model and steps.columns and (columns is not None or not model.columns):
         model = model.replace(columns=steps.columns[: model.emission._core.width])

@@ -29,11 +29,16 @@ class Labels(NamedTuple):
 class Columns:
     """Values that go with each step: a frame's column by its name, or else as they are given."""
 
-    def __init__(self, data: Any, by: Any, lengths: Any = None) -> None:
+    def __init__(self, data: Any, by: Any) -> None:
         several = isinstance(data, list | tuple) and data and as_frame(data[0])
         frames = (as_frame(part, by) for part in (data if several else [data]))
         self._frames = [frame for frame in frames if frame]
-        for frame in self._frames if lengths is None else ():
+
+    def follow(self, steps: Steps) -> None:
+        """Puts the rows in the order of time that `steps` were read in."""
+        for frame in self._frames:
+            for name in filter(_native.changed, steps.columns or ()):
+                frame.find(name)
             put_in_time_order(frame, quiet=True)
 
     def names(self, given: Any) -> list[str]:

@@ -17,7 +17,8 @@ def put_in_time_order(frame: Frame, quiet: bool = False) -> bool:
     """Turns round each sequence whose dates only go back, and says whether there was any."""
     for name, read in frame.possible_dates():
         if (sample := _times(read(_SAMPLE_ROWS))) is not None:
-            times = _times(read(None)) if _native.often_go_back(sample.tolist()) else None
+            in_doubt = frame.changes or _native.often_go_back(sample.tolist())
+            times = _times(read(None)) if in_doubt else None
             return times is not None and _turn(frame, name, times, quiet)
     return False
 
@@ -30,7 +31,10 @@ def _times(values: Any) -> Floats | None:
         return np.asarray(values, float)
     if not is_text(values) and not hasattr(values[0], "year"):
         return None
-    codes, texts = distinct(values)
+    try:
+        codes, texts = distinct(values)
+    except ValueError:
+        return None
     seconds = _native.seconds([str(text) for text in texts])
     return None if seconds is None else np.array(seconds)[codes]
 
@@ -38,14 +42,12 @@ def _times(values: Any) -> Floats | None:
 def _turn(frame: Frame, name: str, times: Floats, quiet: bool) -> bool:
     rows = frame.in_step_order(np.arange(len(times)))
     lengths = [len(times)] if frame.lengths is None else frame.lengths
-    order, row = _native.put_in_order(times, lengths, rows)
-    advice = "sort the rows, or tell sequences apart with by="
-    if order == "broken":
-        cause = "the newest rows come first, but here the time goes forward"
-        raise ValueError(f"data: row {row} of {name}: {cause}; {advice}")
-    if order == "mixed" and not quiet:
-        cause = "the time goes back, as it often does below"
-        warnings.warn(f"data: row {row} of {name}: {cause}; {advice}", stacklevel=6)
+    order, row, cause = _native.put_in_order(times, lengths, rows, bool(frame.changes))
+    message = f"data: row {row} of {name}: {cause}; sort the rows, or tell sequences apart with by="
+    if order == "wrong":
+        raise ValueError(message)
+    if order == "doubtful" and not quiet:
+        warnings.warn(message, stacklevel=6)
     if order == "turned":
         frame.rows = rows
     return order == "turned"

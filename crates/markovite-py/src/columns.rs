@@ -96,20 +96,28 @@ pub fn often_go_back(times: Vec<f64>) -> bool {
     dates::often_go_back(&times)
 }
 
-/// See [`dates::put_in_order`]. Gives the kind of order, and the row at fault.
+/// See [`dates::put_in_order`]. Gives the kind of order, and the row at fault with its cause.
 #[pyfunction]
 pub fn put_in_order(
     times: PyReadonlyArray1<'_, f64>,
     lengths: &Object<'_>,
     mut rows: PyReadwriteArray1<'_, isize>,
-) -> PyResult<(&'static str, usize)> {
+    takes_changes: bool,
+) -> PyResult<(&'static str, usize, &'static str)> {
     let (lengths, rows) = (observations::counts("lengths", lengths)?, rows.as_slice_mut()?);
-    Ok(match dates::put_in_order(times.as_slice()?, &lengths, bytemuck::cast_slice_mut(rows)) {
-        Order::Forward => ("forward", 0),
-        Order::Turned => ("turned", 0),
-        Order::Mixed(row) => ("mixed", row),
-        Order::Broken(row) => ("broken", row),
-    })
+    Ok(
+        match dates::put_in_order(
+            times.as_slice()?,
+            &lengths,
+            bytemuck::cast_slice_mut(rows),
+            takes_changes,
+        ) {
+            Order::Forward => ("forward", 0, ""),
+            Order::Turned => ("turned", 0, ""),
+            Order::Doubtful(row, cause) => ("doubtful", row, cause),
+            Order::Wrong(row, cause) => ("wrong", row, cause),
+        },
+    )
 }
 
 /// Whether most of `texts` are numbers, as a spreadsheet writes them.

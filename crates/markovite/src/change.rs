@@ -18,9 +18,9 @@ impl Change {
     pub fn named(name: &str) -> Option<(Self, &str)> {
         let (kind, column) = name.trim().strip_suffix(')')?.split_once('(')?;
         let change = match &*crate::names::folded(kind).replace('-', " ") {
-            "change" => Self::Difference,
+            "change" | "diff" => Self::Difference,
             "return" => Self::Return,
-            "log return" => Self::LogReturn,
+            "log return" | "logreturn" => Self::LogReturn,
             _ => return None,
         };
         Some((change, column))

@@ -89,6 +89,14 @@ fn scores(
         let message = "the models describe different columns, so their likelihoods do not compare";
         return Err(Failure::new(USAGE, message));
     }
+    if data.by.is_empty()
+        && models.iter().any(|model| model.sequence_columns() != models[0].sequence_columns())
+    {
+        return Err(Failure::new(
+            USAGE,
+            "the models divide their data in different ways; give --by",
+        ));
+    }
     let (mut observations, mut scores) = (data.for_model(&models[0], context)?, Vec::new());
     for (at, model) in models.iter().enumerate() {
         if at > 0 && reading(model) != reading(&models[at - 1]) {

@@ -154,6 +154,7 @@ fn a_model_remembers_what_tells_its_sequences_apart() {
     assert_eq!(desk.json("show m.json")["by"][0], "shop");
     assert_eq!(desk.run("score m.json d.csv"), desk.run("score m.json d.csv --by shop"));
     assert_eq!(desk.run("score m.json d.csv --by=").lines().count(), 2);
+    desk.refuses(2, "classify d.csv --model m.json --model g.json", &["give --by"]);
     desk.write("one.csv", "x\n1\n2\n");
     assert_eq!(desk.run("score m.json one.csv").lines().count(), 2);
 }
@@ -178,4 +179,20 @@ fn a_fit_to_dna_can_be_held_to_long_regions() {
     assert!(!desk.ends(0, "fit a.fa --states 2 --fix stay=0.9999 -o m.json").1.contains("note"));
     assert_near(&desk.json("show m.json")["transitions"][1][1], 0.9999, 1e-15);
     assert_eq!(desk.run("decode m.json a.fa --segments").lines().count(), 6);
+}
+
+#[test]
+fn no_return_is_taken_from_one_asset_to_another() {
+    let desk = Desk::new();
+    let row = |(day, ticker)| {
+        format!("2024-01-0{},{},{}", 1 + day, ["A", "B"][ticker], 5.0 + LEVELS[day])
+    };
+    let fit = "fit d.csv --states 1 --columns return(Close)";
+    desk.write("d.csv", table("Date,Ticker,Close", (0..16).map(|at| row((at % 8, at / 8)))));
+    desk.refuses(1, fit, &["line 10", "goes back", "--by"]);
+    let apart = desk.run(&format!("{fit} --by Ticker"));
+    desk.write("d.csv", table("Date,Ticker,Close", (0..16).map(|at| row((at / 2, at % 2)))));
+    desk.refuses(1, fit, &["line 3", "repeats", "--by"]);
+    assert_eq!(desk.run(&format!("{fit} --by Ticker")), apart);
+    assert!(desk.ends(0, "fit d.csv --states 1").1.contains("add --by \"Ticker\""));
 }

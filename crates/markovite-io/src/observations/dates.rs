@@ -1,5 +1,7 @@
 //! Which way the rows run in time. Many exports, of prices above all, put the newest row first.
 
+use std::ops::Deref;
+
 use jiff::civil::Date;
 
 use super::time::iso;
@@ -15,30 +17,40 @@ pub enum Order {
     Forward,
     /// Some sequences ran from the newest row to the oldest, and have been turned round.
     Turned,
-    /// The time often goes back, first at this row.
-    Mixed(usize),
-    /// The time nearly always goes back, but at this row it goes forward.
-    Broken(usize),
+    /// They can be taken as they are, but the user should know this of the row.
+    Doubtful(usize, &'static str),
+    /// They cannot, as the row shows.
+    Wrong(usize, &'static str),
 }
 
 /// Dates in any usual form as seconds, with NaN for what is no date; or `None` if most are none.
-/// Where day and month could be either way round, it is the way that keeps the rows more in order.
 pub fn seconds<S: AsRef<str>>(texts: &[S]) -> Option<Vec<f64>> {
-    let read = |day_first| -> Vec<_> {
-        texts.iter().map(|text| moment(text.as_ref(), day_first).unwrap_or(f64::NAN)).collect()
+    let read = |day_first| {
+        Some(
+            texts.iter().map(|text| moment(text.as_ref(), day_first).unwrap_or(f64::NAN)).collect(),
+        )
     };
-    let merit = |times: &Vec<f64>| {
-        let (rises, falls) = moves(times.iter().copied());
-        (times.iter().filter(|time| !time.is_nan()).count(), rises.abs_diff(falls), rises)
-    };
-    let has_year_first =
-        texts.first()?.as_ref().bytes().take_while(u8::is_ascii_digit).count() == 4;
-    let readings = if has_year_first { &[true][..] } else { &[false, true] };
-    let best = readings.iter().copied().map(read).max_by_key(merit)?;
-    (2 * merit(&best).0 > texts.len()).then_some(best)
+    best_reading(texts.first()?.as_ref(), read)
 }
 
-fn moment(text: &str, day_first: bool) -> Option<f64> {
+/// What `read` gives with the day before the month, or after it: whichever finds more dates, or else
+/// keeps them more in order. `example` is one of the dates.
+pub(super) fn best_reading<T: Deref<Target = [f64]>>(
+    example: &str,
+    read: impl Fn(bool) -> Option<T>,
+) -> Option<T> {
+    let dated = |times: &T| times.iter().filter(|time| time.is_finite()).count();
+    let merit = |times: &T| {
+        let Moves { rises, falls, .. } = Moves::of(times.iter().copied());
+        (dated(times), rises.abs_diff(falls), rises)
+    };
+    let has_year_first = example.bytes().take_while(u8::is_ascii_digit).count() >= 4;
+    let readings = if has_year_first { &[true][..] } else { &[false, true] };
+    let best = readings.iter().copied().filter_map(read).max_by_key(merit)?;
+    (2 * dated(&best) > best.len()).then_some(best)
+}
+
+pub(super) fn moment(text: &str, day_first: bool) -> Option<f64> {
     if let Some(seconds) = (text.get(4..5) == Some("-")).then(|| iso(text)).flatten() {
         return Some(seconds);
     }
@@ -91,49 +103,82 @@ fn time_of_day(clock: &str) -> f64 {
     }
 }
 
-/// How often the time rises, and how often it falls.
-fn moves(times: impl Iterator<Item = f64>) -> (usize, usize) {
-    let (mut rises, mut falls, mut before) = (0, 0, f64::NAN);
-    for now in times.filter(|time| !time.is_nan()) {
-        rises += usize::from(now > before);
-        falls += usize::from(now < before);
-        before = now;
+/// How often the time rises, falls and stays from one row to the next.
+#[derive(Default)]
+struct Moves {
+    rises: usize,
+    falls: usize,
+    ties: usize,
+}
+
+impl Moves {
+    fn of(times: impl Iterator<Item = f64>) -> Self {
+        let (mut moves, mut before) = (Self::default(), f64::NAN);
+        for now in times.filter(|time| !time.is_nan()) {
+            moves.rises += usize::from(now > before);
+            moves.falls += usize::from(now < before);
+            moves.ties += usize::from(now == before);
+            before = now;
+        }
+        moves
     }
-    (rises, falls)
 }
 
 /// Whether the times of some rows go back so often that all of them must be looked at.
 pub fn often_go_back(times: &[f64]) -> bool {
-    let (rises, falls) = moves(times.iter().copied());
+    let Moves { rises, falls, .. } = Moves::of(times.iter().copied());
     3 * falls > rises
 }
 
 /// Turns round each sequence whose times only go back. `rows` has the row of each step, and is
 /// changed only for [`Order::Turned`]; `lengths` must add up to its own.
-pub fn put_in_order(times: &[f64], lengths: &[usize], rows: &mut [usize]) -> Order {
+///
+/// With `takes_changes`, a step from one series into another would become a huge return, so times
+/// that ever go back, or that often repeat, are refused.
+pub fn put_in_order(
+    times: &[f64],
+    lengths: &[usize],
+    rows: &mut [usize],
+    takes_changes: bool,
+) -> Order {
     let starts = crate::table::running_totals(lengths.iter().copied());
     let sequences = || starts.windows(2).map(|bounds| bounds[0]..bounds[1]);
-    let counts: Vec<_> =
-        sequences().map(|steps| moves(rows[steps].iter().map(|&row| times[row]))).collect();
-    let (rises, falls) = counts.iter().fold((0, 0), |sum, own| (sum.0 + own.0, sum.1 + own.1));
-    if let Some((steps, _)) = sequences().zip(&counts).find(|(_, own)| own.0 > 0 && own.1 > 0) {
-        let dated: Vec<_> =
-            rows[steps].iter().copied().filter(|&row| !times[row].is_nan()).collect();
-        let first = |test: fn(&f64, &f64) -> bool| {
-            dated
-                .windows(2)
-                .find(|pair| test(&times[pair[1]], &times[pair[0]]))
-                .map_or(0, |pair| pair[1])
-        };
-        return match () {
-            () if falls > 3 * rises => Order::Broken(first(f64::gt)),
-            () if 3 * falls > rises => Order::Mixed(first(f64::lt)),
-            () => Order::Forward,
+    let each: Vec<_> =
+        sequences().map(|steps| Moves::of(rows[steps].iter().map(|&row| times[row]))).collect();
+    let total = |count: fn(&Moves) -> usize| each.iter().map(count).sum::<usize>();
+    let (rises, falls, ties) =
+        (total(|own| own.rises), total(|own| own.falls), total(|own| own.ties));
+    // The first row at which `test` holds of the time and the one before, in such a sequence.
+    let first = |among: fn(&Moves) -> bool, test: fn(&f64, &f64) -> bool| {
+        let (steps, _) = sequences().zip(&each).find(|(_, own)| among(own))?;
+        let dated = rows[steps].iter().copied().filter(|&row| !times[row].is_nan());
+        dated
+            .clone()
+            .skip(1)
+            .zip(dated)
+            .find(|&(now, before)| test(&times[now], &times[before]))
+            .map(|pair| pair.0)
+    };
+    let is_mixed = |own: &Moves| own.rises > 0 && own.falls > 0;
+    if let Some(row) =
+        first(|own| own.ties > 0, f64::eq).filter(|_| takes_changes && 2 * ties > rises + falls)
+    {
+        return Order::Wrong(row, "the time repeats, as if the rows were of several series");
+    }
+    if let Some((back, forward)) = first(is_mixed, f64::lt).zip(first(is_mixed, f64::gt)) {
+        return if falls > 3 * rises {
+            Order::Wrong(forward, "the newest rows come first, but here the time goes forward")
+        } else if takes_changes {
+            Order::Wrong(back, "the time goes back, as if another series began")
+        } else if 3 * falls > rises {
+            Order::Doubtful(back, "the time goes back, as it often does below")
+        } else {
+            Order::Forward
         };
     }
     sequences()
-        .zip(&counts)
-        .filter(|(_, own)| own.1 > 0)
+        .zip(&each)
+        .filter(|(_, own)| own.falls > 0)
         .for_each(|(steps, _)| rows[steps].reverse());
     if falls > 0 { Order::Turned } else { Order::Forward }
 }

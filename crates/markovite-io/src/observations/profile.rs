@@ -49,13 +49,24 @@ impl Profile {
         runs > 1 && 2 * runs <= self.values.len()
     }
 
-    /// Whether the values are times, of a column with this name, that often go back.
-    pub fn goes_back(&self, name: &str, selection: &Selection) -> bool {
+    /// The values as numbers that rise with the time, if they are the dates of a column of this name.
+    pub fn dates(&self, name: &str, selection: &Selection) -> Option<Vec<f64>> {
         let is_date = |word: &String| DATES.split(' ').any(|entry| entry == word);
-        let is_dated =
-            selection.time.is_some() || !self.is_numeric() || words(name).iter().any(is_date);
-        let times = || time::of_texts(&self.values, selection.time_format.as_deref());
-        is_dated && times().is_some_and(|times| dates::often_go_back(&times))
+        (selection.time.is_some() || !self.is_numeric() || words(name).iter().any(is_date))
+            .then_some(())?;
+        let format = selection.time_format.as_deref();
+        dates::best_reading(self.values.first()?, |day_first| {
+            Some(self.values.iter().map(|text| time::rank(text, format, day_first)).collect())
+        })
+    }
+
+    /// Whether the `times` of the same rows often repeat, but never with one of these values.
+    pub fn tells_apart(&self, times: &Self) -> bool {
+        let (rows, pairs) = (self.values.len(), self.values.iter().zip(&times.values));
+        matches!(self.role, Role::Identifier | Role::Symbol)
+            && rows == times.values.len()
+            && 3 * times.values.iter().collect::<HashSet<_>>().len() < 2 * rows
+            && pairs.collect::<HashSet<_>>().len() == rows
     }
 
     pub fn is_numeric(&self) -> bool {

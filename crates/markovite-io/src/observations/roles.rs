@@ -3,7 +3,7 @@
 use markovite::{EmissionSpec, Hmm};
 
 use super::profile::{Profile, Role, profiles};
-use super::{Selection, symbols};
+use super::{Selection, dates, symbols};
 use crate::names::{folded, listed, quoted};
 use crate::{Result, Table, are_measurements};
 
@@ -23,8 +23,8 @@ pub(crate) struct Roles {
     pub by: Vec<usize>,
     /// The column that says when, or where, each row is.
     pub time: Option<usize>,
-    /// Whether it often goes back in a sample of the rows.
-    pub goes_back: bool,
+    /// Whether all of its dates must be read, to settle the order of the rows.
+    pub checks_order: bool,
     /// The chromosome, start and end.
     pub intervals: Option<[usize; 3]>,
 }
@@ -99,20 +99,28 @@ pub(super) fn assign(
                 || profiles[column].values.is_empty() && roles.modelled.len() > 1
         })
         .collect();
-    let mut others = (0..table.names().len()).filter(|column| !roles.modelled.contains(column));
-    let tells_apart = |&c: &usize| profiles[c].role == Role::Identifier && profiles[c].has_runs();
+    let others = (0..table.names().len()).filter(|column| !roles.modelled.contains(column));
+    roles.time = roles.time.or_else(|| {
+        let named = |&c: &usize| profiles[c].role == Role::Time && !table.names()[c].is_empty();
+        others
+            .clone()
+            .find(named)
+            .or_else(|| others.clone().find(|&c| profiles[c].role == Role::Time))
+    });
+    let tells_apart = |&c: &usize| {
+        profiles[c].role == Role::Identifier && profiles[c].has_runs()
+            || roles.time.is_some_and(|time| profiles[c].tells_apart(&profiles[time]))
+    };
     if let (Some(column), []) = (others.clone().find(tells_apart), &roles.by[..]) {
         let (file, name) = (table.name(), quoted(&table.names()[column]));
         notes.push(format!(
             "{file}: read as one sequence; if {name} tells several apart, add --by {name}"
         ));
     }
-    roles.time = roles.time.or_else(|| {
-        let named = |&c: &usize| profiles[c].role == Role::Time && !table.names()[c].is_empty();
-        others.clone().find(named).or_else(|| others.find(|&c| profiles[c].role == Role::Time))
-    });
-    let goes_back = |column: usize| profiles[column].goes_back(table.name_of(column), selection);
-    roles.goes_back = !selection.file_order && roles.time.is_some_and(goes_back);
+    let time = roles.time.filter(|_| !selection.file_order);
+    let sample = time.and_then(|column| profiles[column].dates(table.name_of(column), selection));
+    roles.checks_order =
+        sample.is_some_and(|times| !table.derived.is_empty() || dates::often_go_back(&times));
     Ok(roles)
 }
 

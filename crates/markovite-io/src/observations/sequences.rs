@@ -34,7 +34,7 @@ pub(super) fn divide(
         }
         (by, _) => group(&keys(table, by, notes)?),
     };
-    if let Some(column) = roles.time.filter(|_| roles.goes_back) {
+    if let Some(column) = roles.time.filter(|_| roles.checks_order) {
         put_in_order(&mut sequences, table, column, selection, notes)?;
     }
     if let (Some(gap), Some(column)) = (selection.gap, roles.time) {
@@ -72,27 +72,25 @@ fn put_in_order(
     selection: &Selection,
     notes: &mut Vec<String>,
 ) -> Result<()> {
-    let labels = table.labels(column)?;
-    let Some(own) = time::of_texts(&labels.names, selection.time_format.as_deref()) else {
-        return Ok(());
+    let format = selection.time_format.as_deref();
+    let read = |day_first| {
+        table.convert(&[column], |_, cell| Ok(time::rank(&cell.text(), format, day_first))).ok()
     };
-    let times: Vec<_> = labels.codes.iter().map(|&code| own[code as usize]).collect();
+    let example = table.pick(column, &[0])?.concat();
+    let Some(times) = dates::best_reading(&example, read) else { return Ok(()) };
     let mut rows = sequences.rows.clone().unwrap_or_else(|| (0..times.len()).collect());
     let advice = "sort the rows, tell sequences apart with --by, or give --file-order";
-    match dates::put_in_order(&times, &sequences.lengths, &mut rows) {
+    match dates::put_in_order(&times, &sequences.lengths, &mut rows, !table.derived.is_empty()) {
         Order::Forward => {}
         Order::Turned => {
             notes.push(format!("{}: {TURNED}", table.name()));
             sequences.rows = Some(rows);
         }
-        Order::Mixed(row) => {
-            let place = table.place(row, Some(column));
-            notes.push(format!("{place}: the time goes back, as it often does below; {advice}"));
+        Order::Doubtful(row, cause) => {
+            notes.push(format!("{}: {cause}; {advice}", table.place(row, Some(column))));
         }
-        Order::Broken(row) => {
-            let cause =
-                format!("the newest rows come first, but here the time goes forward; {advice}");
-            return Err(table.place(row, Some(column)).error(cause));
+        Order::Wrong(row, cause) => {
+            return Err(table.place(row, Some(column)).error(format!("{cause}; {advice}")));
         }
     }
     Ok(())

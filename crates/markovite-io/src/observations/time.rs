@@ -84,16 +84,13 @@ pub(super) fn read(
     })
 }
 
-/// Numbers that rise with the times in `texts`, if most are dates or numbers.
-pub(super) fn of_texts(texts: &[String], format: Option<&str>) -> Option<Vec<f64>> {
-    let read = |value: &dyn Fn(&str) -> Option<f64>| {
-        let times: Vec<_> = texts.iter().map(|text| value(text).unwrap_or(f64::NAN)).collect();
-        (2 * times.iter().filter(|time| time.is_finite()).count() > texts.len()).then_some(times)
+/// A number that rises with the time in `text`, which is a date or a number; or else NaN.
+pub(super) fn rank(text: &str, format: Option<&str>, day_first: bool) -> f64 {
+    let time = match format {
+        Some(format) => formatted(text, format).ok(),
+        None => plain(text).or_else(|| super::dates::moment(text, day_first)),
     };
-    match format {
-        Some(format) => read(&|text| formatted(text, format).ok()),
-        None => read(&plain).or_else(|| super::dates::seconds(texts)),
-    }
+    time.unwrap_or(f64::NAN)
 }
 
 fn seconds(time: Timestamp) -> f64 {
