@@ -222,7 +222,7 @@ def test_symbols_and_numbers_side_by_side(shots):
     assert mk.fit([frame[:400], frame[400:]], 2, families) == model.replace(by=None)
     rows = records[list(model.columns)].to_numpy()
     assert mk.fit(rows, 2, text, lengths=[400, 400]) == model.replace(by=None)
-    assert model.score(rows.tolist()) == model.score(frame)
+    assert model.score(rows.tolist()) == model.score(frame, by=[])
     assert json.loads(model.to_json())["emission"]["parts"][1]["columns"] == ["hits", "tries"]
     assert mk.fit(frame, 2, columns=["mood", "speed"]).emission.parts[1].family == "gaussian"
     with pytest.raises(ValueError, match=r"position 3: column 'mood': unknown symbol"):
