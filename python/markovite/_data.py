@@ -8,10 +8,9 @@ import numpy as np
 
 from markovite import _native
 from markovite._errors import FitWarning
-from markovite._frames import Frame, as_frame, listed
+from markovite._frames import Frame, as_frame, listed, put_in_time_order
 from markovite._sequences import gather
 from markovite._symbols import Alphabet, columns_of, is_text
-from markovite._time_order import put_in_time_order
 
 # More than the rows that columns are judged by, so that a column is not taken for a constant.
 _HEAD_ROWS = 600
@@ -93,7 +92,7 @@ def read(
     names = [frame.names[column] for column in chosen] if named else None
     if frame.changes and not (whole and lengths is None):
         raise ValueError(f"{frame.names[-1]}: changes need a whole frame, and by for its sequences")
-    if lengths is None and put_in_time_order(frame) and not whole:
+    if lengths is None and put_in_time_order(frame, set(chosen)) and not whole:
         raise ValueError("data: its newest rows come first; to read it in parts, sort it by time")
     takes_symbols = spec.takes_symbols_and_numbers()[0] if spec else wanted.width is None
     may_be_text = bool(wanted.alphabet) or takes_symbols
@@ -142,7 +141,7 @@ def _choose(frame: Frame, named: bool, wanted: Wanted) -> list[int]:
         advice = "; say which with columns=" if len(free) > (wanted.width or 0) else ""
         cause = f"the model describes {wanted.width} of its columns, and it has {len(free)}{advice}"
         raise ValueError(f"data: {cause}")
-    skipped = [frame.names[at] for at in free if at not in chosen and frame.is_float(at)]
+    skipped = [frame.names[at] for at in sorted({*free} - {*chosen}) if frame.is_float(at)]
     if skipped and wanted.width is None:
         message = f"modelling {names} and not {skipped}; choose with columns="
         warnings.warn(message, FitWarning, stacklevel=4)

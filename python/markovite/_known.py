@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from markovite import _native
 from markovite._arrays import numbers, whole
 from markovite._data import Steps
-from markovite._frames import as_frame, listed
+from markovite._frames import as_frame, listed, put_in_time_order
 from markovite._symbols import Alphabet, UnknownSymbolError, is_text
-from markovite._time_order import put_in_time_order
 
 _UNLABELLED = 2**32 - 1
 
@@ -37,9 +36,8 @@ class Columns:
     def follow(self, steps: Steps) -> None:
         """Puts the rows in the order of time that `steps` were read in."""
         for frame in self._frames:
-            for name in filter(_native.changed, steps.columns or ()):
-                frame.find(name)
-            put_in_time_order(frame, quiet=True)
+            modelled = {frame.find(name) for name in steps.columns or ()}
+            put_in_time_order(frame, modelled, quiet=True)
 
     def names(self, given: Any) -> list[str]:
         """The columns that `given` names, if it is names."""

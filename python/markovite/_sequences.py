@@ -14,6 +14,7 @@ from markovite._symbols import Alphabet, UnknownSymbolError, is_text
 
 # No symbol's name is longer than this, so a longer string is a sequence of letters.
 _LONGEST_WORD = 30
+_TELLING_WORDS = 1000
 _FILE_NAME = re.compile(r"(?i).+\.(csv|tsv|txt|dat|fa|fasta|fna|gz|zst|parquet|npy|conllu|xlsx?)")
 
 
@@ -89,6 +90,11 @@ def _is_sequence(item: Any) -> bool:
 
 def _are_words(strings: list[Any], alphabet: Alphabet | None) -> bool:
     """Whether each string is one symbol, and not a sequence of them."""
+    # A sequence that comes later is refused as an unknown symbol, so the rest need no look here.
+    if alphabet and not alphabet.vocabulary and len(strings) > _TELLING_WORDS:
+        first = strings[:_TELLING_WORDS]
+        if all(isinstance(item, str) and item in alphabet.index for item in first):
+            return True
     distinct = {item for item in _native.distinct_items(strings)[1] if isinstance(item, str)}
     if alphabet:
         spelt = distinct - alphabet.index.keys()

@@ -1,21 +1,23 @@
 """Frames whose newest rows come first, as many exports of prices have them."""
 
 import warnings
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
 from markovite import _native
 from markovite._arrays import Floats
-from markovite._frames import Frame
+from markovite._frames.frame import Frame
 from markovite._symbols import distinct, is_text
 
 _SAMPLE_ROWS = 64
 
 
-def put_in_time_order(frame: Frame, quiet: bool = False) -> bool:
+def put_in_time_order(frame: Frame, modelled: Collection[int], quiet: bool = False) -> bool:
     """Turns round each sequence whose dates only go back, and says whether there was any."""
-    for name, read in frame.possible_dates():
+    spare = [column for column in frame.free_columns() if column not in modelled]
+    for name, read in frame.possible_dates(spare):
         if (sample := _times(read(_SAMPLE_ROWS))) is not None:
             in_doubt = frame.changes or _native.often_go_back(sample.tolist())
             times = _times(read(None)) if in_doubt else None
