@@ -64,6 +64,8 @@ class Frame:
         Text is read as numbers, as a spreadsheet writes them, unless `text` allows symbols; with
         `guess`, also where it looks like numbers.
         """
+        if len(columns) > 1 and not self.changes and (block := self._block(columns)) is not None:
+            return self.in_step_order(block)
         parts = [self._read(column, text, guess) for column in columns]
         if len(parts) == 1:
             values = parts[0]
@@ -74,6 +76,10 @@ class Frame:
             for at, column in enumerate(columns):
                 values[:, at] = numbers(f"column {self.names[column]!r}", parts[at])
         return self.in_step_order(values)
+
+    def _block(self, columns: Sequence[int]) -> NDArray[Any] | None:
+        """These columns as one matrix, if the library gives that sooner than one by one."""
+        return None
 
     def _read(self, column: int, text: bool, guess: bool) -> NDArray[Any]:
         if column in self.changes:

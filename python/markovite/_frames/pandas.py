@@ -14,6 +14,12 @@ class PandasFrame(Frame):
     def column(self, column: int) -> NDArray[Any]:
         return self._array(self.frame.iloc[:, column])
 
+    def _block(self, columns: Sequence[int]) -> NDArray[Any] | None:
+        dtypes = set(self.frame.dtypes.values[list(columns)])
+        if not all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
+            return None
+        return np.ascontiguousarray(self.frame.take(list(columns), axis=1).to_numpy(float))
+
     @staticmethod
     def _array(series: Any) -> NDArray[Any]:
         if isinstance(series.dtype, np.dtype) and series.dtype.kind != "O":
