@@ -1,12 +1,11 @@
 """The ways in which people write a decision process, as the extension reads them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from markovite import _native
 from markovite._arrays import Floats, Indices, numbers
 
 _Codes = NDArray[np.uint32]
@@ -38,26 +37,6 @@ def is_gymnasium(P: Any) -> bool:
     is_list = isinstance(P, list | tuple) and len(P) > 0
     first = P[0] if is_list else P
     return isinstance(first, Mapping) and not _is_sparse(first)
-
-
-def from_gymnasium(P: Any, goals: Indices, sign: float) -> _native.DecisionProcess:
-    """`P[state][action]` lists (probability, next state, reward, terminated)."""
-    rows = []
-    for state, actions in _items(P):
-        for action, outcomes in _items(actions):
-            if not outcomes or any(len(outcome) != 4 for outcome in outcomes):
-                raise ValueError(
-                    f"P[{state!r}][{action!r}]: expected a list of "
-                    f"(probability, next state, reward, terminated), found {outcomes!r}"
-                )
-            rows += [(state, action, *outcome) for outcome in outcomes]
-    table = numbers("P", rows, "float64").reshape(-1, 6)
-    table[:, 4] *= sign
-    return _native.DecisionProcess(len(P), table, goals.tolist())
-
-
-def _items(parts: Any) -> Iterable[tuple[Any, Any]]:
-    return parts.items() if isinstance(parts, Mapping) else enumerate(parts)
 
 
 def _is_sparse(matrix: Any) -> bool:

@@ -82,7 +82,7 @@ class Model:
                 raise ValueError("R: Gymnasium's P holds the rewards already")
             self._count = len(P)
             self.goals = _mdp_input.goal_states(goals, self._count)
-            self._process = _mdp_input.from_gymnasium(P, self.goals, self._sign)
+            self._process = _native.DecisionProcess(P, self._sign, self.goals.tolist())
             return
         self._count, actions, starts, columns, values = _mdp_input.compressed_rows(P)
         if R is None and objective != "probability":

@@ -142,11 +142,9 @@ class Task:
     def table(self, plan: Iterable[str]) -> TriangleTable:
         """Return the triangle table of a valid plan."""
         width = shutil.get_terminal_size((120, 24)).columns
-        encoded, text = self._native.table(_plan_file(plan), width)
-        table = json.loads(encoded)
-        entries = tuple(Entry(**entry) for entry in table["entries"])
-        kernels = tuple(map(frozenset, table["kernels"]))
-        return TriangleTable(tuple(table["steps"]), entries, kernels, text)
+        steps, entries, kernels, text = self._native.table(_plan_file(plan), width)
+        cells = tuple(Entry(*entry) for entry in entries)
+        return TriangleTable(tuple(steps), cells, tuple(kernels), text)
 
 
 @dataclass(frozen=True)

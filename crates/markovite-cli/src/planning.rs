@@ -1,4 +1,4 @@
-//! What `plan`, `validate` and `execute` share.
+//! What `plan`, `validate`, `execute` and `policy` share.
 
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -30,21 +30,30 @@ pub struct SearchArgs {
     /// Find a cheapest plan, which can take far longer
     #[arg(long)]
     optimal: bool,
-    /// Give up a search after this long [default: never]
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    time_limit: Option<Duration>,
-    /// Give up a search that needs more memory than this
-    #[arg(long, value_name = "MIB", default_value_t = Limits::default().memory >> 20)]
-    memory_limit: usize,
+    #[command(flatten)]
+    limits: LimitArgs,
 }
 
 impl SearchArgs {
     pub fn options(&self) -> Options {
+        Options { optimal: self.optimal, limits: self.limits.limits() }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct LimitArgs {
+    /// Give up a search or a solution after this long [default: never]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    time_limit: Option<Duration>,
+    /// Give up one that needs more memory than this
+    #[arg(long, value_name = "MIB", default_value_t = Limits::default().memory >> 20)]
+    memory_limit: usize,
+}
+
+impl LimitArgs {
+    pub fn limits(&self) -> Limits {
         let memory = self.memory_limit.saturating_mul(1 << 20);
-        Options {
-            optimal: self.optimal,
-            limits: Limits { time: self.time_limit, memory, interrupt: None },
-        }
+        Limits { time: self.time_limit, memory, interrupt: None }
     }
 }
 

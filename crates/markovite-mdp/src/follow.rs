@@ -1,7 +1,5 @@
 //! Following a given policy or a fixed plan: exactly, or by simulation.
 
-use std::collections::BTreeMap;
-
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
@@ -33,6 +31,30 @@ pub struct SimulatedStep {
     pub reward: f64,
     /// The state after it.
     pub next: u32,
+}
+
+/// The probabilities of some of the states.
+struct Masses {
+    states: Vec<u32>,
+    /// For every state, 0 unless it is listed.
+    masses: Vec<f64>,
+}
+
+impl Masses {
+    fn new(states: usize) -> Self {
+        Self { states: Vec::new(), masses: vec![0.0; states] }
+    }
+
+    fn add(&mut self, state: u32, mass: f64) {
+        if self.masses[state as usize] == 0.0 && mass > 0.0 {
+            self.states.push(state);
+        }
+        self.masses[state as usize] += mass;
+    }
+
+    fn drain(&mut self) -> impl Iterator<Item = (u32, f64)> {
+        self.states.drain(..).map(|state| (state, std::mem::take(&mut self.masses[state as usize])))
+    }
 }
 
 impl Mdp<'_> {
@@ -73,26 +95,27 @@ impl Mdp<'_> {
     pub fn evaluate_plan(&self, start: usize, plan: &[u32], discount: f64) -> Result<PlanOutcome> {
         Options { discount, ..Options::default() }.check()?;
         self.check_start(start)?;
-        let (mut running, mut ends) = (BTreeMap::from([(start as u32, 1.0)]), BTreeMap::new());
+        let [mut running, mut later, mut stopped] = [(); 3].map(|()| Masses::new(self.states()));
+        running.add(start as u32, 1.0);
         let (mut reward, mut stuck_probability, mut worth) = (0.0, 0.0, 1.0);
         for &action in plan {
-            for (state, mass) in std::mem::take(&mut running) {
+            for (state, mass) in running.drain() {
                 if let Some(choice) = self.choice(state as usize, action) {
                     reward += worth * mass * choice.reward;
-                    for (next, probability) in choice.outcomes() {
-                        *running.entry(next).or_insert(0.0) += mass * probability;
-                    }
+                    choice.outcomes().for_each(|(next, p)| later.add(next, mass * p));
                 } else {
                     stuck_probability += if self.is_goal(state as usize) { 0.0 } else { mass };
-                    *ends.entry(state).or_insert(0.0) += mass;
+                    stopped.add(state, mass);
                 }
             }
+            std::mem::swap(&mut running, &mut later);
             worth *= discount;
         }
-        running.into_iter().for_each(|(state, mass)| *ends.entry(state).or_insert(0.0) += mass);
-        let in_goals = ends.iter().filter(|(state, _)| self.is_goal(**state as usize));
+        running.drain().for_each(|(state, mass)| stopped.add(state, mass));
+        stopped.states.sort_unstable();
+        let ends: Vec<_> = stopped.drain().collect();
+        let in_goals = ends.iter().filter(|(state, _)| self.is_goal(*state as usize));
         let goal_probability = in_goals.fold(0.0, |sum, (_, mass)| sum + mass);
-        let ends = ends.into_iter().collect();
         Ok(PlanOutcome { goal_probability, stuck_probability, reward, ends })
     }
 

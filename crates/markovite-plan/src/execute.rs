@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use crate::pddl::Connective;
 use crate::search::plan_from;
-use crate::validate::needs;
+use crate::table::KernelTracker;
 use crate::world::Judge;
-use crate::{Error, GaveUp, Observation, Options, Result, Step, Task, TriangleTable, World};
+use crate::{Claim, Error, GaveUp, Observation, Options, Result, Step, Task, TriangleTable, World};
 
 /// How long an executor keeps trying.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -59,11 +60,33 @@ pub struct Executor {
     task: Arc<Task>,
     options: Options,
     patience: Patience,
-    table: Option<TriangleTable>,
-    attempts: Vec<usize>,
+    course: Option<Course>,
     replans: usize,
-    observed: World,
+    /// The state that was last observed, and then changed by the last action.
     expected: World,
+    /// Those changes, in order.
+    last_changes: Vec<Claim>,
+    /// The part of the goal that was last seen to be false, and so is likely to be false still.
+    unmet: usize,
+}
+
+/// The plan that is being followed.
+#[derive(Debug, Clone)]
+struct Course {
+    table: TriangleTable,
+    kernels: KernelTracker,
+    attempts: Vec<usize>,
+}
+
+impl Course {
+    fn new(task: &Task, world: &World, steps: &[Step]) -> Result<Self> {
+        let table = TriangleTable::starting_from(task, world.clone(), steps)?;
+        Ok(Self {
+            kernels: KernelTracker::new(&table, world),
+            table,
+            attempts: vec![0; steps.len()],
+        })
+    }
 }
 
 impl Executor {
@@ -75,19 +98,11 @@ impl Executor {
         options: Options,
         patience: Patience,
     ) -> Result<Self> {
-        let start = World::initial(&task);
-        let table = plan.map(|steps| TriangleTable::new(&task, steps)).transpose()?;
-        let attempts = vec![0; plan.map_or(0, <[_]>::len)];
-        let mut executor = Self {
-            task,
-            options,
-            patience,
-            table,
-            attempts,
-            replans: 0,
-            observed: start.clone(),
-            expected: start,
-        };
+        let expected = World::initial(&task);
+        let course = plan.map(|steps| Course::new(&task, &expected, steps)).transpose()?;
+        let (replans, last_changes, unmet) = Default::default();
+        let mut executor =
+            Self { task, options, patience, course, replans, expected, last_changes, unmet };
         if plan.is_none() {
             match executor.plan() {
                 Ok(()) | Err(Error::Unsolvable(_)) => {}
@@ -99,7 +114,7 @@ impl Executor {
 
     /// The table of the plan that is being followed.
     pub fn table(&self) -> Option<&TriangleTable> {
-        self.table.as_ref()
+        self.course.as_ref().map(|course| &course.table)
     }
 
     /// The state in which the last action should have ended.
@@ -107,25 +122,23 @@ impl Executor {
         &self.expected
     }
 
-    /// How often a plan has been replaced.
-    pub fn replans(&self) -> usize {
-        self.replans
-    }
-
     /// Takes in what is observed, and decides what to do.
     pub fn observe(&mut self, observation: &Observation) -> Result<Decision> {
-        let assumed = if observation.failed { &self.observed } else { &self.expected };
-        self.observed = observation.resolve(&self.task, assumed)?;
-        self.expected = self.observed.clone();
+        observation.check(&self.task)?;
+        let last_changes = std::mem::take(&mut self.last_changes);
+        for Claim { fact, value } in last_changes.into_iter().rev().filter(|_| observation.failed) {
+            self.assume(&Claim { fact, value: !value });
+        }
+        observation.claims(&self.task, &self.expected).iter().for_each(|claim| self.assume(claim));
         // The last kernel holds only the disjunct that this plan aims at; any other will do too.
-        if needs(&self.task, &self.observed, None).is_ok() {
+        if self.goal_holds() {
             return Ok(Decision::Done);
         }
         let mut replanned = false;
-        let (kernel, step) = loop {
-            if let Some(table) = &self.table {
-                if let Some(kernel) = table.highest_kernel(&self.observed) {
-                    break (kernel, table.steps()[kernel - 1].clone());
+        let (course, kernel) = loop {
+            if let Some(course) = &mut self.course {
+                if let Some(kernel) = course.kernels.highest() {
+                    break (course, kernel);
                 }
                 if self.replans == self.patience.replans {
                     return Err(GaveUp::Replans(self.replans).into());
@@ -135,25 +148,38 @@ impl Executor {
             self.plan()?;
             self.replans += usize::from(replanned);
         };
-        let attempts = &mut self.attempts[kernel - 1];
-        if *attempts > self.patience.retries {
-            return Err(GaveUp::Retries {
-                action: self.task.step_name(&step),
-                attempts: *attempts,
-            }
-            .into());
+        let (step, attempts) =
+            (course.table.steps()[kernel - 1].clone(), course.attempts[kernel - 1]);
+        if attempts > self.patience.retries {
+            return Err(GaveUp::Retries { action: self.task.step_name(&step), attempts }.into());
         }
-        *attempts += 1;
-        Judge::consequences(&self.task, &self.observed, &step, false).apply(&mut self.expected);
+        course.attempts[kernel - 1] += 1;
+        let consequences = Judge::consequences(&self.task, &self.expected, &step, false);
+        self.last_changes = consequences.apply(&mut self.expected);
+        self.last_changes.iter().for_each(|claim| course.kernels.note(claim));
         Ok(Decision::Act { step, kernel, replanned })
     }
 
+    fn assume(&mut self, claim: &Claim) {
+        if let (true, Some(course)) = (self.expected.set(claim), &mut self.course) {
+            course.kernels.note(claim);
+        }
+    }
+
+    fn goal_holds(&mut self) -> bool {
+        let parts = self.task.goal.operands(Connective::And);
+        let mut judge = Judge::new(&self.task, &self.expected, None);
+        let unmet =
+            (self.unmet..parts.len()).chain(0..self.unmet).find(|&at| !judge.decide(&parts[at]));
+        self.unmet = unmet.unwrap_or(0);
+        unmet.is_none()
+    }
+
     fn plan(&mut self) -> Result<()> {
-        let mut facts: Vec<_> = self.observed.facts().cloned().collect();
+        let mut facts: Vec<_> = self.expected.facts().cloned().collect();
         facts.sort_unstable();
         let steps = plan_from(&self.task, &facts, &self.options)?.steps;
-        self.table = Some(TriangleTable::starting_from(&self.task, self.observed.clone(), &steps)?);
-        self.attempts = vec![0; steps.len()];
+        self.course = Some(Course::new(&self.task, &self.expected, &steps)?);
         Ok(())
     }
 }

@@ -1,5 +1,6 @@
 //! What an executor is told about the world.
 
+use rustc_hash::FxHashSet;
 use serde_json::Value;
 
 use crate::error::unknown;
@@ -62,36 +63,33 @@ impl Observation {
         Ok(observation)
     }
 
-    /// The world that it describes, where `assumed` fills in what it does not say.
-    pub(crate) fn resolve(&self, task: &Task, assumed: &World) -> Result<World> {
-        let mut world: World = match (&self.state, &self.fluents) {
-            (Some(_), Some(_)) => return Err(Error::input("give `state` or `fluents`, not both")),
-            (Some(state), None) => state.iter().cloned().collect(),
-            (None, Some(fluents)) => {
-                let changes = task.fluent_predicates();
-                assumed
-                    .facts()
-                    .filter(|fact| !changes[fact.predicate as usize])
-                    .chain(fluents)
-                    .cloned()
-                    .collect()
-            }
-            (None, None) => assumed.clone(),
-        };
-        for (facts, value) in [(&self.add, true), (&self.delete, false)] {
-            for fact in facts {
-                world.set(&Claim { fact: fact.clone(), value });
-            }
+    /// Checks that its parts agree.
+    pub(crate) fn check(&self, task: &Task) -> Result<()> {
+        if self.state.is_some() && self.fluents.is_some() {
+            return Err(Error::input("give `state` or `fluents`, not both"));
         }
-        match self
-            .add
-            .iter()
-            .find(|&fact| world.satisfies(&Claim { fact: fact.clone(), value: false }))
-        {
+        let deleted: FxHashSet<_> = self.delete.iter().collect();
+        match self.add.iter().find(|fact| deleted.contains(fact)) {
             Some(fact) => {
                 Err(Error::input(format!("{} is in both `add` and `delete`", task.fact_name(fact))))
             }
-            None => Ok(world),
+            None => Ok(()),
         }
+    }
+
+    /// What to make true, in order, for the `assumed` world to become the one that it describes.
+    pub(crate) fn claims(&self, task: &Task, assumed: &World) -> Vec<Claim> {
+        let claim = |value: bool| move |fact: &Fact| Claim { fact: fact.clone(), value };
+        let mut claims = Vec::new();
+        if let Some(told) = self.state.as_ref().or(self.fluents.as_ref()) {
+            let (changing, told) = (task.fluent_predicates(), FxHashSet::from_iter(told));
+            let is_covered =
+                |fact: &&Fact| self.state.is_some() || changing[fact.predicate as usize];
+            let gone = assumed.facts().filter(is_covered).filter(|fact| !told.contains(fact));
+            claims.extend(gone.map(claim(false)));
+            claims.extend(told.into_iter().filter(|fact| !assumed.holds(fact)).map(claim(true)));
+        }
+        claims.extend(self.add.iter().map(claim(true)).chain(self.delete.iter().map(claim(false))));
+        claims
     }
 }

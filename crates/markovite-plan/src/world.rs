@@ -46,7 +46,11 @@ impl World {
 
     /// Whether the claim is true here.
     pub fn satisfies(&self, claim: &Claim) -> bool {
-        self.0.contains(&claim.fact) == claim.value
+        self.holds(&claim.fact) == claim.value
+    }
+
+    pub(crate) fn holds(&self, fact: &Fact) -> bool {
+        self.0.contains(fact)
     }
 
     /// Makes the claim true, and returns whether that changed anything.
@@ -108,7 +112,7 @@ impl<'a> Judge<'a> {
         match formula {
             Formula::Atom(atom, wanted) => {
                 let fact = atom.fact(&self.binding);
-                let value = self.world.0.contains(&fact);
+                let value = self.world.holds(&fact);
                 self.reasons.push(Claim { fact, value });
                 value == *wanted
             }

@@ -46,8 +46,11 @@ fn both_searches_find_the_six_steps() {
 #[test]
 fn the_seven_kernels() {
     let task = task();
-    let kernels: Vec<_> =
-        (1..=7).map(|number| table(&task).kernel_names(&task, number).join(" ")).collect();
+    let (names, kernels) = table(&task).kernel_names(&task);
+    let kernels: Vec<_> = kernels
+        .iter()
+        .map(|own| own.iter().map(|&at| &*names[at as usize]).collect::<Vec<_>>().join(" "))
+        .collect();
     let expected = [
         "(clear b) (clear c) (handempty) (on a table) (on b table) (on c a)",
         "(clear a) (clear b) (holding c) (on a table) (on b table)",

@@ -70,7 +70,8 @@ fn kernels_hold_the_disjunct_used_and_what_decides_effects() {
             "(load letter v) (drive v depot north) (drive v north south)",
         ))
         .unwrap();
-    let kernel = TriangleTable::new(&task, &steps).unwrap().kernel_names(&task, 3);
+    let (names, kernels) = TriangleTable::new(&task, &steps).unwrap().kernel_names(&task);
+    let kernel: Vec<_> = kernels[2].iter().map(|&at| &names[at as usize]).collect();
     assert_eq!(kernel, ["(at cake north)", "(at v north)", "(in letter v)", "(not (in cake v))"]);
 }
 

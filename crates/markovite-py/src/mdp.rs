@@ -7,14 +7,15 @@ use markovite_io::ReadOptions;
 use markovite_mdp::{Arrays, Error, Loaded, Mdp, Options, PlanOutcome, Transition};
 use markovite_plan::GaveUp;
 use numpy::{PyArray1, PyReadonlyArray1};
+use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyMemoryError, PyValueError};
 use pyo3::prelude::*;
+use pyo3::types::PyMapping;
 
-use crate::arrays::Floats;
-use crate::error::{OrRaise, invalid};
+use crate::error::{file_exception, invalid};
 use crate::limits::Watch;
-use crate::plan;
 use crate::query::engine;
+use crate::{Object, plan};
 
 type Vector<'py, T> = Bound<'py, PyArray1<T>>;
 
@@ -27,9 +28,52 @@ fn exception(error: Error) -> PyErr {
         }
         Error::GaveUp(cause) => plan::exception(cause.into()),
         Error::Task(cause) => plan::exception(cause),
-        Error::Table(cause) => Err::<(), _>(cause).or_raise().unwrap_err(),
+        Error::Table(cause) => file_exception(cause),
         _ => PyValueError::new_err(error.to_string()),
     }
+}
+
+/// Visits the keys and values of a mapping, or the places and items of a list.
+fn for_each_item<'py>(
+    parts: &Object<'py>,
+    mut visit: impl FnMut(&Object<'py>, &Object<'py>) -> PyResult<()>,
+) -> PyResult<()> {
+    let Ok(mapping) = parts.cast::<PyMapping>() else {
+        let number = |at: usize| at.into_bound_py_any(parts.py());
+        return parts
+            .try_iter()?
+            .enumerate()
+            .try_for_each(|(at, item)| visit(&number(at)?, &item?));
+    };
+    mapping.keys()?.iter().zip(mapping.values()?).try_for_each(|(key, value)| visit(&key, &value))
+}
+
+/// Adds the outcomes of one action, or says what is wrong with them.
+fn read_outcomes(
+    [state, action, outcomes]: [&Object<'_>; 3],
+    sign: f64,
+    transitions: &mut Vec<Transition>,
+) -> Result<(), String> {
+    let whole = |name: &str, value: f64| match f64::from(value as u32) == value {
+        true => Ok(value as u32),
+        false => Err(format!("{name} {value} is not a whole number from 0")),
+    };
+    let key = |name: &str, key: &Object<'_>| {
+        whole(name, key.extract().map_err(|_| format!("the {name} is not a number"))?)
+    };
+    let malformed = || {
+        format!(
+            "expected a list of (probability, next state, reward, terminated), found {outcomes:?}"
+        )
+    };
+    let (state, action, before) = (key("state", state)?, key("action", action)?, transitions.len());
+    for outcome in outcomes.try_iter().map_err(|_| malformed())? {
+        let fields = outcome.and_then(|outcome| outcome.extract::<[f64; 4]>());
+        let [probability, next, reward, ends] = fields.map_err(|_| malformed())?;
+        let (next, reward, ends) = (whole("successor", next)?, sign * reward, ends != 0.0);
+        transitions.push(Transition { state, action, next, probability, reward, ends });
+    }
+    if transitions.len() > before { Ok(()) } else { Err(malformed()) }
 }
 
 /// A model that Rust owns.
@@ -38,22 +82,17 @@ pub struct DecisionProcess(Mdp<'static>);
 
 #[pymethods]
 impl DecisionProcess {
-    /// Each row of `table` is state, action, probability, next, reward and whether it ends there.
+    /// From Gymnasium's `P`, with each reward multiplied by `sign`.
     #[new]
-    fn new(states: usize, table: &Bound<'_, PyAny>, goals: Vec<usize>) -> PyResult<Self> {
-        let table = Floats::new("P", table)?;
-        let transition = |&[state, action, probability, next, reward, ends]: &[f64; 6]| {
-            let number = |name: &str, value: f64| match f64::from(value as u32) == value {
-                true => Ok(value as u32),
-                false => Err(invalid("P", format!("{name} {value} is not a whole number from 0"))),
-            };
-            let (state, action) = (number("state", state)?, number("action", action)?);
-            let next = number("successor", next)?;
-            Ok(Transition { state, action, next, probability, reward, ends: ends != 0.0 })
-        };
-        let transitions = table.as_slice().as_chunks().0.iter().map(transition);
-        let transitions = transitions.collect::<PyResult<_>>()?;
-        Mdp::from_transitions(states, transitions, &goals, None).map(Self).map_err(exception)
+    fn new(states: &Bound<'_, PyAny>, sign: f64, goals: Vec<usize>) -> PyResult<Self> {
+        let mut transitions = Vec::new();
+        for_each_item(states, |state, actions| {
+            for_each_item(actions, |action, outcomes| {
+                read_outcomes([state, action, outcomes], sign, &mut transitions)
+                    .map_err(|cause| invalid(&format!("P[{state:?}][{action:?}]"), cause))
+            })
+        })?;
+        Mdp::from_transitions(states.len()?, transitions, &goals, None).map(Self).map_err(exception)
     }
 
     fn states(&self) -> usize {

@@ -1,12 +1,14 @@
-//! The planner. Steps and facts cross as text; tables, observations and decisions as JSON.
+//! The planner. Steps and facts cross as text; observations and decisions as JSON.
 
 use std::sync::Arc;
 
 use markovite_plan::{
-    Error, Executor, Observation, Options, Patience, Source, Step, Task, TriangleTable, World,
+    Entry, Error, Executor, Observation, Options, Patience, Source, Step, Task, TriangleTable,
+    World,
 };
 use pyo3::import_exception;
 use pyo3::prelude::*;
+use pyo3::types::{PyFrozenSet, PyString};
 
 use crate::limits::Watch;
 
@@ -48,6 +50,11 @@ impl Search {
         self.watch.raise(exception(error))
     }
 }
+
+/// The fields of Python's `Entry`.
+type TableEntry = (String, usize, usize, usize, Vec<usize>);
+/// A triangle table's steps, entries, kernels and text.
+type Table<'py> = (Vec<String>, Vec<TableEntry>, Vec<Bound<'py, PyFrozenSet>>, String);
 
 #[pyclass(frozen, module = "markovite._native")]
 pub struct PlanningTask(Arc<Task>);
@@ -100,13 +107,23 @@ impl PlanningTask {
         py.detach(|| markovite_plan::validate(&self.0, &steps)).map_err(exception)
     }
 
-    /// The triangle table as JSON, and as text.
-    fn table(&self, py: Python<'_>, plan: &str, width: usize) -> PyResult<(String, String)> {
-        let steps = self.steps(plan)?;
-        let render = |table: TriangleTable| {
-            (table.to_json(&self.0).to_string(), table.to_text(&self.0, width))
+    fn table<'py>(&self, py: Python<'py>, plan: &str, width: usize) -> PyResult<Table<'py>> {
+        let (task, steps) = (&*self.0, self.steps(plan)?);
+        let table = py.detach(|| TriangleTable::new(task, &steps)).map_err(exception)?;
+        let ((names, kernels), text) =
+            py.detach(|| (table.kernel_names(task), table.to_text(task, width)));
+        let names: Vec<_> = names.iter().map(|name| PyString::new(py, name)).collect();
+        let kernel =
+            |places: &Vec<u32>| PyFrozenSet::new(py, places.iter().map(|&at| &names[at as usize]));
+        let entry = |Entry { claim, column, last_row, marks }: &Entry| {
+            (claim.name(task), *column, column + 1, *last_row, marks.clone())
         };
-        py.detach(|| TriangleTable::new(&self.0, &steps).map(render)).map_err(exception)
+        Ok((
+            steps.iter().map(|step| task.step_name(step)).collect(),
+            table.entries().iter().map(entry).collect(),
+            kernels.iter().map(kernel).collect::<PyResult<_>>()?,
+            text,
+        ))
     }
 }
 

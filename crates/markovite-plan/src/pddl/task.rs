@@ -192,11 +192,6 @@ impl Task {
         self.goal_reward
     }
 
-    /// The facts that hold at the start.
-    pub fn initial_facts(&self) -> &[Fact] {
-        &self.init
-    }
-
     /// The fact as PDDL writes it: `(on a b)`.
     pub fn fact_name(&self, fact: &Fact) -> String {
         self.call(self.predicates.names.name(fact.predicate), &fact.arguments)

@@ -1,11 +1,19 @@
 //! Finds the applicable actions through a trie over their preconditions.
 
-use crate::ground::{GroundTask, Literal};
+use std::ops::Range;
+
+use crate::ground::{GroundTask, Literal, state};
 
 /// The trie in preorder: a failed test jumps over its subtree, a passed one walks on.
 pub struct Successors<'a> {
     ground: &'a GroundTask,
     nodes: Vec<Node>,
+    /// The actions without a test are the first nodes, up to this one.
+    untested: usize,
+    /// The subtree under each literal that is tested first. Those can be many, and few hold.
+    subtrees: Vec<Range<u32>>,
+    /// For each value, the facts that are tested first for it.
+    first_tests: [Vec<u64>; 2],
 }
 
 #[derive(Clone, Copy)]
@@ -60,14 +68,37 @@ impl<'a> Successors<'a> {
             });
         }
         close(&mut path, 0, &mut nodes);
-        Self { ground, nodes }
+
+        let untested = nodes.iter().take_while(|node| matches!(node, Node::Action { .. })).count();
+        let mut subtrees = vec![0..0; 2 * ground.facts.len()];
+        let (mut first_tests, mut position) =
+            ([(); 2].map(|()| state::empty(ground.facts.len())), untested);
+        while let Some(&Node::Test { literal, subtree_end }) = nodes.get(position) {
+            subtrees[literal.index()] = position as u32 + 1..subtree_end;
+            state::insert(&mut first_tests[usize::from(literal.value())], literal.fact());
+            position = subtree_end as usize;
+        }
+        Self { ground, nodes, untested, subtrees, first_tests }
     }
 
     /// Replaces `actions` with those that apply in `state`.
     pub fn applicable(&self, state: &[u64], actions: &mut Vec<u32>) {
         actions.clear();
-        let mut position = 0;
-        while let Some(&node) = self.nodes.get(position) {
+        self.walk(0..self.untested, state, actions);
+        let words = state.iter().zip(&self.first_tests[0]).zip(&self.first_tests[1]);
+        for (first, ((word, for_false), for_true)) in (0..).step_by(64).zip(words) {
+            for bit in state::facts(&[word & for_true | !word & for_false]) {
+                let passed = Literal::new(first + bit, word >> bit & 1 == 1);
+                let Range { start, end } = self.subtrees[passed.index()];
+                self.walk(start as usize..end as usize, state, actions);
+            }
+        }
+    }
+
+    #[inline]
+    fn walk(&self, nodes: Range<usize>, state: &[u64], actions: &mut Vec<u32>) {
+        let (mut position, nodes) = (nodes.start, &self.nodes[..nodes.end]);
+        while let Some(&node) = nodes.get(position) {
             position += 1;
             match node {
                 Node::Test { literal, subtree_end } if !literal.holds(state) => {

@@ -7,11 +7,13 @@
 //! that satisfies it, steps `i` onward reach the goal.
 
 mod render;
+mod tracker;
 
 use std::ops::RangeInclusive;
 
 use rustc_hash::FxHashMap;
 
+pub(crate) use self::tracker::KernelTracker;
 use crate::validate::{needs, replay};
 use crate::world::{Change, Judge};
 use crate::{Claim, Fact, Result, Step, Task, World};
@@ -89,21 +91,7 @@ impl TriangleTable {
 
     /// The number of the highest kernel that is true in `world`.
     pub fn highest_kernel(&self, world: &World) -> Option<usize> {
-        // Going down the columns, a false entry rules out every kernel from its last mark to its
-        // column, so each entry is looked at once.
-        let mut kernel = self.steps.len() + 1;
-        let mut failures: Vec<_> = self
-            .entries
-            .iter()
-            .filter(|entry| !entry.marks.is_empty() && !world.satisfies(&entry.claim))
-            .map(Entry::kernels)
-            .collect();
-        while let Some(ruled_out) = failures.pop() {
-            if ruled_out.contains(&kernel) {
-                kernel = ruled_out.start() - 1;
-            }
-        }
-        (kernel > 0).then_some(kernel)
+        KernelTracker::new(self, world).highest()
     }
 }
 

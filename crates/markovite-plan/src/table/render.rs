@@ -9,11 +9,16 @@ use crate::Task;
 const MAX_GRID_STEPS: usize = 24;
 
 impl TriangleTable {
-    /// Kernel `number` as sorted PDDL literals.
-    pub fn kernel_names(&self, task: &Task, number: usize) -> Vec<String> {
-        let mut names: Vec<_> = self.kernel(number).map(|claim| claim.name(task)).collect();
-        names.sort_unstable();
-        names
+    /// The literals of all kernels as PDDL, sorted; and for each kernel, the places of its own.
+    pub fn kernel_names(&self, task: &Task) -> (Vec<String>, Vec<Vec<u32>>) {
+        let marked = self.entries.iter().filter(|entry| !entry.marks.is_empty());
+        let mut named: Vec<_> = marked.map(|entry| (entry.claim.name(task), entry)).collect();
+        named.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        let mut kernels = vec![Vec::new(); self.steps.len() + 1];
+        for (place, (_, entry)) in (0..).zip(&named) {
+            entry.kernels().for_each(|number| kernels[number - 1].push(place));
+        }
+        (named.into_iter().map(|(name, _)| name).collect(), kernels)
     }
 
     /// The object `{"steps", "entries", "kernels"}`.
@@ -27,11 +32,14 @@ impl TriangleTable {
                 "marked_rows": entry.marks,
             })
         };
-        json!({
+        let (names, kernels) = self.kernel_names(task);
+        let named = |places: &Vec<u32>| places.iter().map(|&at| &*names[at as usize]).collect();
+        let mut table = json!({
             "steps": self.steps.iter().map(|step| task.step_name(step)).collect::<Vec<_>>(),
             "entries": self.entries.iter().map(entry).collect::<Vec<_>>(),
-            "kernels": self.rows().map(|number| self.kernel_names(task, number)).collect::<Vec<_>>(),
-        })
+        });
+        table["kernels"] = kernels.iter().map::<Value, _>(named).collect();
+        table
     }
 
     /// The table and its kernels as text: a grid if that fits in `width` characters, else a list.
@@ -41,9 +49,10 @@ impl TriangleTable {
             String::new(),
             "Kernels: what must hold for the steps from here on to reach the goal".to_owned(),
         ]);
-        for row in self.rows() {
+        let (names, kernels) = self.kernel_names(task);
+        for (row, places) in self.rows().zip(kernels) {
             lines.push(self.title(task, row));
-            lines.extend(wrap("    ", self.kernel_names(task, row), width));
+            lines.extend(wrap("    ", places.iter().map(|&at| &names[at as usize]), width));
         }
         lines.iter().flat_map(|line| [line.trim_end(), "\n"]).collect()
     }
@@ -118,14 +127,19 @@ impl TriangleTable {
 }
 
 /// Fills lines with whole `items`, indenting later lines as far as the first one's `prefix`.
-fn wrap(prefix: &str, items: impl IntoIterator<Item = String>, width: usize) -> Vec<String> {
+fn wrap(
+    prefix: &str,
+    items: impl IntoIterator<Item = impl AsRef<str>>,
+    width: usize,
+) -> Vec<String> {
     let mut lines = Vec::new();
     let mut line = prefix.to_owned();
     for item in items {
+        let item = item.as_ref();
         if line.len() > prefix.len() && line.len() + item.len() > width {
             lines.push(std::mem::replace(&mut line, " ".repeat(prefix.len())));
         }
-        line.extend([&item, " "]);
+        line.extend([item, " "]);
     }
     lines.push(line);
     lines

@@ -5,7 +5,10 @@ mod model;
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashSet};
 
-use markovite_plan::{Error, Options, Source, Step, Task, TriangleTable, World, plan, validate};
+use markovite_plan::{
+    Claim, Decision, Error, Executor, Fact, Observation, Options, Patience, Source, Step, Task,
+    TriangleTable, World, plan, validate,
+};
 use model::{FACTS, Model, fact_name};
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
@@ -121,6 +124,75 @@ fn the_rest_of_a_plan_works_from_every_state_in_its_kernel() {
         }
     }
     assert!(checked > 10_000, "only {checked} states");
+}
+
+/// Feeds an executor random surprises, and checks each answer against the kernels' definition.
+fn checked_decisions(task: Task, facts: &[Fact], observations: usize, rng: &mut Pcg64) -> usize {
+    let patience = Patience { retries: usize::MAX, replans: usize::MAX };
+    let mut observed = World::initial(&task);
+    let mut executor = Executor::new(task.into(), None, Options::default(), patience).unwrap();
+    for checked in 0..observations {
+        let mut seen = Observation { failed: rng.random_bool(0.2), ..Observation::default() };
+        observed = if seen.failed { observed } else { executor.expected().clone() };
+        let claim = Claim { fact: facts.choose(rng).unwrap().clone(), value: rng.random_bool(0.7) };
+        match rng.random_range(0..8) {
+            0 => _ = observed.set(&claim),
+            1 if claim.value => seen.add.push(claim.fact.clone()),
+            1 => seen.delete.push(claim.fact.clone()),
+            _ => {}
+        }
+        if seen.add.len() + seen.delete.len() > 0 {
+            observed.set(&claim);
+        } else if observed != *executor.expected() && !seen.failed
+            || rng.random_bool(0.5)
+            || observed.satisfies(&claim)
+        {
+            seen.state = Some(observed.facts().cloned().collect());
+        }
+        let highest = |table: &TriangleTable| {
+            let holds =
+                |&number: &usize| table.kernel(number).all(|claim| observed.satisfies(claim));
+            (1..=table.steps().len() + 1).rfind(holds)
+        };
+        let before = executor.table().map(highest);
+        let Ok(Decision::Act { kernel, replanned, .. }) = executor.observe(&seen) else {
+            return checked;
+        };
+        assert_eq!(replanned, before == Some(None));
+        assert_eq!(Some(kernel), executor.table().and_then(highest));
+    }
+    observations
+}
+
+#[test]
+fn an_executor_takes_the_highest_true_kernel_after_any_surprises() {
+    let mut checked = 0;
+    for (_, _, task, mut rng) in cases(3000) {
+        let facts: Vec<_> =
+            (0..FACTS).map(|bit| task.parse_fact(&fact_name(bit)).unwrap()).collect();
+        checked += checked_decisions(task, &facts, 20, &mut rng);
+    }
+    assert!(checked > 1000, "only {checked} decisions");
+}
+
+#[test]
+fn so_it_does_in_a_plan_of_hundreds_of_steps() {
+    let list = |each: fn(usize) -> String| (0..300).map(each).collect::<String>();
+    let (cells, doors) =
+        (list(|at| format!("c{at} ")), list(|at| format!("(next c{at} c{})", at + 1)));
+    let text = format!(
+        "(define (domain corridor) (:predicates (at ?x) (next ?x ?y))
+           (:action go :parameters (?x ?y) :precondition (and (at ?x) (next ?x ?y))
+             :effect (and (not (at ?x)) (at ?y))))
+         (define (problem far) (:domain corridor) (:objects {cells} c300)
+           (:init (at c0) {doors}) (:goal (at c300)))"
+    );
+    let task = Task::parse(&[Source::new("corridor", &text)]).unwrap();
+    let facts: Vec<_> =
+        (0..300).map(|at| task.parse_fact(&format!("(at c{at})")).unwrap()).collect();
+    let rng = &mut Pcg64::seed_from_u64(0);
+    let checked: usize = (0..10).map(|_| checked_decisions(task.clone(), &facts, 100, rng)).sum();
+    assert!(checked > 200, "only {checked} decisions");
 }
 
 #[test]

@@ -5,15 +5,15 @@ mod input;
 mod output;
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use markovite_mdp::{Limits, Objective, Options};
+use markovite_mdp::{Objective, Options};
 
 use self::input::Input;
 use crate::context::{Context, OutputArgs, open_output};
 use crate::failure::Result;
 use crate::input::ReadArgs;
+use crate::planning::LimitArgs;
 
 /// The best action in each state, when actions can fail
 #[derive(clap::Args)]
@@ -61,29 +61,19 @@ pub struct Args {
     /// Draw the policy's graph in this file too
     #[arg(long, value_name = "FILE", conflicts_with = "horizon")]
     svg: Option<PathBuf>,
-    /// Refuse a state space that needs more memory
-    #[arg(long, value_name = "MIB", default_value_t = Limits::default().memory >> 20)]
-    memory_limit: usize,
-    /// Give up if exploring or solving takes longer
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    time_limit: Option<Duration>,
+    #[command(flatten)]
+    limits: LimitArgs,
     #[command(flatten)]
     output: OutputArgs,
     #[command(flatten)]
     read: ReadArgs,
 }
 
-fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
-    let duration = text.parse().ok().and_then(|time| Duration::try_from_secs_f64(time).ok());
-    duration.ok_or("expected a number of seconds")
-}
-
 pub fn run(args: &Args, context: &Context) -> Result<()> {
     let inputs = || args.files.iter().chain(&args.evaluate).chain(&args.plan);
     let sink = args.output.open(inputs())?;
     let drawing = args.svg.as_deref().map(|path| open_output(Some(path), inputs())).transpose()?;
-    let memory = args.memory_limit.saturating_mul(1 << 20);
-    let limits = Limits { memory, time: args.time_limit, interrupt: None };
+    let limits = args.limits.limits();
     let input = Input::read(args, &limits, context)?;
     let Input { ref mdp, start, objective, .. } = input;
     if let Some(path) = &args.plan {
