@@ -1,6 +1,7 @@
 """Fits return a usable model or a clear error."""
 
 import pickle
+import warnings
 
 import numpy as np
 import pytest
@@ -151,3 +152,17 @@ def test_variational_bayes_reaches_hmmlearns_posterior(form):
     # hmmlearn's bound leaves out ln(2 pi) / 2 for each value.
     bound = theirs.monitor_.history[-1] - X.size * np.log(2 * np.pi) / 2
     assert found.lower_bound == pytest.approx(bound, abs=1e-6)
+
+
+@pytest.mark.parametrize("percent", [1, 100])
+def test_values_that_recur_but_for_rounding_make_no_state(percent):
+    steps = np.array([-1.0, 0, 1, 0] * 5 + [9, 10, 11, 10] * 5)
+    prices = 100 * np.exp(np.cumsum([0, *steps]) / 100)
+    model = mk.fit(percent * np.diff(np.log(prices)), 2)
+    assert model.emission.means.ravel() * 100 / percent == pytest.approx([0, 10], abs=1e-6)
+
+
+def test_ample_symbols_may_have_more_states_than_there_are_symbols():
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert mk.fit("AAB" * 100, 3).report.warnings == []

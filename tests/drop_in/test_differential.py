@@ -5,7 +5,7 @@ from importlib import import_module
 
 import numpy as np
 import pytest
-from cases import CASES, FORMS, MIX, OURS, STATES, THEIRS, WIDTH, build, data
+from cases import CASES, FORMS, MIX, OURS, STATES, THEIRS, WIDTH, build, data, spread
 from numpy.testing import assert_allclose, assert_array_equal
 
 every_case = pytest.mark.parametrize("name", CASES)
@@ -94,12 +94,109 @@ def test_priors(name, route):
     assert_same_fit(name, route, **PRIORS[name], **chain)
 
 
+@every_route
+@pytest.mark.parametrize("form", FORMS)
+def test_a_mixtures_priors_may_differ_by_component_and_column(form, route):
+    rng = np.random.default_rng(0)
+    shape = np.shape(build(OURS, f"mixture-{form}").covars_)
+    matrices = form in ("full", "tied")
+    scale = spread(form, rng, STATES, MIX) if matrices else rng.uniform(1, 3, shape)
+    priors = {
+        "means_prior": rng.normal(size=(STATES, MIX, WIDTH)),
+        "means_weight": rng.uniform(1, 3, (STATES, MIX)),
+        "covars_prior": scale,
+        "covars_weight": rng.uniform(1, 3, shape[:-2] if matrices else shape),
+    }
+    assert_same_fit(f"mixture-{form}", route, **priors)
+
+
+@every_route
+@pytest.mark.parametrize(
+    ("name", "params"),
+    [
+        ("variational_categorical", "se"),
+        ("variational_categorical", "t"),
+        ("variational_gaussian-diag", "tm"),
+        ("variational_gaussian-tied", "smc"),
+        ("mixture-tied", "c"),
+        ("mixture-spherical", "m"),
+    ],
+)
+def test_the_other_fits_too_change_only_the_named_parameters(name, params, route):
+    assert_same_fit(name, route, params=params)
+
+
+@pytest.mark.parametrize(
+    ("name", "key"),
+    [
+        ("gaussian-diag", "obs**2"),
+        ("gaussian-full", "obs"),
+        ("variational_gaussian-tied", "obs*obs.T"),
+        ("mixture-spherical", "c_n"),
+        ("mixture-tied", "m_n"),
+        ("poisson", "post"),
+    ],
+)
+def test_the_m_step_takes_sums_that_a_hook_has_changed(name, key):
+    def derive(base):
+        def m_step(self, stats):
+            stats[key] = stats[key] * 1.01
+            base._do_mstep(self, stats)
+
+        return type("Derived", (base,), {"_do_mstep": m_step})
+
+    ours, theirs = (build(package, name, derive).fit(*data(name)) for package in (OURS, THEIRS))
+    assert_allclose(ours.monitor_.history, theirs.monitor_.history, rtol=1e-9)
+    assert ours.monitor_.history != build(OURS, name).fit(*data(name)).monitor_.history
+
+
+def assert_same_samples(models, steps=301):
+    """Twice from one generator, which must be left as hmmlearn leaves it."""
+    found = []
+    for model in models:
+        source = np.random.RandomState(3)
+        samples = [model.sample(steps, source), model.sample(3, source, currstate=1)]
+        found.append([*samples[0], *samples[1], source.standard_normal(3)])
+    for ours, theirs in zip(*found, strict=True):
+        assert_allclose(ours, theirs, rtol=1e-9)
+        assert ours.dtype == theirs.dtype
+
+
 @every_case
-def test_a_seed_gives_the_same_sample(name):
-    ours, theirs = (build(package, name).sample(60, random_state=3) for package in (OURS, THEIRS))
-    assert_array_equal(ours[1], theirs[1])
-    assert_allclose(ours[0], theirs[0], rtol=1e-10)
-    assert ours[0].dtype == theirs[0].dtype
+@pytest.mark.parametrize("derive", [ROUTES["fused"], overriding("_generate_sample_from_state")])
+def test_a_seed_gives_the_same_sample(name, derive):
+    assert_same_samples([build(OURS, name, derive), build(THEIRS, name)])
+
+
+@pytest.mark.parametrize(
+    ("name", "changes"),
+    [
+        ("gaussian-spherical", {"means_": np.arange(3.0)[:, None], "n_features": 1}),
+        ("poisson", {"lambdas_": np.array([[0, 9.99], [10, 37.5], [1e3, 1e7]])}),
+        ("multinomial", {"n_trials": 60, "emissionprob_": np.eye(3, 4) * 0.8 + [0, 0.1, 0.1, 0]}),
+        ("multinomial", {"n_trials": 500}),
+        ("categorical", {"emissionprob_": np.full((STATES, 64), 1 / 64)}),
+    ],
+)
+def test_so_it_does_by_each_method_of_drawing(name, changes):
+    models = [build(package, name) for package in (OURS, THEIRS)]
+    for model in models:
+        vars(model).update(changes)
+    assert_same_samples(models, 2001)
+
+
+def test_the_whole_forward_and_backward_tables():
+    rng = np.random.default_rng(0)
+    start, moves = np.array([0.5, 0, 0.2]), np.triu(rng.uniform(0.1, 2, (3, 3)))
+    scores = rng.normal(0, 300, (50, 3))
+    scores[7, 1] = -np.inf
+    ours, theirs = (import_module(f"{package}._hmmc") for package in (OURS, THEIRS))
+    for table in "forward_log", "backward_log":
+        found, expected = (getattr(side, table)(start, moves, scores) for side in (ours, theirs))
+        for pair in zip(found, expected, strict=True):
+            assert_allclose(*pair, rtol=1e-11)
+    scores[20] = -np.inf
+    assert ours.forward_log(start, moves, scores)[0] == -np.inf
 
 
 @pytest.mark.parametrize("name", ["categorical", "multinomial", "poisson", "gaussian-tied"])

@@ -32,4 +32,4 @@ def test_hmmlearns_own_suite(tmp_path):
     ).stdout
     failed = re.findall(r"^FAILED (\S+)", output, re.MULTILINE)
     assert [name for name in failed if not any(part in name for part in EXCUSED)] == []
-    assert int(re.search(r"(\d+) passed", output)[1]) >= 270, output
+    assert int(re.search(r"(\d+) passed", output)[1]) >= 273, output

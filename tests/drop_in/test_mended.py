@@ -42,6 +42,18 @@ def test_units_and_offsets_do_not_matter(cls, form, scale, offset, wave):
     assert_allclose(model.covars_ / scale**2, 0.5, rtol=2e-3)
 
 
+class HookedMixture(hmm.GMMHMM):
+    def _accumulate_sufficient_statistics(self, *arguments):
+        super()._accumulate_sufficient_statistics(*arguments)
+
+
+@pytest.mark.parametrize("cls", [hmm.GaussianHMM, Hooked, hmm.GMMHMM, HookedMixture])
+def test_distant_states_do_not_raise_the_floor(cls):
+    X = np.random.default_rng(0).normal(np.repeat([0, 1e8], 200))[:, None]
+    model = cls(2, random_state=0, n_iter=20).fit(X)
+    assert_allclose(np.ravel(model.covars_), [X[:200].var(), X[200:].var()], rtol=1e-3)
+
+
 def test_the_variational_prior_does_not_swamp_small_units(wave):
     fits = [
         vhmm.VariationalGaussianHMM(2, random_state=0).fit(wave[:, None] * s) for s in (1, 1e-4)

@@ -91,7 +91,14 @@ def test_to_and_from_a_native_model(name, tmp_path):
     assert again.fit(*given).to_model() == model.fit(*given).to_model()
 
 
+def test_symbols_given_to_the_multinomial_get_a_warning(caplog):
+    hmm.MultinomialHMM(2, random_state=0).fit([[0], [1], [2], [1]])
+    assert "CategoricalHMM" in caplog.text
+
+
 def test_conversions_refuse_another_family(levels):
+    with pytest.raises(TypeError, match="install"):
+        hmm.PoissonHMM.from_model(build(THEIRS, "poisson"))
     with pytest.raises(TypeError, match="PoissonHMM"):
         hmm.PoissonHMM.from_model(levels)
     with pytest.raises(TypeError, match="GMMHMM"):

@@ -49,7 +49,11 @@ mod _native {
             put_in_order, read_numbers, seconds, take_changes,
         },
         emission::Emission,
-        estimator::{Snapshot, check_covariances, expect, snapshot, train},
+        estimator::{
+            Beliefs, Snapshot, check_covariances, dirichlet_posterior, dirichlet_terms,
+            distribution, expect, log_densities, log_lattice, long_run, maximise, sample_stream,
+            snapshot, train, weigh,
+        },
         family::{Family, Spec},
         files::{
             choose_columns, choose_family, find_name, from_json, load, run_command, unknown_name,

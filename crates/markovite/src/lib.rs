@@ -21,6 +21,8 @@ mod change;
 mod emission;
 mod fit;
 mod form;
+#[doc(hidden)]
+pub mod hmmlearn;
 mod inference;
 mod model;
 #[doc(hidden)]
@@ -52,7 +54,7 @@ pub use emission::{
 };
 pub use fit::{
     Backend, Candidate, FitOptions, Fitted, Frozen, Init, Parts, Posterior, Priors, Progress,
-    Repair, Start, Stop, fit, fit_on, stationary_distribution,
+    Repair, Start, Stop, fit, stationary_distribution,
 };
 pub use fit::{Checkpoints, ColumnSummary, OnlineEm, OnlineMemory, Remote, Summary, fit_with};
 pub use fit::{Constraints, Structure};

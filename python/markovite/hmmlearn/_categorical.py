@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from markovite import _native
 from markovite._arrays import Floats
 from markovite.hmmlearn._core import CoreHMM, pseudo_counts
 from markovite.hmmlearn._emissions import BaseCategoricalHMM
-from markovite.hmmlearn._estimator import Stats
-from markovite.hmmlearn.base import BaseHMM, distribution
+from markovite.hmmlearn._statistics import Stats
+from markovite.hmmlearn.base import BaseHMM
 
 
 class CategoricalHMM(BaseCategoricalHMM, CoreHMM):
@@ -69,14 +70,11 @@ class CategoricalHMM(BaseCategoricalHMM, CoreHMM):
             raise ValueError(f"emissionprob_: {cause}")
         self.emissionprob_, self.n_features = table, table.shape[1]
 
-    def _priors(self, X: Any) -> dict[str, Any]:
+    def _priors(self, width: int, rows: Any) -> dict[str, Any]:
         return {"symbols": pseudo_counts(self.emissionprob_prior, *np.shape(self.emissionprob_))}
-
-    def _fused_estep(self, stats: Stats, X: Any, lengths: Any) -> float:
-        return self._count(stats, self._given(), X, lengths)
 
     def _do_mstep(self, stats: Stats) -> None:
         super()._do_mstep(stats)
         if "e" in self.params:
             counts = stats["obs"] + self.emissionprob_prior - 1
-            self.emissionprob_ = distribution(counts, self.emissionprob_)
+            self.emissionprob_ = _native.distribution(counts, self.emissionprob_)

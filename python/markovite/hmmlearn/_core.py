@@ -8,9 +8,8 @@ import numpy as np
 from markovite import _native
 from markovite._arrays import Floats
 from markovite._model import HMM
-from markovite.hmmlearn import _random
-from markovite.hmmlearn._estimator import ALL, log
-from markovite.hmmlearn._monitor import ConvergenceMonitor
+from markovite.hmmlearn import _hooks, _random
+from markovite.hmmlearn._estimator import log
 from markovite.hmmlearn.base import BaseHMM
 
 Self = TypeVar("Self", bound="CoreHMM")
@@ -24,7 +23,7 @@ class CoreHMM(BaseHMM):
 
     def fit(self: Self, X: Any, lengths: Any = None) -> Self:
         """Starts the parameters that `init_params` names or that are unset, then runs EM."""
-        if not ALL.intact(self):
+        if not (self._fuses_rounds() and _hooks.START.intact(self)):
             return super().fit(X, lengths)
         X = self._rows(X)
         try:
@@ -33,30 +32,39 @@ class CoreHMM(BaseHMM):
             given = None
         if given is None:
             self._init(X, lengths)
-        priors = self._priors(X)
+        self._check_rows(X)
+        priors = self._priors(X.shape[1], X)
         priors["start"] = pseudo_counts(self.startprob_prior, self.n_components)
         priors["transitions"] = pseudo_counts(
             self.transmat_prior, self.n_components, self.n_components
         )
 
         monitor, rounds = self._fresh_monitor()
-        if type(monitor) is ConvergenceMonitor and not monitor.verbose:
-            history, warnings, parameters = self._train(
-                given, X, lengths, priors, rounds, monitor.tol
-            )
-            monitor.history, monitor.iter = deque(history), len(history)
-        else:
-            history, warnings, parameters = self._train(given, X, lengths, priors, 0, 0)
-            for _ in range(rounds):
-                history, warnings, parameters = self._train(None, X, lengths, priors, 1, 0)
-                monitor.report(history[0])
-                if monitor.converged:
-                    break
+        start, transitions, table, spread, history, warnings, parameters = _native.train(
+            given or self._given(), X, lengths, self.params, priors, rounds, monitor.tol
+        )
+        self._adopt(table, spread)
+        self.startprob_, self.transmat_ = start, transitions
+        monitor.history, monitor.iter = deque(history), len(history)
         if given is not None and X.size < parameters:
             self._warn_if_degenerate(X)
         for warning in warnings:
             log.warning("%s", warning)
         return self
+
+    def _fuses_rounds(self) -> bool:
+        # A verbose fit prints each round as it ends.
+        return super()._fuses_rounds() and not (self.verbose or self.monitor_.verbose)
+
+    def _maximise(self, moments: list[Any], rows: Any = None) -> None:
+        """The emissions' M-step, from the centres, visits, first and second sums of these rows."""
+        priors = self._priors(self.n_features, rows)
+        table, spread, warnings = _native.maximise(
+            self._given_emission(), moments, self.params, priors, rows
+        )
+        self._adopt(table, spread)
+        for warning in warnings:
+            log.warning("%s", warning)
 
     def _take(self, model: HMM) -> None:
         self._take_kind(model.emission._core.kind)
@@ -89,21 +97,14 @@ class CoreHMM(BaseHMM):
         """Makes the emissions' parameters arrays, and checks them against `n_features`."""
         raise NotImplementedError
 
-    def _train(
-        self, given: Any, X: Any, lengths: Any, priors: dict[str, Any], rounds: int, tol: float
-    ) -> tuple[list[float], list[str], int]:
-        start, transitions, table, spread, history, warnings, parameters = _native.train(
-            given or self._given(), X, lengths, self.params, priors, rounds, tol
-        )
-        self._adopt(table, spread)
-        self.startprob_, self.transmat_ = start, transitions
-        return history, warnings, parameters
+    def _check_rows(self, X: Any) -> None:
+        """Checks what the core would not, before a fit that may have skipped `_init`."""
 
-    def _priors(self, X: Any) -> dict[str, Any]:
-        """The emissions' priors, as the core takes them."""
-        raise NotImplementedError
+    def _priors(self, width: int, rows: Any) -> dict[str, Any]:
+        """The emissions' priors, as the core takes them. The data's `rows` may be `None`."""
+        return {}
 
-    def _adopt(self, table: Floats, spread: Any) -> None:
+    def _adopt(self, table: Any, spread: Any) -> None:
         """Sets the emissions' parameters."""
         raise NotImplementedError
 

@@ -3,28 +3,31 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import gammaln
 
 from markovite import _native
-from markovite._arrays import Floats
+from markovite._arrays import Floats, Indices, whole
 from markovite._emission import Multinomial
 from markovite._model import HMM
-from markovite.hmmlearn import _hmmc, _random
+from markovite.hmmlearn import _hooks, _random
 from markovite.hmmlearn._core import CoreHMM, spread_over
-from markovite.hmmlearn._emissions import chain_scalars, check_counts, expect
-from markovite.hmmlearn._estimator import Stats
-from markovite.hmmlearn.base import BaseHMM, distribution
+from markovite.hmmlearn._emissions import chain_scalars, check_counts
+from markovite.hmmlearn._estimator import log
+from markovite.hmmlearn._statistics import Stats
+from markovite.hmmlearn.base import BaseHMM
+
+# Beyond this, NumPy draws a binomial by a method that the extension lacks.
+_MOST_TRIALS = 60
+_ONE_NUMBER = "n_trials: sampling needs one number of trials for all steps"
 
 
-class _CountsHMM(BaseHMM):
+class _CountsHMM(CoreHMM):
     """Its sums are each state's visits (`post`) and total counts (`obs`)."""
-
-    _fused = True
 
     def _initialize_sufficient_statistics(self) -> Stats:
         shape = self.n_components, self.n_features
-        sums = {"post": np.zeros(shape[0]), "obs": np.zeros(shape)}
-        return super()._initialize_sufficient_statistics() | sums
+        stats = super()._initialize_sufficient_statistics()
+        stats.update(post=np.zeros(shape[0]), obs=np.zeros(shape))
+        return stats
 
     def _accumulate_sufficient_statistics(
         self, stats: Stats, X: Any, lattice: Any, posteriors: Any, fwdlattice: Any, bwdlattice: Any
@@ -32,25 +35,14 @@ class _CountsHMM(BaseHMM):
         super()._accumulate_sufficient_statistics(
             stats, X, lattice, posteriors, fwdlattice, bwdlattice
         )
-        stats["post"] += posteriors.sum(0)
-        stats["obs"] += posteriors.T @ X
+        self._add_sums(stats, (posteriors.sum(0), posteriors.T @ X), X)
 
-    def _fused_estep(self, stats: Stats, X: Any, lengths: Any) -> float:
-        log_likelihood, visits, sums = expect(stats, self._given(), X, lengths)
-        stats["post"] += visits
-        stats["obs"] += sums.reshape(stats["obs"].shape)
-        return log_likelihood
+    def _add_sums(self, stats: Stats, sums: tuple[Floats, ...], X: Any) -> None:
+        stats["post"] += sums[0]
+        stats["obs"] += sums[1]
 
 
-def _log_poisson(X: Any, rates: Any) -> Floats:
-    X, rates = np.asarray(X), np.asarray(rates, float)
-    check_counts(X)
-    logs = X @ _hmmc.log(np.where(rates > 0, rates, 1)).T - rates.sum(1)
-    logs[(X > 0) @ (rates == 0).T] = -np.inf
-    return np.asarray(logs - gammaln(X + 1.0).sum(1, keepdims=True))
-
-
-class PoissonHMM(_CountsHMM, CoreHMM):
+class PoissonHMM(_CountsHMM):
     """Independent counts. `lambdas_` (`l`) is states x columns.
 
     Args:
@@ -94,8 +86,8 @@ class PoissonHMM(_CountsHMM, CoreHMM):
         self.lambdas_prior = lambdas_prior
         self.lambdas_weight = lambdas_weight
 
-    def _given(self) -> "_native._Given":
-        return self.n_components, self.startprob_, self.transmat_, "poisson", self.lambdas_, None
+    def _given_emission(self) -> "_native._GivenEmission":
+        return "poisson", self.lambdas_, None
 
     def _get_n_fit_scalars_per_param(self) -> dict[str, int]:
         return chain_scalars(self.n_components) | {"l": self.n_components * self.n_features}
@@ -112,31 +104,26 @@ class PoissonHMM(_CountsHMM, CoreHMM):
     def _adopt(self, table: Floats, spread: Any) -> None:
         self.lambdas_, self.n_features = table, table.shape[1]
 
-    def _priors(self, X: Any) -> dict[str, Any]:
+    def _priors(self, width: int, rows: Any) -> dict[str, Any]:
         return {
-            "events": spread_over(self.lambdas_prior, self.n_components, X.shape[1]),
-            "exposure": spread_over(self.lambdas_weight, self.n_components, X.shape[1]),
+            "events": spread_over(self.lambdas_prior, self.n_components, width),
+            "exposure": spread_over(self.lambdas_weight, self.n_components, width),
             "against_all_steps": True,
         }
-
-    def _log_densities(self, X: Any) -> Any:
-        return _log_poisson(X, self.lambdas_)
 
     def _do_mstep(self, stats: Stats) -> None:
         super()._do_mstep(stats)
         if "l" in self.params:
-            visits, steps = stats["post"][:, None], stats["post"].sum()
-            means = stats["obs"] / np.maximum(visits, 1e-300)
-            rates = (self.lambdas_prior + steps * means) / (self.lambdas_weight + steps)
-            self.lambdas_ = np.where(visits > 1e-300, rates, self.lambdas_)
+            self._maximise([None, stats["post"], stats["obs"], None])
+
+    def _emitter(self) -> _random.Emitter:
+        return "counts", self.lambdas_, None, None
 
     def _generate_sample_from_state(self, state: int, random_state: Any) -> Any:
-        # A draw for each column is the same stream as one for the row, and much quicker.
-        source = _random.generator(random_state) if random_state is None else random_state
-        return [source.poisson(rate) for rate in self.lambdas_[state].tolist()]
+        return _random.generator(random_state).poisson(self.lambdas_[state])
 
 
-class MultinomialHMM(_CountsHMM, CoreHMM):
+class MultinomialHMM(_CountsHMM):
     """A row of counts a step. `emissionprob_` (`e`) is states x symbols.
 
     Args:
@@ -189,15 +176,8 @@ class MultinomialHMM(_CountsHMM, CoreHMM):
         super()._take(model)
         self._trials_to_sample = model.emission.trials
 
-    def _given(self) -> "_native._Given":
-        return (
-            self.n_components,
-            self.startprob_,
-            self.transmat_,
-            "multinomial",
-            self.emissionprob_,
-            None,
-        )
+    def _given_emission(self) -> "_native._GivenEmission":
+        return "multinomial", self.emissionprob_, None
 
     def _get_n_fit_scalars_per_param(self) -> dict[str, int]:
         return chain_scalars(self.n_components) | {"e": self.n_components * (self.n_features - 1)}
@@ -205,7 +185,9 @@ class MultinomialHMM(_CountsHMM, CoreHMM):
     def _check_and_set_n_features(self, X: Any) -> None:
         super()._check_and_set_n_features(X)
         check_counts(X)
-        totals = _totals(X).astype(np.int64)
+        if X.shape[1] == 1:
+            log.warning("one column of counts says nothing: for symbols, use CategoricalHMM")
+        totals = np.einsum("ti->t", X, dtype=np.int64, casting="unsafe")
         if self.n_trials is None:
             self.n_trials = totals
         elif np.size(self.n_trials) not in (1, len(X)) or (totals != self.n_trials).any():
@@ -223,26 +205,32 @@ class MultinomialHMM(_CountsHMM, CoreHMM):
     def _adopt(self, table: Floats, spread: Any) -> None:
         self.emissionprob_, self.n_features = table, table.shape[1]
 
-    def _priors(self, X: Any) -> dict[str, Any]:
+    def _check_rows(self, X: Any) -> None:
         self._check_and_set_n_features(X)
-        return {}
-
-    def _log_densities(self, X: Any) -> Any:
-        # These differ from Poisson counts with the probabilities for rates only by a factor.
-        return _log_poisson(X, self.emissionprob_) + gammaln(_totals(X) + 1)[:, None] + 1
 
     def _do_mstep(self, stats: Stats) -> None:
         super()._do_mstep(stats)
         if "e" in self.params:
-            self.emissionprob_ = distribution(stats["obs"], self.emissionprob_)
+            self.emissionprob_ = _native.distribution(stats["obs"], self.emissionprob_)
+
+    def sample(
+        self, n_samples: int = 1, random_state: Any = None, currstate: int | None = None
+    ) -> tuple[Any, Indices]:
+        """One sequence's observations and states. It begins in `currstate`, if that is given."""
+        if _hooks.SAMPLER.intact(self) and self.n_trials is not None and np.ptp(self.n_trials):
+            raise ValueError(_ONE_NUMBER)
+        return super().sample(n_samples, random_state, currstate)
+
+    def _trials(self) -> int:
+        trials = self._trials_to_sample if self.n_trials is None else self.n_trials
+        if trials is None:
+            raise ValueError(_ONE_NUMBER)
+        return whole("n_trials", trials if isinstance(trials, int) else int(np.ravel(trials)[0]), 0)
+
+    def _emitter(self) -> _random.Emitter | None:
+        trials = self._trials()
+        return ("trials", self.emissionprob_, [trials], None) if trials <= _MOST_TRIALS else None
 
     def _generate_sample_from_state(self, state: int, random_state: Any) -> Any:
-        trials = np.ravel(self._trials_to_sample or [] if self.n_trials is None else self.n_trials)
-        if not len(trials) or (trials != trials[0]).any():
-            raise ValueError("n_trials: sampling needs one number of trials for all steps")
         probs = self.emissionprob_[state]
-        return _random.generator(random_state).multinomial(trials[0], probs / probs.sum())
-
-
-def _totals(X: Any) -> Floats:
-    return np.asarray(np.einsum("ti->t", X, dtype=float, casting="unsafe"))
+        return _random.generator(random_state).multinomial(self._trials(), probs / probs.sum())

@@ -8,7 +8,6 @@ are called a sequence at a time, and the kernels run on the tables that they ret
 import logging
 from collections.abc import Callable
 from itertools import pairwise
-from operator import attrgetter
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -18,55 +17,17 @@ from sklearn.exceptions import NotFittedError
 from markovite import _native
 from markovite._arrays import Floats, Indices, numbers, whole
 from markovite._model import HMM
-from markovite.hmmlearn import _hmmc, _random
+from markovite.hmmlearn import _hmmc, _hooks, _random
 from markovite.hmmlearn._chain import Lattice, Trellis
 from markovite.hmmlearn._monitor import ConvergenceMonitor
+from markovite.hmmlearn._statistics import Statistics, Stats
 
 # Programs silence hmmlearn's warnings by this name.
 log = logging.getLogger("hmmlearn.base")
 
 DECODER_ALGORITHMS = frozenset({"viterbi", "map"})
 
-Stats = dict[str, Any]
 Self = TypeVar("Self", bound="Estimator")
-
-
-class Hooks:
-    """Some methods, and a quick test of whether an estimator still has its built-in class's."""
-
-    def __init__(self, *names: str) -> None:
-        self.names = names
-        self._of = attrgetter(*names)
-
-    def intact(self, estimator: "Estimator") -> bool:
-        built_in = estimator._built_in.get(self)
-        return self._of(type(estimator)) == built_in and estimator.__dict__.keys().isdisjoint(
-            self.names
-        )
-
-
-_LOG_LIKELIHOOD = Hooks("_compute_log_likelihood")
-_LIKELIHOOD = Hooks("_compute_likelihood")
-SAMPLER = Hooks("_generate_sample_from_state")
-QUERY = Hooks("_compute_log_likelihood", "_compute_likelihood", "_check")
-E_STEP = Hooks(
-    "_compute_log_likelihood",
-    "_compute_likelihood",
-    "_accumulate_sufficient_statistics",
-    "_fit_log",
-    "_fit_scaling",
-)
-ALL = Hooks(
-    *E_STEP.names,
-    "_check",
-    "_init",
-    "_initialize_sufficient_statistics",
-    "_estep_begin",
-    "_do_estep",
-    "_do_mstep",
-    "_compute_lower_bound",
-)
-GROUPS = [_LOG_LIKELIHOOD, _LIKELIHOOD, SAMPLER, QUERY, E_STEP, ALL]
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
@@ -86,7 +47,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     transmat_: Any
     monitor_: ConvergenceMonitor
 
-    _built_in: ClassVar[dict[Hooks, Any]] = {}
+    _built_in: ClassVar[dict[_hooks.Hooks, Any]] = {}
     # Whether the kernels know this class's emissions.
     _fused: ClassVar[bool] = False
     _snapshot: _native.Snapshot | None = None
@@ -95,9 +56,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
         if cls.__module__.startswith("markovite.hmmlearn."):
-            cls._built_in = {
-                hooks: hooks._of(cls) for hooks in GROUPS if hasattr(cls, hooks.names[-1])
-            }
+            cls._built_in = _hooks.methods_of(cls)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_snapshot"}
@@ -147,16 +106,14 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if currstate is not None:
             currstate = whole("currstate", currstate, 0, self.n_components - 1)
         generator = _random.generator(self.random_state if random_state is None else random_state)
-        sampler = self._sampler if SAMPLER.intact(self) else self._hooked_sampler
-        draw, finish = sampler(generator)
-        draws, states = _random.walk(
-            self.startprob_, self.transmat_, steps, currstate, generator, draw
-        )
-        return finish(np.array(draws), states), states
+        chain = self.startprob_, currstate, self.transmat_
+        if _hooks.SAMPLER.intact(self) and (emitter := self._emitter()):
+            return _random.sample(chain, emitter, steps, generator)
+        return _random.walk(chain, self._generate_sample_from_state, steps, generator)
 
     def to_model(self) -> HMM:
         """The same model as a `markovite.HMM`, which can be saved for the command line."""
-        if not (self._fused and QUERY.intact(self)):
+        if not (self._fused and _hooks.QUERY.intact(self)):
             raise TypeError(f"a native model cannot hold this {type(self).__name__}'s emissions")
         return HMM._wrap(self._model())
 
@@ -166,7 +123,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         lengths = np.array([len(X)]) if lengths is None else lengths
         self._init(X, lengths)
         self._check()
-        self._run_rounds(lambda: self._hooked_round(X, lengths))
+        self._fit_rounds(X, lengths)
         return self
 
     # The documented hooks.
@@ -182,13 +139,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _compute_log_likelihood(self, X: Any) -> Any:
         """log P(observation | state): steps x states. Override this or `_compute_likelihood`."""
-        if self._fused or _LIKELIHOOD.intact(self):
+        if self._fused or _hooks.LIKELIHOOD.intact(self):
             return self._log_densities(X)
         return _hmmc.log(self._compute_likelihood(X))
 
     def _compute_likelihood(self, X: Any) -> Any:
         """P(observation | state): steps x states."""
-        if self._fused or _LOG_LIKELIHOOD.intact(self):
+        if self._fused or _hooks.LOG_LIKELIHOOD.intact(self):
             return _hmmc.exp(self._log_densities(X))
         return _hmmc.exp(self._compute_log_likelihood(X))
 
@@ -199,7 +156,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _initialize_sufficient_statistics(self) -> Stats:
         """The sums of an E-step, at zero."""
         states = self.n_components
-        return {"nobs": 0, "start": np.zeros(states), "trans": np.zeros((states, states))}
+        return Statistics(nobs=0, start=np.zeros(states), trans=np.zeros((states, states)))
 
     def _accumulate_sufficient_statistics(
         self, stats: Stats, X: Any, lattice: Any, posteriors: Any, fwdlattice: Any, bwdlattice: Any
@@ -255,8 +212,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         stats = self._initialize_sufficient_statistics()
         self._estep_begin()
         if self._fuses_estep():
+            total, start, moves, sums = self._expect(X, lengths)
             stats["nobs"] += 1 if lengths is None else len(lengths)
-            return stats, self._fused_estep(stats, X, lengths)
+            stats["start"] += start
+            stats["trans"] += moves
+            self._add_sums(stats, sums, X)
+            return stats, total
         total = 0.0
         infer = self._fit_scaling if self.implementation == "scaling" else self._fit_log
         for part in split(X, lengths):
@@ -282,24 +243,25 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     # What a class whose emissions the kernels know provides.
 
-    def _given(self) -> "_native._Given":
-        """The parameters, as the extension takes them."""
+    def _given_emission(self) -> "_native._GivenEmission":
+        """Their parameters, as the extension takes them."""
+        raise NotImplementedError("override _compute_log_likelihood or _compute_likelihood")
+
+    def _add_sums(self, stats: Stats, sums: tuple[Floats, ...], X: Any) -> None:
+        """Adds to `stats` the emissions' sums over `X`, as the extension gives them."""
         raise NotImplementedError
 
-    def _fused_estep(self, stats: Stats, X: Any, lengths: Any) -> float:
-        """Adds all of `X` to `stats`, and returns its log-likelihood."""
-        raise NotImplementedError
-
-    def _fused_ask(self, question: str, X: Any, lengths: Any) -> Any:
-        return self._model().ask(question, X, lengths)
-
-    def _sampler(
-        self, generator: Any
-    ) -> tuple[Callable[[int], Any], Callable[[Any, Indices], Any]]:
-        """What to draw at each step, and how all the draws become observations."""
-        return self._hooked_sampler(generator)
+    def _emitter(self) -> _random.Emitter | None:
+        """What to draw in each state, if the extension can."""
+        return None
 
     # The machinery.
+
+    def _given(self) -> "_native._Given":
+        return self.n_components, self.startprob_, self.transmat_, self._given_emission()
+
+    def _expect(self, X: Any, lengths: Any) -> "_native._Expected":
+        return _native.expect(self._given(), X, lengths)
 
     def _rows(self, X: Any) -> Any:
         """`X` as a matrix."""
@@ -311,15 +273,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return X[:, None] if X.ndim == 1 else X
 
     def _ask(self, question: str, X: Any, lengths: Any) -> Any:
-        if self._fused and QUERY.intact(self):
-            return self._fused_ask(question, self._rows(X), lengths)
+        if self._fused and _hooks.QUERY.intact(self):
+            return self._model().ask(question, self._rows(X), lengths)
         self._check_fitted()
         scores = [self._scores(part) for part in split(self._rows(X), lengths)]
-        return self._ask_tables(question, np.concatenate(scores), [len(part) for part in scores])
-
-    def _ask_tables(self, question: str, scores: Floats, lengths: Any) -> Any:
         chain = _hmmc.log(self.startprob_), _hmmc.log(self.transmat_)
-        return _native.ask_tables(question, *chain, scores, lengths)
+        return _native.ask_tables(question, *chain, np.concatenate(scores), list(map(len, scores)))
 
     def _model(self) -> _native.Model:
         """The model that the attributes describe at this moment."""
@@ -360,12 +319,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _log_densities(self, X: Any) -> Any:
         """The built-in class's log-likelihoods, which both hooks give unless overridden."""
-        raise NotImplementedError("override _compute_log_likelihood or _compute_likelihood")
+        return _native.log_densities(self._given_emission(), X)
 
     def _scores(self, X: Any) -> Any:
         """One sequence's log-likelihoods, from whichever hook was overridden."""
-        either = _LOG_LIKELIHOOD.intact(self) or self.implementation == "scaling"
-        plain = either and not _LIKELIHOOD.intact(self)
+        either = _hooks.LOG_LIKELIHOOD.intact(self) or self.implementation == "scaling"
+        plain = either and not _hooks.LIKELIHOOD.intact(self)
         return _hmmc.log(self._compute_likelihood(X)) if plain else self._compute_log_likelihood(X)
 
     def _fitting_chain(self) -> tuple[Any, Any]:
@@ -375,15 +334,18 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return self._scores(X)
 
     def _fuses_estep(self) -> bool:
-        return self._fused and E_STEP.intact(self)
+        return self._fused and _hooks.E_STEP.intact(self)
 
-    def _hooked_sampler(
-        self, generator: Any
-    ) -> tuple[Callable[[int], Any], Callable[[Any, Indices], Any]]:
-        def draw(state: int) -> Any:
-            return self._generate_sample_from_state(state, random_state=generator)
+    def _fuses_rounds(self) -> bool:
+        """Whether nothing looks at the estimator, or steps in, between the halves of rounds."""
+        return (
+            self._fuses_estep()
+            and _hooks.ROUND.intact(self)
+            and type(self.monitor_) is ConvergenceMonitor
+        )
 
-        return draw, lambda draws, _: draws[:, None] if draws.ndim == 1 else draws
+    def _fit_rounds(self, X: Any, lengths: Any) -> None:
+        self._run_rounds(lambda: self._hooked_round(X, lengths))
 
     def _hooked_round(self, X: Any, lengths: Any) -> float:
         stats, log_likelihood = self._do_estep(X, lengths)

@@ -6,16 +6,9 @@ import numpy as np
 
 from markovite._arrays import Floats
 from markovite.hmmlearn._core import CoreHMM, spread_over
-from markovite.hmmlearn._emissions import BaseGaussianHMM, check_form
-from markovite.hmmlearn._estimator import Stats, log
-from markovite.hmmlearn._moments import (
-    COVARIANCE_TYPES,
-    Moments,
-    column_variances,
-    floored,
-    unit_shares,
-)
-from markovite.hmmlearn._random import widened
+from markovite.hmmlearn._covariances import COVARIANCE_TYPES, check_form, unit_shares, widened
+from markovite.hmmlearn._emissions import BaseGaussianHMM
+from markovite.hmmlearn._statistics import Stats, best_moments, summed_rows
 from markovite.hmmlearn.base import BaseHMM
 
 
@@ -116,12 +109,12 @@ class GaussianHMM(BaseGaussianHMM, CoreHMM):
         spherical = self.covariance_type == "spherical"
         self._covars_ = spread[:, None].repeat(table.shape[1], 1) if spherical else spread
 
-    def _priors(self, X: Any) -> dict[str, Any]:
-        states, width, form = self.n_components, X.shape[1], self.covariance_type
+    def _priors(self, width: int, rows: Any) -> dict[str, Any]:
+        states, form, matrices = self.n_components, self.covariance_type, self._matrices
         scatter = self.covars_prior
-        matrices = form in ("full", "tied")
-        if scatter is DEFAULT_PRIOR:
-            scatter = self._default_scatter(column_variances(X))
+        if scatter is DEFAULT_PRIOR and rows is not None:
+            shares = unit_shares(rows)
+            scatter = DEFAULT_PRIOR * (np.outer(shares**0.5, shares**0.5) if matrices else shares)
         elif not isinstance(scatter, float):
             shape = (states, width, width) if matrices else (states, width)
             scatter = spread_over(scatter, *shape[form == "tied" :])
@@ -132,45 +125,7 @@ class GaussianHMM(BaseGaussianHMM, CoreHMM):
             "scatter_weight": max(self.covars_weight - (width if matrices else 1), 0),
         }
 
-    def _default_scatter(self, variances: Floats) -> Floats:
-        shares = unit_shares(variances)
-        return DEFAULT_PRIOR * (np.outer(shares**0.5, shares**0.5) if self._matrices else shares)
-
-    def _fused_estep(self, stats: Stats, X: Any, lengths: Any) -> float:
-        return self._count(stats, self._given(), X, lengths)
-
     def _do_mstep(self, stats: Stats) -> None:
         super()._do_mstep(stats)
-        moments = self._moments(stats)
-        visits = moments.weights[:, None]
-        if "m" in self.params:
-            pull = moments.first + self.means_weight * (self.means_prior - moments.centres)
-            weights = np.broadcast_to(visits + self.means_weight, pull.shape)
-            used = weights > 1e-300
-            self.means_ = np.where(
-                used, moments.centres + pull / np.where(used, weights, 1), self.means_
-            )
-        if "c" in self.params:
-            self._covars_ = self._likeliest_spread(moments)
-
-    def _likeliest_spread(self, moments: Moments) -> Floats:
-        form, matrices = self.covariance_type, self._matrices
-        prior = self.covars_prior
-        if prior is DEFAULT_PRIOR:
-            prior = self._default_scatter(moments.pooled()[1])
-        drift = np.sqrt(self.means_weight) * (self.means_ - self.means_prior)
-        scatter = moments.about(self.means_).second + moments.product(drift, drift)
-        extra = max(self.covars_weight - (self.n_features if matrices else 1), 0)
-        if form == "tied":
-            spread = (prior + scatter.sum(0)) / (extra + moments.weights.sum())
-        else:
-            weights = (extra + moments.weights).reshape(-1, *[1] * (scatter.ndim - 1))
-            old = self.covars_ if matrices else self.covars_.diagonal(axis1=1, axis2=2)
-            spread = np.where(weights > 1e-300, (prior + scatter) / np.maximum(weights, 1e-5), old)
-        floors = moments.floors()
-        if form == "spherical":
-            spread, floors = spread.mean(1, keepdims=True).repeat(self.n_features, 1), floors.min()
-        spread, raised = floored(spread, floors, matrices)
-        if raised:
-            log.warning("a variance was raised to a floor: its state has too few distinct values")
-        return spread
+        if "m" in self.params or "c" in self.params:
+            self._maximise(best_moments(stats, self._sums), summed_rows(stats))

@@ -1,13 +1,10 @@
-"""Whole forward and backward tables, under the names by which programs reach into hmmlearn.
-
-No estimator needs them: the kernels never hold such tables, so these are plain recursions.
-"""
+"""Whole forward and backward tables, under the names by which programs reach into hmmlearn."""
 
 from typing import Any
 
 import numpy as np
 
-from markovite import infer
+from markovite import _native, infer
 from markovite._arrays import Floats, Indices
 
 
@@ -29,27 +26,21 @@ def viterbi(startprob: Any, transmat: Any, log_frameprob: Any) -> tuple[float, I
 
 def forward_log(startprob: Any, transmat: Any, log_frameprob: Any) -> tuple[float, Floats]:
     """The log-likelihood, and log P(observations up to t, state at t)."""
-    table, moves = np.array(log_frameprob, float), log(transmat)
-    table[0] += log(startprob)
+    table = _native.log_lattice(True, log(startprob), log(transmat), log_frameprob)
     with np.errstate(under="ignore"):
-        for t in range(1, len(table)):
-            table[t] += np.logaddexp.reduce(table[t - 1, :, None] + moves, axis=0)
         return float(np.logaddexp.reduce(table[-1])), table
 
 
 def backward_log(startprob: Any, transmat: Any, log_frameprob: Any) -> Floats:
     """log P(observations after t | state at t)."""
-    table, moves = np.zeros(np.shape(log_frameprob)), log(transmat)
-    with np.errstate(under="ignore"):
-        for t in range(len(table) - 1, 0, -1):
-            table[t - 1] = np.logaddexp.reduce(moves + log_frameprob[t] + table[t], axis=1)
-    return table
+    return _native.log_lattice(False, log(startprob), log(transmat), log_frameprob)
 
 
 def forward_scaling(startprob: Any, transmat: Any, frameprob: Any) -> tuple[float, Floats, Floats]:
     """The log-likelihood, the filtered probabilities, and each step's inverse normaliser."""
     log_likelihood, table = forward_log(startprob, transmat, log(frameprob))
-    totals = np.logaddexp.reduce(table, axis=1)
+    peaks = table.max(1).clip(-1e300)
+    totals = peaks + log(exp(table - peaks[:, None]).sum(1))
     return log_likelihood, exp(table - totals[:, None]), exp(-np.diff(totals, prepend=0))
 
 

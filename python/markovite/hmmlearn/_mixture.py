@@ -1,4 +1,4 @@
-"""`GMMHMM`. Its M-step is here, since hmmlearn's differs from the core's in priors and centres."""
+"""`GMMHMM`."""
 
 from typing import Any
 
@@ -7,23 +7,16 @@ import numpy as np
 from markovite import _native
 from markovite._arrays import Floats
 from markovite._model import HMM
-from markovite.hmmlearn import _hmmc, _random
-from markovite.hmmlearn._emissions import (
-    Sampler,
-    chain_scalars,
-    check_form,
-    covariance_scalars,
-    expect,
-    normal_factors,
-)
-from markovite.hmmlearn._estimator import Stats, log
-from markovite.hmmlearn._moments import Moments, floored
-from markovite.hmmlearn.base import BaseHMM, distribution
-from markovite.hmmlearn.stats import log_multivariate_normal_density
+from markovite.hmmlearn import _random
+from markovite.hmmlearn._core import CoreHMM, pseudo_counts, spread_over
+from markovite.hmmlearn._covariances import check_form, covariance_scalars, normal_factors, widened
+from markovite.hmmlearn._emissions import chain_scalars
+from markovite.hmmlearn._statistics import Stats, note_rows, summed_rows
+from markovite.hmmlearn.base import BaseHMM
 from markovite.hmmlearn.utils import fill_covars
 
 
-class GMMHMM(BaseHMM):
+class GMMHMM(CoreHMM):
     """A mixture of Gaussians in each state: `weights_` (`w`), `means_` (`m`), `covars_` (`c`).
 
     Args:
@@ -40,7 +33,7 @@ class GMMHMM(BaseHMM):
     weights_: Any
     means_: Any
     covars_: Any
-    _fused = True
+    _kind = "mixture"
 
     def __init__(
         self,
@@ -88,27 +81,18 @@ class GMMHMM(BaseHMM):
         self.covariance_type = covariance_type
 
     def _take(self, model: HMM) -> None:
-        if model.emission.family != "mixture":
-            super()._take(model)
-        form, (means, spread) = (
-            model.emission.components._core.kind,
-            model.emission.components._core.arrays(),
-        )
-        states, self.n_mix = model.emission.weights.shape
-        matrices = spread.reshape(states, self.n_mix, -1) if form == "full" else None
+        self._take_kind(model.emission._core.kind)
+        components, weights = model.emission.components._core, model.emission.weights
+        form, (means, spread) = components.kind, components.arrays()
+        states, self.n_mix = weights.shape
         if form == "tied":
             spread = spread[None].repeat(states, 0)
-        elif (
-            self.covariance_type == "tied"
-            and matrices is not None
-            and (matrices == matrices[:, :1]).all()
-        ):
-            form, spread = "tied", spread[:: self.n_mix]
+        elif (self.covariance_type, form) == ("tied", "full"):
+            first = spread[:: self.n_mix]
+            if (first.repeat(self.n_mix, 0) == spread).all():
+                form, spread = "tied", first
         self.covariance_type, self.n_features = form, means.shape[1]
-        self.weights_, self.means_ = (
-            model.emission.weights.copy(),
-            means.reshape(states, self.n_mix, -1),
-        )
+        self.weights_, self.means_ = weights.copy(), means.reshape(states, self.n_mix, -1)
         self.covars_ = spread.reshape(self._covars_shape())
 
     @property
@@ -133,15 +117,17 @@ class GMMHMM(BaseHMM):
             "w": states * (mix - 1),
         }
 
-    def _check(self) -> None:
-        super()._check()
+    def _settle_emissions(self) -> None:
         self.n_features = np.atleast_1d(self.means_).shape[-1]
         self._check_shape("weights_", self.n_components, self.n_mix)
-        self._check_sum_1("weights_")
         self._check_shape("means_", self.n_components, self.n_mix, self.n_features)
         self._check_shape("covars_", *self._covars_shape())
-        form, means, spread = self._gaussians()
-        _native.check_covariances(form, len(means), spread)
+
+    def _check_rows(self, X: Any) -> None:
+        self._settle_emissions()
+
+    def _adopt(self, table: Any, spread: Any) -> None:
+        (self.weights_, self.means_), self.covars_ = table, spread
 
     def _start_emissions(
         self, X: Any, lengths: Any, chain: dict[str, Any]
@@ -157,7 +143,7 @@ class GMMHMM(BaseHMM):
         model = _random.starting_model(X, None, states if new_means else 1, kind, seed)
         centres, spread = model.emission().arrays()
         if new_spread:
-            spread = _random.widened(centres, spread, kind)
+            spread = widened(centres, spread, kind)
             spread = spread if form == "tied" else spread[:, None]
             self.covars_ = np.broadcast_to(spread, self._covars_shape()).copy()
         if not new_means:
@@ -169,48 +155,57 @@ class GMMHMM(BaseHMM):
             self.means_[state] = within.emission().arrays()[0]
         return model.start(), model.transitions()
 
-    def _gaussians(self) -> tuple[str, Floats, Floats]:
-        """The form, means and spread of all states' components, as one list."""
-        form, spread = self.covariance_type, np.asarray(self.covars_)
-        if form == "tied":
-            form, spread = "full", spread[:, None].repeat(self.n_mix, 1)
-        means = np.reshape(self.means_, (-1, self.n_features))
-        return form, means, spread.reshape(-1, *spread.shape[2:])
+    def _given_emission(self) -> "_native._GivenEmission":
+        return f"mixture of {self.covariance_type}", (self.weights_, self.means_), self.covars_
 
-    def _given(self) -> "_native._Given":
-        form, means, spread = self._gaussians()
-        chain = self.n_components, self.startprob_, self.transmat_
-        return *chain, f"mixture of {form}", (self.weights_, means), spread
+    def _priors(self, width: int, rows: Any) -> dict[str, Any]:
+        shape = self.n_components, self.n_mix
+        weight = self.means_weight
+        if not isinstance(weight, float | int):
+            weight = np.broadcast_to(weight, shape).repeat(width)
+        return {
+            "symbols": pseudo_counts(self.weights_prior, *shape),
+            "means": spread_over(self.means_prior, *shape, width),
+            "means_weight": weight,
+            "mixture_rule": (self.covariance_type == "tied", *self._spread_priors(width)),
+        }
 
-    def _model(self) -> _native.Model:
-        self._check_fitted()
-        return super()._model()
+    def _spread_priors(self, width: int) -> tuple[Any, Any]:
+        """What is added to each product's sum, and to its count."""
+        form, mix = self.covariance_type, self.n_mix
+        prior, weight = self.covars_prior, self.covars_weight
+        if prior is None and weight is None:
+            return 0.0, 1 - mix / width if form == "spherical" else 0.0
+        if self._matrices:
+            fewest = width + 1 + (mix if form == "tied" else 1)
+            scatter = 0.0 if prior is None else prior
+            extra = 0.0 if weight is None else np.asarray(weight)[..., None, None] + fewest
+        else:
+            scatter = 0.0 if weight is None else 2 * np.asarray(weight)
+            if form == "diag":
+                extra = 0.0 if prior is None else 2 * np.asarray(prior) + 3
+            else:
+                extra = width + (-mix if prior is None else 2 * np.asarray(prior) + 2)
+                scatter, extra = scatter / width, extra / width
+        return self._by_product(scatter), self._by_product(extra)
 
-    def _settle(self) -> None:
-        """`_model` has checked everything."""
+    def _by_product(self, values: Any) -> Any:
+        """Values for the entries of `covars_`, repeated for each component and column."""
+        values = np.broadcast_to(values, self._covars_shape())
+        if self.covariance_type == "tied":
+            return values.repeat(self.n_mix, 0)
+        return values.repeat(self.n_features) if self.covariance_type == "spherical" else values
 
-    def _log_components(self, X: Any) -> Floats:
-        """log(weight x density): states x mix x steps."""
-        form, means, spread = self._gaussians()
-        logs = log_multivariate_normal_density(X, means, spread, form).T
-        logs += _hmmc.log(self.weights_).reshape(-1, 1)
-        return logs.reshape(self.n_components, self.n_mix, -1)
-
-    def _log_densities(self, X: Any) -> Any:
-        logs = self._log_components(X)
-        peaks = logs.max(1).clip(-1e300)
-        logs -= peaks[:, None]
-        return (_hmmc.log(_hmmc.exp(logs).sum(1)) + peaks).T
+    def _imagined_sums(self) -> Any:
+        """What the prior adds to the sums of the observations."""
+        return np.asarray(self.means_weight)[..., None] * self.means_prior
 
     def _initialize_sufficient_statistics(self) -> Stats:
-        shape = self.n_components, self.n_mix
-        return super()._initialize_sufficient_statistics() | {
-            "post_mix_sum": np.zeros(shape),
-            "post_sum": np.zeros(shape[0]),
-            "m_n": np.broadcast_to(self.means_weight, shape)[..., None] * self.means_prior
-            + np.zeros(self.means_.shape),
-            "c_n": np.zeros(self.covars_.shape),
-        }
+        stats, shape = super()._initialize_sufficient_statistics(), (self.n_components, self.n_mix)
+        stats.update(post_mix_sum=np.zeros(shape), post_sum=np.zeros(shape[0]))
+        stats["m_n"] = np.zeros(self.means_.shape) + self._imagined_sums()
+        stats["c_n"] = np.zeros(self.covars_.shape)
+        return stats
 
     def _accumulate_sufficient_statistics(
         self, stats: Stats, X: Any, lattice: Any, posteriors: Any, fwdlattice: Any, bwdlattice: Any
@@ -218,92 +213,42 @@ class GMMHMM(BaseHMM):
         super()._accumulate_sufficient_statistics(
             stats, X, lattice, posteriors, fwdlattice, bwdlattice
         )
-        logs = self._log_components(X)
-        shares = _hmmc.exp(logs - logs.max(1, keepdims=True).clip(-1e300))
-        with np.errstate(under="ignore"):
-            shares *= posteriors.T[:, None] / shares.sum(1, keepdims=True).clip(1)
-        weights = shares.reshape(-1, len(X)).T
-        self._add_moments(stats, Moments.of(X, weights, self._gaussians()[1], self._matrices))
+        self._add_sums(stats, _native.weigh(self._given_emission(), X, posteriors), X)
 
-    def _fused_estep(self, stats: Stats, X: Any, lengths: Any) -> float:
-        log_likelihood, _, sums = expect(stats, self._given(), X, lengths)
-        means = self._gaussians()[1]
-        visits, moments = sums[: len(means)], sums[len(means) :]
-        self._add_moments(stats, Moments.from_kernel(means, visits, moments, self._matrices))
-        return log_likelihood
-
-    def _add_moments(self, stats: Stats, moments: Moments) -> None:
+    def _add_sums(self, stats: Stats, sums: tuple[Floats, ...], X: Any) -> None:
+        note_rows(stats, X)
         shape = self.n_components, self.n_mix
-        stats["post_mix_sum"] += moments.weights.reshape(shape)
-        stats["post_sum"] += moments.weights.reshape(shape).sum(1)
-        stats["m_n"] += moments.about(0.0).first.reshape(self.means_.shape)
-        stats["c_n"] += self._as_covars(moments.second)
-        stats["_moments"] = stats["_moments"] + moments if "_moments" in stats else moments
-
-    def _as_covars(self, products: Floats) -> Any:
-        """Each component's products, summed into the shape of `covars_`."""
-        products = products.reshape(self.n_components, self.n_mix, *products.shape[1:])
-        axis = {"spherical": 2, "tied": 1}.get(self.covariance_type)
-        return products if axis is None else products.sum(axis)
+        visits, products = sums[0].reshape(shape), sums[4].reshape(*shape, -1)
+        if axis := {"spherical": 2, "tied": 1}.get(self.covariance_type):
+            products = products.sum(axis)
+        stats["post_mix_sum"] += visits
+        stats["post_sum"] += visits.sum(1)
+        stats["m_n"] += sums[1].reshape(*shape, -1)
+        stats["c_n"] += products.reshape(stats["c_n"].shape)
 
     def _do_mstep(self, stats: Stats) -> None:
         super()._do_mstep(stats)
-        visits = stats["post_mix_sum"]
-        if "w" in self.params:
-            self.weights_ = distribution(visits + self.weights_prior - 1, self.weights_)
-        if "m" in self.params:
-            weights = (visits + self.means_weight)[..., None]
-            self.means_ = np.where(
-                weights > 1e-300, stats["m_n"] / weights.clip(1e-300), self.means_
-            )
-        if "c" in self.params:
-            self.covars_ = self._likeliest_spread(stats)
-
-    def _likeliest_spread(self, stats: Stats) -> Floats:
-        form, mix, width = self.covariance_type, self.n_mix, self.n_features
-        moments: Moments = stats["_moments"]
-        pull = np.sqrt(np.broadcast_to(self.means_weight, self.weights_.shape))[..., None]
-        drift = (pull * (self.means_ - self.means_prior)).reshape(-1, width)
-        scatter = stats["c_n"] + self._as_covars(moments.product(drift, drift))
-        prior, weight = self.covars_prior, self.covars_weight
-        visits = stats["post_sum"] if form == "tied" else stats["post_mix_sum"]
-        # Without a prior the extra count is zero, but for hmmlearn's spherical default.
-        if self._matrices:
-            scatter += (
-                0 if prior is None else np.broadcast_to(prior, scatter.shape).swapaxes(-1, -2)
-            )
-            extra = 0 if weight is None else weight + width + 1 + (mix if form == "tied" else 1)
-            counts, extra = visits[..., None, None], np.asarray(extra)[..., None, None]
-        else:
-            scatter += 0 if weight is None else 2 * np.asarray(weight)
-            if form == "diag":
-                counts, extra = visits[..., None], 0 if prior is None else 2 * np.asarray(prior) + 3
-            else:
-                counts = width * visits
-                extra = width + (-mix if prior is None else 2 * np.asarray(prior) + 2)
-        # A negative extra count must not take a rare component's divisor to zero or below.
-        counts = np.maximum(counts + extra, counts / 2)
-        spread = np.where(counts > 1e-300, scatter / counts.clip(1e-300), self.covars_)
-        floors = moments.floors()
-        spread, raised = floored(
-            spread, floors.min() if form == "spherical" else floors, self._matrices
+        copies = {"spherical": self.n_features, "tied": self.n_mix}.get(self.covariance_type, 1)
+        first, second = (
+            stats["m_n"] - self._imagined_sums(),
+            self._by_product(stats["c_n"] / copies),
         )
-        if raised:
-            log.warning(
-                "a variance was raised to a floor: its component has too few distinct values"
-            )
-        return spread
+        self._maximise([None, stats["post_mix_sum"], first, second], summed_rows(stats))
+
+    def _covariances(self) -> Floats:
+        """A matrix for each component of each state, as one list."""
+        form, spread = self.covariance_type, np.asarray(self.covars_)
+        if form == "tied":
+            return spread.repeat(self.n_mix, 0)
+        spread = spread.reshape(-1, *spread.shape[2:])
+        return np.asarray(fill_covars(spread, form, len(spread), np.shape(self.means_)[-1]))
 
     def _generate_sample_from_state(self, state: int, random_state: Any) -> Any:
-        return self._sampler(_random.generator(random_state))[0](state)
+        source = _random.generator(random_state)
+        component = _random.chooser(self.weights_[state])(source.random())
+        covariance = self._covariances()[state * self.n_mix + component]
+        return source.multivariate_normal(self.means_[state][component], covariance)
 
-    def _sampler(self, generator: Any) -> Sampler:
-        form, means, spread = self._gaussians()
-        factors = normal_factors(fill_covars(spread, form, len(means), self.n_features))
-        components = [_random.chooser(row) for row in self.weights_]
-
-        def draw(state: int) -> Any:
-            at = state * self.n_mix + components[state](generator.random())
-            return generator.standard_normal(self.n_features) @ factors[at] + means[at]
-
-        return draw, lambda draws, _: draws
+    def _emitter(self) -> _random.Emitter:
+        means = self.means_.reshape(-1, self.n_features)
+        return "normals", means, self.weights_, normal_factors(self._covariances())

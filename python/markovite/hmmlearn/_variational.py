@@ -4,15 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from markovite import _native
 from markovite._arrays import Floats
-from markovite.hmmlearn import _hmmc, _random
-from markovite.hmmlearn._estimator import GROUPS, Estimator, Hooks, Stats
-from markovite.hmmlearn._kl_divergence import expected_log, kl_dirichlet
+from markovite.hmmlearn import _hmmc, _hooks, _random
+from markovite.hmmlearn._estimator import Estimator
 from markovite.hmmlearn._monitor import ConvergenceMonitor
-
-_LOG_SUBNORM = Hooks("_compute_subnorm_log_likelihood")
-_SUBNORM = Hooks("_compute_subnorm_likelihood")
-GROUPS += [_LOG_SUBNORM, _SUBNORM]
+from markovite.hmmlearn._statistics import Stats
 
 
 class VariationalBaseHMM(Estimator):
@@ -26,6 +23,8 @@ class VariationalBaseHMM(Estimator):
     startprob_posterior_: Any
     transmat_prior_: Any
     transmat_posterior_: Any
+    # The names before `_prior_` and `_posterior_`, in the extension's order.
+    _stems: tuple[str, ...] = "startprob", "transmat"
 
     def __init__(
         self,
@@ -64,11 +63,20 @@ class VariationalBaseHMM(Estimator):
             self.startprob_prior_ = prior_or(self.startprob_prior, 1 / states, states)
             sequences = 1 if lengths is None else np.size(lengths)
             self.startprob_posterior_ = self.startprob_prior_ + start * sequences
+            self._set_means("startprob")
         if self._needs_any("t", "transmat_posterior_", "transmat_prior_"):
             self.transmat_prior_ = prior_or(self.transmat_prior, 1 / states, states, states)
             self.transmat_posterior_ = self.transmat_prior_ + transitions * len(X) / states
-        self.startprob_ = posterior_mean(self.startprob_posterior_)
-        self.transmat_ = posterior_mean(self.transmat_posterior_)
+            self._set_means("transmat")
+        self._set_means(
+            *(stem for stem in ("startprob", "transmat") if not hasattr(self, f"{stem}_"))
+        )
+
+    def _set_means(self, *stems: str) -> None:
+        """Sets the probabilities that the queries use to the means of their posteriors."""
+        for stem in stems:
+            counts = getattr(self, f"{stem}_posterior_")
+            setattr(self, f"{stem}_", _native.distribution(counts, counts))
 
     def _start_emissions(self, X: Any, lengths: Any) -> tuple[Floats, Floats] | None:
         """Starts the emissions. It may suggest a start and transitions to go with them."""
@@ -93,13 +101,13 @@ class VariationalBaseHMM(Estimator):
 
     def _compute_subnorm_log_likelihood(self, X: Any) -> Any:
         """E[log P(observation | state)] under the posterior: steps x states."""
-        if self._fused or _SUBNORM.intact(self):
+        if self._fused or _hooks.SUBNORM.intact(self):
             return self._expected_log_densities(X)
         return _hmmc.log(self._compute_subnorm_likelihood(X))
 
     def _compute_subnorm_likelihood(self, X: Any) -> Any:
         """Its exponential. Override either."""
-        if self._fused or _LOG_SUBNORM.intact(self):
+        if self._fused or _hooks.LOG_SUBNORM.intact(self):
             return _hmmc.exp(self._expected_log_densities(X))
         return _hmmc.exp(self._compute_subnorm_log_likelihood(X))
 
@@ -107,7 +115,7 @@ class VariationalBaseHMM(Estimator):
         raise NotImplementedError("override _compute_subnorm_log_likelihood")
 
     def _fitting_scores(self, X: Any) -> Any:
-        if _LOG_SUBNORM.intact(self) and not _SUBNORM.intact(self):
+        if _hooks.LOG_SUBNORM.intact(self) and not _hooks.SUBNORM.intact(self):
             return _hmmc.log(self._compute_subnorm_likelihood(X))
         return self._compute_subnorm_log_likelihood(X)
 
@@ -115,42 +123,71 @@ class VariationalBaseHMM(Estimator):
         return self.startprob_subnorm_, self.transmat_subnorm_
 
     def _fuses_estep(self) -> bool:
-        return super()._fuses_estep() and _SUBNORM.intact(self) and _LOG_SUBNORM.intact(self)
+        return super()._fuses_estep() and _hooks.VARIATIONAL_E_STEP.intact(self)
+
+    def _terms(self, stem: str) -> tuple[Floats, float]:
+        """E[log p] under a Dirichlet posterior, and its divergence from the prior."""
+        prior, posterior = getattr(self, f"{stem}_prior_"), getattr(self, f"{stem}_posterior_")
+        return _native.dirichlet_terms(prior, posterior)
 
     def _estep_begin(self) -> None:
-        self.startprob_subnorm_ = _hmmc.exp(expected_log(self.startprob_posterior_))
-        self.transmat_subnorm_ = _hmmc.exp(expected_log(self.transmat_posterior_))
-
-    def _chain_with_spare_state(self, log_factors: Floats) -> tuple[int, Floats, Floats]:
-        """The chain as the kernels need it, with rows that sum to 1.
-
-        Entering a state is weighted by its factor, of at most 1. What a row then lacks goes to one
-        more state, which the caller must make unable to emit the data.
-        """
-        states = self.n_components
-        rows = np.full((states + 2, states + 1), 1 / (states + 1))
-        with np.errstate(under="ignore"):
-            rows[:-1, :-1] = np.vstack(self._fitting_chain()) * np.exp(log_factors)
-        rows[:, -1] = (1 - rows[:, :-1].sum(1)).clip(0)
-        return states + 1, rows[0], rows[1:]
+        self.startprob_subnorm_ = _hmmc.exp(self._terms("startprob")[0])
+        self.transmat_subnorm_ = _hmmc.exp(self._terms("transmat")[0])
 
     def _do_mstep(self, stats: Stats) -> None:
         if "s" in self.params:
-            self.startprob_posterior_ = self.startprob_prior_ + stats["start"]
-            self.startprob_ = posterior_mean(self.startprob_posterior_)
+            found = _native.dirichlet_posterior(self.startprob_prior_, stats["start"])
+            self.startprob_posterior_, self.startprob_ = found
         if "t" in self.params:
-            self.transmat_posterior_ = self.transmat_prior_ + stats["trans"]
-            self.transmat_ = posterior_mean(self.transmat_posterior_)
+            found = _native.dirichlet_posterior(self.transmat_prior_, stats["trans"])
+            self.transmat_posterior_, self.transmat_ = found
 
     def _compute_lower_bound(self, curr_logprob: float) -> float:
-        start = kl_dirichlet(self.startprob_posterior_, self.startprob_prior_)
-        moves = kl_dirichlet(self.transmat_posterior_, self.transmat_prior_)
-        return float(curr_logprob - start - moves.sum())
+        return curr_logprob - self._terms("startprob")[1] - self._terms("transmat")[1]
+
+    # For the built-in classes, whose emissions the core knows.
+
+    def _beliefs(self) -> _native.Beliefs:
+        prior, posterior = (
+            [getattr(self, stem + ending) for stem in self._stems]
+            for ending in ("_prior_", "_posterior_")
+        )
+        return _native.Beliefs(getattr(self, "covariance_type", ""), prior, posterior)
+
+    def _left_out(self) -> float:
+        """What hmmlearn's bound leaves out of each step."""
+        return 0.0
+
+    def _expect(self, X: Any, lengths: Any) -> "_native._Expected":
+        log_weight, *sums = self._beliefs().expect(X, lengths)
+        return log_weight + len(X) * self._left_out(), *sums  # type: ignore[return-value]
+
+    def _fit_rounds(self, X: Any, lengths: Any) -> None:
+        if not self._fuses_rounds():
+            return super()._fit_rounds(X, lengths)
+        beliefs, left_out = self._beliefs(), len(X) * self._left_out()
+        self._run_rounds(lambda: beliefs.round(X, lengths, self.params) + left_out)
+        if self.monitor_.iter:
+            self._set_posterior(beliefs.posterior(earlier=True))
+            self._estep_begin()
+            self._set_posterior(beliefs.posterior(earlier=False))
+            self._set_estimates()
+
+    def _set_posterior(self, arrays: list[Any]) -> None:
+        for stem, array in zip(self._stems, arrays, strict=True):
+            setattr(self, f"{stem}_posterior_", array)
+
+    def _set_estimates(self) -> None:
+        """Sets what the queries use from the parts of the posterior that were fitted."""
+        dirichlets = {"s": "startprob", "t": "transmat", "e": "emissionprob"}
+        self._set_means(
+            *(
+                stem
+                for code, stem in dirichlets.items()
+                if code in self.params and stem in self._stems
+            )
+        )
 
 
 def prior_or(given: Any, default: Any, *shape: int) -> Floats:
     return np.full(shape, default if given is None else given, float)
-
-
-def posterior_mean(counts: Any) -> Floats:
-    return np.asarray(counts / np.sum(counts, -1, keepdims=True), float)

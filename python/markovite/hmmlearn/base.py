@@ -5,11 +5,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from markovite._arrays import Floats, numbers
+from markovite import _native
+from markovite._arrays import Floats
 from markovite._model import HMM
 from markovite.hmmlearn import _random
-from markovite.hmmlearn._estimator import DECODER_ALGORITHMS, Estimator, Stats
+from markovite.hmmlearn._estimator import DECODER_ALGORITHMS, Estimator
 from markovite.hmmlearn._monitor import ConvergenceMonitor
+from markovite.hmmlearn._statistics import Stats
 from markovite.hmmlearn._variational import VariationalBaseHMM
 
 __all__ = ["DECODER_ALGORITHMS", "BaseHMM", "ConvergenceMonitor", "VariationalBaseHMM"]
@@ -67,6 +69,11 @@ class BaseHMM(Estimator):
     @classmethod
     def from_model(cls: type[Self], model: HMM, **parameters: Any) -> Self:
         """An estimator with a native model's parameters, from which `fit` goes on."""
+        if not isinstance(model, HMM):
+            hint = "to open hmmlearn's own estimators, call markovite.hmmlearn.install() first"
+            raise TypeError(
+                f"model: expected a markovite.HMM, not a {type(model).__name__}; {hint}"
+            )
         if model.form:
             raise TypeError(f"model: a {cls.__name__} cannot hold its {' and '.join(model.form)}")
         parameters.setdefault("init_params", "")
@@ -82,15 +89,9 @@ class BaseHMM(Estimator):
     def get_stationary_distribution(self) -> Floats:
         """A distribution over the states that `transmat_` leaves as it is."""
         try:
-            moves = numbers("transmat_", self.transmat_, "float64")
+            return _native.long_run(self.transmat_)
         except AttributeError as missing:
             raise self._not_fitted(missing) from None
-        # Where there are several, the least-squares solution mixes them with positive weights.
-        balance = (moves - np.eye(len(moves))).T
-        balance /= abs(balance).max() or 1
-        system = np.vstack([balance, np.ones(len(moves))])
-        shares = np.linalg.lstsq(system, np.eye(len(system))[-1], rcond=None)[0].clip(0)
-        return np.asarray(shares / shares.sum(), float)
 
     def aic(self, X: Any, lengths: Any = None) -> float:
         """Akaike's information criterion, counting the parameters that `params` names."""
@@ -137,20 +138,10 @@ class BaseHMM(Estimator):
     def _do_mstep(self, stats: Stats) -> None:
         if "s" in self.params:
             counts = stats["start"] + self.startprob_prior - 1
-            self.startprob_ = distribution(counts * (self.startprob_ > 0), self.startprob_)
+            self.startprob_ = _native.distribution(counts * (self.startprob_ > 0), self.startprob_)
         if "t" in self.params:
             counts = stats["trans"] + self.transmat_prior - 1
-            self.transmat_ = distribution(counts * (self.transmat_ > 0), self.transmat_)
-
-
-def distribution(counts: Floats, old: Floats) -> Floats:
-    """Rows of counts as probabilities. A row without any keeps its `old` ones."""
-    counts = np.maximum(counts, 0)
-    totals = counts.sum(-1, keepdims=True)
-    with np.errstate(under="ignore"):
-        return np.asarray(
-            np.divide(counts, totals, out=np.array(old, float), where=totals > 1e-300)
-        )
+            self.transmat_ = _native.distribution(counts * (self.transmat_ > 0), self.transmat_)
 
 
 _BaseHMM = BaseHMM

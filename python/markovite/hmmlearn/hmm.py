@@ -2,9 +2,9 @@
 
 from markovite.hmmlearn._categorical import CategoricalHMM
 from markovite.hmmlearn._counts import MultinomialHMM, PoissonHMM
+from markovite.hmmlearn._covariances import COVARIANCE_TYPES
 from markovite.hmmlearn._gaussian import GaussianHMM
 from markovite.hmmlearn._mixture import GMMHMM
-from markovite.hmmlearn._moments import COVARIANCE_TYPES
 from markovite.hmmlearn.base import BaseHMM
 
 __all__ = [

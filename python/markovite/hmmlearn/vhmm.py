@@ -3,27 +3,16 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import digamma
 
+from markovite import _native
 from markovite._arrays import Floats
-from markovite.hmmlearn import _hmmc, _random
-from markovite.hmmlearn._emissions import BaseCategoricalHMM, BaseGaussianHMM, check_form
-from markovite.hmmlearn._estimator import Stats
-from markovite.hmmlearn._kl_divergence import (
-    expected_log,
-    halves,
-    kl_dirichlet,
-    kl_wishart_distribution,
-)
-from markovite.hmmlearn._moments import column_variances, unit_shares
-from markovite.hmmlearn._variational import VariationalBaseHMM, posterior_mean, prior_or
-from markovite.hmmlearn.stats import log_multivariate_normal_density
-from markovite.hmmlearn.utils import fill_covars
+from markovite.hmmlearn import _random
+from markovite.hmmlearn._covariances import check_form, unit_shares, widened
+from markovite.hmmlearn._emissions import BaseCategoricalHMM, BaseGaussianHMM
+from markovite.hmmlearn._statistics import Stats, best_moments
+from markovite.hmmlearn._variational import VariationalBaseHMM, prior_or
 
 __all__ = ["VariationalCategoricalHMM", "VariationalGaussianHMM"]
-
-# The spare state's distance from the data, in its own standard deviations.
-_OUT_OF_REACH = 1e30
 
 
 class VariationalCategoricalHMM(BaseCategoricalHMM, VariationalBaseHMM):
@@ -36,6 +25,7 @@ class VariationalCategoricalHMM(BaseCategoricalHMM, VariationalBaseHMM):
 
     emissionprob_prior_: Any
     emissionprob_posterior_: Any
+    _stems = *VariationalBaseHMM._stems, "emissionprob"
     _fused = True
 
     def __init__(
@@ -84,7 +74,8 @@ class VariationalCategoricalHMM(BaseCategoricalHMM, VariationalBaseHMM):
             counts = model.emission().arrays()[0] * len(X) / states
             self.emissionprob_posterior_ = self.emissionprob_prior_ + counts
             chain = model.start(), model.transitions()
-        self.emissionprob_ = posterior_mean(self.emissionprob_posterior_)
+        if is_needed or not hasattr(self, "emissionprob_"):
+            self._set_means("emissionprob")
         return chain
 
     def _check(self) -> None:
@@ -95,28 +86,19 @@ class VariationalCategoricalHMM(BaseCategoricalHMM, VariationalBaseHMM):
 
     def _estep_begin(self) -> None:
         super()._estep_begin()
-        self.emissionprob_log_subnorm_ = expected_log(self.emissionprob_posterior_)
+        self.emissionprob_log_subnorm_ = self._terms("emissionprob")[0]
 
     def _expected_log_densities(self, X: Any) -> Any:
         return self.emissionprob_log_subnorm_.T[self._symbols(X)]
 
-    def _fused_estep(self, stats: Stats, X: Any, lengths: Any) -> float:
-        # A symbol that the data lacks takes what each row lacks; the spare state emits it.
-        table = np.zeros((self.n_components + 1, self.n_features + 1))
-        table[:-1, :-1] = _hmmc.exp(self.emissionprob_log_subnorm_)
-        table[:, -1] = (1 - table.sum(1)).clip(0)
-        chain = self._chain_with_spare_state(np.zeros(self.n_components))
-        return self._count(stats, (*chain, "categorical", table, None), X, lengths)
-
     def _do_mstep(self, stats: Stats) -> None:
         super()._do_mstep(stats)
         if "e" in self.params:
-            self.emissionprob_posterior_ = self.emissionprob_prior_ + stats["obs"]
-            self.emissionprob_ = posterior_mean(self.emissionprob_posterior_)
+            found = _native.dirichlet_posterior(self.emissionprob_prior_, stats["obs"])
+            self.emissionprob_posterior_, self.emissionprob_ = found
 
     def _compute_lower_bound(self, curr_logprob: float) -> float:
-        emissions = kl_dirichlet(self.emissionprob_posterior_, self.emissionprob_prior_)
-        return super()._compute_lower_bound(curr_logprob) - float(emissions.sum())
+        return super()._compute_lower_bound(curr_logprob) - self._terms("emissionprob")[1]
 
 
 class VariationalGaussianHMM(BaseGaussianHMM, VariationalBaseHMM):
@@ -138,6 +120,7 @@ class VariationalGaussianHMM(BaseGaussianHMM, VariationalBaseHMM):
     dof_posterior_: Any
     scale_prior_: Any
     scale_posterior_: Any
+    _stems = *VariationalBaseHMM._stems, "means", "beta", "dof", "scale"
     _fused = True
 
     def __init__(
@@ -217,15 +200,15 @@ class VariationalGaussianHMM(BaseGaussianHMM, VariationalBaseHMM):
             X, lengths, states, form, _random.seed(self.random_state), **kept
         )
         means, spread = model.emission().arrays()
-        visits = model.ask("smooth", X, lengths)[1].sum(0)
+        visits = np.einsum("ts->s", model.ask("smooth", X, lengths)[1])
         if new_means:
-            self.means_prior_ = prior_or(self.means_prior, X.mean(0, float), states, width)
+            self.means_prior_ = prior_or(self.means_prior, _column_means(X), states, width)
             self.beta_prior_ = prior_or(self.beta_prior, 1, states)
             self.means_posterior_, self.beta_posterior_ = means, self.beta_prior_ + visits
         if new_spread:
-            spread = _random.widened(means, spread, form)
+            spread = widened(means, spread, form)
             dof_shape, scale_shape = self._shapes()
-            scales = 1e-3 * unit_shares(column_variances(X))
+            scales = 1e-3 * unit_shares(X)
             default = (
                 np.diag(scales) if self._matrices else scales if form == "diag" else scales.min()
             )
@@ -235,6 +218,7 @@ class VariationalGaussianHMM(BaseGaussianHMM, VariationalBaseHMM):
             self.scale_posterior_ = (
                 self.scale_prior_ + (np.transpose(spread) * self.dof_posterior_).T
             )
+            self._covars_ = self._typical_spread()
         return model.start(), model.transitions()
 
     def _check(self) -> None:
@@ -254,60 +238,33 @@ class VariationalGaussianHMM(BaseGaussianHMM, VariationalBaseHMM):
         """The inverse of the posterior's mean precision."""
         return np.asarray((self.scale_posterior_.T / self.dof_posterior_).T)
 
-    def _log_factors(self) -> Floats:
-        """E[log density] less the log-density with the typical spread, at any point."""
-        width, dof = self.n_features, self.dof_posterior_
-        uncertainty = digamma(halves(dof, width)).sum(-1) - width * np.log(dof / 2)
-        return np.asarray((uncertainty - width / self.beta_posterior_) / 2)
-
-    def _log_constant(self) -> float:
-        """hmmlearn's bound leaves this out of each step."""
+    def _left_out(self) -> float:
         return float(self.n_features * np.log(2 * np.pi) / 2)
 
     def _expected_log_densities(self, X: Any) -> Any:
-        logs = log_multivariate_normal_density(
-            X, self.means_, self._typical_spread(), self.covariance_type
-        )
-        return logs + self._log_factors() + self._log_constant()
-
-    def _fused_estep(self, stats: Stats, X: Any, lengths: Any) -> float:
-        form, spread, factors = self.covariance_type, self._typical_spread(), self._log_factors()
-        last = fill_covars(spread, form, self.n_components, self.n_features)[-1]
-        far = self.means_[-1] + _OUT_OF_REACH * (np.sqrt(last.diagonal()) + abs(self.means_).max(0))
-        means = np.vstack([self.means_, far])
-        spread = spread if form == "tied" else np.concatenate([spread, spread[-1:]])
-        chain = self._chain_with_spare_state(factors - factors.max())
-        log_weight = self._count(stats, (*chain, form, means, spread), X, lengths)
-        return log_weight + len(X) * (float(factors.max()) + self._log_constant())
+        typical = self.covariance_type, self.means_, self._typical_spread()
+        factors = np.add(self._beliefs().normal_terms()[0], self._left_out())
+        return _native.log_densities(typical, X) + factors
 
     def _do_mstep(self, stats: Stats) -> None:
         super()._do_mstep(stats)
-        moments, weights = self._moments(stats), self.beta_prior_[:, None]
-        if "m" in self.params:
-            self.beta_posterior_ = self.beta_prior_ + moments.weights
-            pull = moments.first + weights * (self.means_prior_ - moments.centres)
-            self.means_posterior_ = moments.centres + pull / self.beta_posterior_[:, None]
+        beliefs = self._beliefs()
+        beliefs.learn_normal(best_moments(stats, self._sums), self.params)
+        self._set_posterior(beliefs.posterior(earlier=False))
+        self._set_spread()
+
+    def _set_estimates(self) -> None:
+        super()._set_estimates()
+        self._set_spread()
+
+    def _set_spread(self) -> None:
         if "c" in self.params:
-            drift = self.means_posterior_ - self.means_prior_
-            scatter = moments.about(self.means_).second + moments.product(weights * drift, drift)
-            visits = moments.weights
-            if self.covariance_type == "tied":
-                scatter, visits = scatter.sum(0), visits.sum()
-            elif self.covariance_type == "spherical":
-                scatter = scatter.mean(1)
-            self.dof_posterior_ = self.dof_prior_ + visits
-            self.scale_posterior_ = self.scale_prior_ + scatter
             self._covars_ = self._typical_spread()
 
     def _compute_lower_bound(self, curr_logprob: float) -> float:
-        form, width = self.covariance_type, self.n_features
-        scale, prior = (
-            fill_covars(values, form, 1, width)
-            for values in (self.scale_posterior_, self.scale_prior_)
-        )
-        precisions = kl_wishart_distribution(self.dof_posterior_, scale, self.dof_prior_, prior)
-        drift = (self.means_posterior_ - self.means_prior_)[..., None]
-        distances = (drift * np.linalg.solve(scale, drift)).sum((1, 2)) * self.dof_posterior_
-        ratio = self.beta_prior_ / self.beta_posterior_
-        means = (width * (ratio - 1 - np.log(ratio)) + self.beta_prior_ * distances) / 2
-        return super()._compute_lower_bound(curr_logprob) - float(precisions.sum() + means.sum())
+        return super()._compute_lower_bound(curr_logprob) - self._beliefs().normal_terms()[1]
+
+
+def _column_means(X: Any) -> Any:
+    # Several times quicker than `X.mean(0)` where the columns are few.
+    return np.einsum("ti->i", X, dtype=float, casting="unsafe") / len(X)

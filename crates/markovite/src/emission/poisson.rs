@@ -216,14 +216,10 @@ impl Family for Poisson {
         rules: &Rules,
         _repairs: &mut Vec<Repair>,
     ) -> Result<Emission> {
-        let absent = sums.split_off(self.rates.len());
+        let (absent, steps) = (sums.split_off(self.rates.len()), visits.iter().sum::<f64>());
         for (at, sum) in sums.iter_mut().enumerate() {
             let visits = gaps::present(visits[at / self.width], absent[at]);
-            let weight = if rules.priors.against_all_steps {
-                visits / rules.data.rows() as f64
-            } else {
-                1.0
-            };
+            let weight = if rules.priors.against_all_steps { visits / steps } else { 1.0 };
             let (events, exposure) = self.prior(at, rules);
             let rate = (*sum + weight * events) / (visits + weight * exposure);
             *sum = if visits > 0.0 { rate.clamp(0.0, LARGEST_RATE) } else { self.rates[at] };

@@ -6,7 +6,7 @@ use super::survey::Survey;
 use super::{Rules, Summary};
 use crate::{Data, Hmm, Result, Statistics, Store, Values};
 
-/// Holds the data of a fit somewhere else, such as on a cluster: see [`super::fit_on`].
+/// Holds the data of a fit somewhere else, such as on a cluster: see [`super::fit_with`].
 ///
 /// Where a method gives `None`, the fit reads the rows itself.
 pub trait Backend: Sync {

@@ -10,6 +10,7 @@ use crate::{Hmm, Result};
 
 /// An accelerated climb gains unevenly, so it is judged on a whole cycle of rounds.
 const CYCLE: usize = 3;
+const ROUNDING: f64 = 4.0 * f64::EPSILON;
 
 /// A model on its way up.
 pub(crate) struct Climber<'a> {
@@ -53,7 +54,10 @@ impl<'a> Climber<'a> {
 
     /// What the last round gained, or the last cycle if there are leaps.
     pub fn gain(&self) -> f64 {
-        let span = if self.leaper.is_some() { CYCLE } else { 1 };
+        // A round that moves nothing, as with labels for every step, leaves nothing to leap by.
+        let is_still =
+            (self.objectives[0] - self.objectives[1]).abs() <= ROUNDING * self.objectives[0].abs();
+        let span = if self.leaper.is_some() && !is_still { CYCLE } else { 1 };
         if self.history.len() > span {
             self.objectives[0] - self.objectives[span]
         } else {
@@ -88,6 +92,14 @@ impl<'a> Climber<'a> {
         let round = rules.round(&self.model)?;
         self.accept(round.log_likelihood + rules.log_prior(&self.model), round);
         Ok(())
+    }
+
+    /// After up to `rounds` in all, or until its [`Self::gain`] is below `least`.
+    pub fn climbed(mut self, rounds: usize, least: f64, rules: &Rules) -> Result<Self> {
+        while self.history.len() < rounds && self.gain() >= least {
+            self.advance(rules)?;
+        }
+        Ok(self)
     }
 
     fn accept(&mut self, objective: f64, round: Round) {

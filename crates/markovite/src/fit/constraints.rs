@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::normalise;
 use super::solve::solve;
+use super::{likeliest_rows, normalise};
 use crate::form::Table;
 use crate::{Error, Result};
 
@@ -80,6 +80,15 @@ impl std::str::FromStr for Structure {
 }
 
 impl Constraints {
+    pub(super) const NONE: &Self = &Self {
+        structure: Structure::Full,
+        fixed: Vec::new(),
+        tied: Vec::new(),
+        shared_stay: false,
+        fixed_emission: Vec::new(),
+        tied_emission: Vec::new(),
+    };
+
     /// Whether there are none.
     pub fn is_empty(&self) -> bool {
         self.structure == Structure::Full && !self.bind_entries() && !self.bind_emission()
@@ -159,11 +168,7 @@ impl Constraints {
     /// The table that makes `counts` likeliest. A row without counts stays as in `old`.
     pub(super) fn likeliest(&self, mut counts: Table, old: &Table) -> Option<Table> {
         if !self.bind_entries() {
-            for (row, old) in counts.rows_mut().zip(old.rows()) {
-                if !normalise(row) {
-                    row.copy_from_slice(old);
-                }
-            }
+            likeliest_rows(&mut counts.cells, &old.cells, old.width);
             return Some(counts);
         }
         let (mut groups, width, mut table) = (self.groups(old), old.width, old.zeroed());

@@ -173,7 +173,7 @@ impl Rules<'_> {
             }
         }
         let model = near.with_table(start, &table, emission, (near.form().prior, dynamics));
-        if self.stationary { super::started_stationary(&model).ok() } else { Some(model) }
+        self.started(model).ok()
     }
 }
 

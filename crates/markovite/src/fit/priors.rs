@@ -1,5 +1,6 @@
 //! Priors, as imaginary data that is added to the real data.
 
+use crate::hmmlearn::MixtureRule;
 use crate::{Error, Result};
 
 /// Conjugate priors for a maximum a posteriori fit. The default is none at all.
@@ -37,6 +38,9 @@ pub struct Priors {
     /// Weighs `events` and `exposure` against all steps, not the state's own, as hmmlearn does.
     /// That maximises no posterior, so the rounds are not accelerated.
     pub against_all_steps: bool,
+    /// hmmlearn's M-step for a mixture, with its own priors on the spreads. Nor does that.
+    #[doc(hidden)]
+    pub mixture_rule: Option<MixtureRule>,
 }
 
 impl Priors {
@@ -49,7 +53,9 @@ impl Priors {
     /// Whether rounds raise a posterior that is bounded, so that a leap can be judged by it.
     pub(crate) fn have_a_maximum(&self) -> bool {
         let counts = [&self.start, &self.transitions, &self.symbols, &self.events];
-        !self.against_all_steps && counts.into_iter().flatten().all(|&count| count >= 0.0)
+        !self.against_all_steps
+            && self.mixture_rule.is_none()
+            && counts.into_iter().flatten().all(|&count| count >= 0.0)
     }
 
     /// Whether no state's number matters to them. Where one may, a fit keeps its own order.

@@ -42,8 +42,7 @@ pub struct Fitted {
 impl Fitted {
     /// A sentence for each kind of repair, with the model's names for states and columns.
     pub fn warnings(&self) -> Vec<String> {
-        let kinds = self.repairs.chunk_by(|a, b| discriminant(a) == discriminant(b));
-        kinds.flat_map(|repairs| Repair::describe_all(repairs, &self.model)).collect()
+        Repair::warnings(&self.repairs, &self.model.state_names(), self.model.columns())
     }
 }
 
@@ -144,8 +143,22 @@ impl Repair {
         }
     }
 
+    /// A sentence for each kind among sorted `repairs`, with these names for states and columns.
+    pub fn warnings(
+        repairs: &[Self],
+        states: &[String],
+        columns: Option<&[String]>,
+    ) -> Vec<String> {
+        let kinds = repairs.chunk_by(|a, b| discriminant(a) == discriminant(b));
+        kinds.flat_map(|repairs| Self::describe_all(repairs, states, columns)).collect()
+    }
+
     /// One sentence for `repairs`, which are of one kind.
-    fn describe_all(repairs: &[Self], model: &Hmm) -> Option<String> {
+    fn describe_all(
+        repairs: &[Self],
+        names: &[String],
+        headings: Option<&[String]>,
+    ) -> Option<String> {
         let (mut states, mut columns) = (BTreeSet::new(), BTreeSet::new());
         for repair in repairs {
             if let Self::IdleState { state }
@@ -162,9 +175,8 @@ impl Repair {
                 columns.insert(column);
             }
         }
-        let names = model.state_names();
         let states = listed("state", &states, |state| names[state].clone());
-        let columns = listed("column", &columns, |column| match model.columns() {
+        let columns = listed("column", &columns, |column| match headings {
             Some(names) => format!("{:?}", names[column]),
             None => column.to_string(),
         });
@@ -197,10 +209,9 @@ impl Repair {
                 "{columns} {} no variance apart from earlier columns, so it was raised to a floor",
                 if one { "has" } else { "have" },
             ),
-            Self::FewDistinctValues { distinct } => format!(
-                "there are more states ({}) than distinct values ({distinct})",
-                model.states()
-            ),
+            Self::FewDistinctValues { distinct } => {
+                format!("there are more states ({}) than distinct values ({distinct})", names.len())
+            }
         })
     }
 }

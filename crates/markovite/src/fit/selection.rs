@@ -1,11 +1,66 @@
-//! The criteria for choosing a number of states that need more than the fit itself.
+//! Fitting each number of states that was asked for, and choosing among them.
 
-use super::{Candidate, FitOptions, Rules, Stop, Watcher, fit_each_count};
-use crate::{Hmm, Result, Values, first_rows};
+use super::single::fit_one_count;
+use super::survey::Survey;
+use super::{
+    Backend, Candidate, Checkpoints, FitOptions, Fitted, Rules, Start, Stop, Watcher, validate,
+};
+use crate::{Data, Hmm, Result, Values, first_rows};
+
+pub(super) fn fit_each_count(
+    data: &Data,
+    backend: Option<&dyn Backend>,
+    options: &FitOptions,
+    mut checkpoints: Option<&mut Checkpoints>,
+    watcher: Watcher,
+) -> Result<Fitted> {
+    validate::options(options, data)?;
+    if options.tagger {
+        let counted = crate::tagging::counted(data, options)?;
+        let fitted = fit_each_count(data, backend, &counted, None, watcher)?;
+        return Ok(Fitted { stopped: Stop::Converged, ..fitted });
+    }
+    let default = options.default_priors();
+    let survey = &Survey::on(data, backend);
+    let rules = Rules {
+        backend,
+        engine: options.engine,
+        frozen: options.frozen,
+        constraints: &options.constraints,
+        stationary: options.start == Some(Start::Stationary),
+        ..Rules::new(survey, options.priors.as_ref().unwrap_or(&default))
+    };
+    let mut candidate = |states: usize| -> Result<Fitted> {
+        let mut fitted =
+            fit_one_count(states, options, &rules, checkpoints.as_deref_mut(), watcher)?;
+        let compared = options.states.start() < options.states.end() && backend.is_none();
+        if compared
+            && fitted.stopped != Stop::Interrupted
+            && !assess(&mut fitted.candidates[0], &fitted.model, options, &rules, watcher)?
+        {
+            fitted.stopped = Stop::Interrupted;
+        }
+        Ok(fitted)
+    };
+    let mut best = candidate(*options.states.start())?;
+    for states in options.states.clone().skip(1) {
+        if best.stopped == Stop::Interrupted {
+            break;
+        }
+        let mut next = candidate(states)?;
+        best.candidates.append(&mut next.candidates);
+        if next.bic < best.bic {
+            best = Fitted { candidates: best.candidates, ..next };
+        } else if next.stopped == Stop::Interrupted {
+            best.stopped = Stop::Interrupted;
+        }
+    }
+    Ok(best)
+}
 
 /// Adds the ICL of `model`, which was fitted to all of the data, and the held-out log-likelihood of
 /// a fresh fit to the first part. It says whether the caller lets the fit go on.
-pub(super) fn assess(
+fn assess(
     candidate: &mut Candidate,
     model: &Hmm,
     options: &FitOptions,

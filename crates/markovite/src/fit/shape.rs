@@ -11,11 +11,10 @@ use super::lift::{autoregressive_start, lifted};
 use super::simplified::Simplified;
 use super::survey::Survey;
 use super::{
-    Constraints, FitOptions, Init, Parts, Priors, Rules, Start, Structure, Watcher, labels,
-    normalise, search, started_stationary,
+    Constraints, FitOptions, Parts, Priors, Rules, Structure, Watcher, labels, normalise, search,
 };
 use crate::sample::Generator;
-use crate::{CovarianceKind, Error, FamilyKind, FormKind, Hmm, Result, Switching, Transitions};
+use crate::{CovarianceKind, FamilyKind, FormKind, Hmm, Result, Switching, Transitions};
 
 /// The rounds that each of several starts gets before one is chosen.
 const TRIAL_ROUNDS: usize = 24;
@@ -23,50 +22,6 @@ const TRIAL_ROUNDS: usize = 24;
 const TRIAL_WORK: usize = 1 << 31;
 const USUAL_TRIALS: usize = 8;
 const MOST_TRIALS: usize = 64;
-
-/// Checks that the form, the constraints and the start go together.
-pub(super) fn check(options: &FitOptions) -> Result<()> {
-    let (form, constraints) = (&options.form, &options.constraints);
-    form.check(*options.states.start()).and(form.check(*options.states.end()))?;
-    if form.switching.is_some() {
-        Switching::lags(&options.family, *options.states.end())?;
-        if matches!(&options.init, Init::Model(model) if model.is_plain())
-            || matches!(&options.init, Init::Parts(parts) if !parts.are_empty())
-        {
-            return Err(Error::invalid(
-                "init",
-                "it must be a model that has a switching mean already",
-            ));
-        }
-    }
-    constraints.check(*options.states.start())?;
-    super::pins::check(options)?;
-    if let Init::Model(model) = &options.init {
-        let own = model.form().kind();
-        if !model.is_plain() && own != *form {
-            return Err(Error::invalid("init", format!("it has {own}, but {form} was asked for")));
-        }
-    }
-    if options.variational && (constraints.bind_entries() || options.tagger) {
-        return Err(Error::invalid(
-            "variational",
-            "it does not go with a tagger, or fixed and tied transitions",
-        ));
-    }
-    let has_one_matrix = form.order == 1 && form.durations.is_none() && form.covariates.is_empty();
-    if constraints.bind_entries() && !has_one_matrix {
-        let cause = format!("fixed and tied transitions do not go with {form}");
-        return Err(Error::invalid("constraints", cause));
-    }
-    let cause = match options.start {
-        Some(Start::Stationary) if constraints.bind_entries() => {
-            "fixed and tied transitions".into()
-        }
-        Some(Start::Stationary) if form.end || !has_one_matrix => form.to_string(),
-        _ => return Ok(()),
-    };
-    Err(Error::invalid("start", format!("a stationary start does not go with {cause}")))
-}
 
 /// The caller's own model, shaped if it is not yet.
 pub(super) fn given<'a>(
@@ -143,7 +98,7 @@ fn plain_models(
     rules: &Rules,
     watcher: Watcher,
 ) -> Result<(Vec<Hmm>, ControlFlow<()>)> {
-    let free = &Rules { constraints: &Constraints::default(), ..*rules };
+    let free = &Rules { constraints: Constraints::NONE, ..*rules };
     if rules.data.labels().is_some() {
         return labels::starting_models(states, parts, options, free, watcher);
     }
@@ -209,11 +164,8 @@ fn shaken(model: &Hmm, rules: &Rules, generator: &mut Generator) -> Result<Hmm> 
 pub(super) fn likeliest(field: Vec<Hmm>, rules: &Rules) -> Result<Hmm> {
     let rules = &Rules { priors: &Priors::weak(), ..*rules };
     let tried = |model: Hmm| {
-        let model = if rules.stationary { started_stationary(&model)? } else { model };
-        let mut climber = Climber::accelerated(Cow::Owned(model));
-        while climber.history.len() < TRIAL_ROUNDS && climber.gain() > 0.02 {
-            climber.advance(rules)?;
-        }
+        let climber = Climber::accelerated(Cow::Owned(rules.started(model)?));
+        let climber = climber.climbed(TRIAL_ROUNDS, 0.02, rules)?;
         Ok((climber.objective(), climber.model.into_owned()))
     };
     let better = |best: Result<(f64, Hmm)>, next: Result<(f64, Hmm)>| match (&best, &next) {

@@ -1,7 +1,7 @@
 //! The stationary distribution, and the M-step of a chain that starts from it.
 
-use super::step::{normalise, weighted_logs};
-use crate::Transitions;
+use super::step::{Rules, normalise, weighted_logs};
+use crate::{Error, Hmm, Result, Transitions};
 
 /// Each round costs the cube of the number of states.
 pub(crate) const MOST_STATES: usize = 512;
@@ -66,6 +66,19 @@ impl Reduced {
 /// The stationary distribution, if every state can reach every other.
 pub fn stationary_distribution(transitions: &Transitions) -> Option<Vec<f64>> {
     Some(Reduced::new(transitions.to_dense(), transitions.states())?.stationary)
+}
+
+impl Rules<'_> {
+    /// `model`, with the stationary distribution for its start if these rules want that.
+    pub(super) fn started(&self, model: Hmm) -> Result<Hmm> {
+        if !self.stationary {
+            return Ok(model);
+        }
+        let cause =
+            "a stationary start needs transitions by which every state can reach every other";
+        let start = stationary_distribution(model.transitions());
+        Ok(model.with_start(start.ok_or_else(|| Error::invalid("start", cause))?))
+    }
 }
 
 /// The stationary distribution, if every state can reach the first.

@@ -36,7 +36,23 @@ pub(crate) struct Round {
     pub repairs: Vec<Repair>,
 }
 
-impl Rules<'_> {
+impl<'a> Rules<'a> {
+    /// Unconstrained rounds in this process, on the data of `survey`.
+    pub fn new(survey: &'a Survey<'a>, priors: &'a Priors) -> Self {
+        Self {
+            data: survey.data,
+            backend: None,
+            engine: Engine::default(),
+            frozen: Frozen::default(),
+            constraints: Constraints::NONE,
+            pins: None,
+            priors,
+            survey,
+            first_column: 0,
+            stationary: false,
+        }
+    }
+
     /// The E-step and the M-step.
     pub fn round(&self, model: &Hmm) -> Result<Round> {
         let round = self.unguarded_round(model)?;
@@ -68,12 +84,13 @@ impl Rules<'_> {
         gather: impl Fn(&Hmm) -> Result<(T, Statistics)>,
     ) -> Result<(T, Statistics, Option<Hmm>)> {
         let (mut found, mut recentred) = (gather(model)?, None);
-        for _ in 0..MOST_RECENTRINGS {
+        // That rule takes the spreads about the old means, as the sums are.
+        for _ in (0..MOST_RECENTRINGS).take_while(|_| self.priors.mixture_rule.is_none()) {
             let current: &Hmm = recentred.as_ref().unwrap_or(model);
             let Some(emission) = current.emission().family().recentred(&found.1, self) else {
                 break;
             };
-            let same = model.successor(model.start().into(), model.transitions().clone(), emission);
+            let same = model.with_emission(emission);
             (found, recentred) = (gather(&same)?, Some(same));
         }
         Ok((found.0, found.1, recentred))
@@ -93,10 +110,24 @@ impl Rules<'_> {
         }
         let old = recentred.as_ref().unwrap_or(model).emission();
         let Some(pins) = self.pins else {
-            return old.family().maximise(sums, visits, self, repairs);
+            return self.maximised(old, sums, visits, repairs);
         };
         let usual = old.family().maximise(sums.clone(), visits, self, repairs)?;
         pins.maximise(old, &usual, (&sums, visits), self, repairs)
+    }
+
+    /// The same without constraints.
+    pub fn maximised(
+        &self,
+        old: &Emission,
+        sums: Vec<f64>,
+        visits: &[f64],
+        repairs: &mut Vec<Repair>,
+    ) -> Result<Emission> {
+        match (&self.priors.mixture_rule, old) {
+            (Some(rule), Emission::Mixture(_)) => rule.maximise(old, sums, visits, self, repairs),
+            _ => old.family().maximise(sums, visits, self, repairs),
+        }
     }
 
     /// What one of the family's columns is like.
@@ -171,6 +202,29 @@ impl Rules<'_> {
         for (count, target) in counts.iter_mut().zip(old.row(state).map(|at| old.target(at))) {
             let prior = share + entry(transitions, state * old.states() + target);
             *count = (*count + prior + if target == state { *sticky } else { 0.0 }).max(0.0);
+        }
+    }
+}
+
+impl Hmm {
+    /// The same chain with an `emission` that is like its own.
+    pub(crate) fn with_emission(&self, emission: Emission) -> Self {
+        self.successor(self.start().into(), self.transitions().clone(), emission)
+    }
+
+    /// The same model with a valid `start`.
+    pub(crate) fn with_start(&self, start: Vec<f64>) -> Self {
+        self.successor(start, self.transitions().clone(), self.emission().clone())
+    }
+}
+
+/// Makes each row of `counts` the distribution that they make likeliest. A negative count is none,
+/// and a row without any stays as in `old`.
+pub fn likeliest_rows(counts: &mut [f64], old: &[f64], width: usize) {
+    counts.iter_mut().filter(|count| **count < 0.0).for_each(|count| *count = 0.0);
+    for (row, old) in counts.chunks_exact_mut(width).zip(old.chunks_exact(width)) {
+        if !normalise(row) {
+            row.copy_from_slice(old);
         }
     }
 }

@@ -10,8 +10,13 @@ use crate::Data;
 pub(crate) const FLOOR_SHARE: f64 = 1e-6;
 /// A constant column's floor, as a share of its value squared.
 pub(crate) const CONSTANT_SHARE: f64 = 1e-12;
+const LEAST_FLOOR: f64 = 1e-300;
 /// The rows from which the gaps between neighbouring values are taken.
 const GAP_ROWS: usize = 256;
+/// Up to this many values, each apart from the next by such a share of the column's spread, are
+/// one value with rounding errors. More of them are a state that is far from the others.
+const MOST_ROUNDINGS: usize = 12;
+const ROUNDING_SHARES: std::ops::Range<f64> = 1e-19..1e-11;
 
 /// One column's values, without the missing and the infinite ones.
 #[derive(Debug, Clone, Copy)]
@@ -36,7 +41,7 @@ impl Column {
             // Outliers and distant states inflate the variance, but not the gaps.
             FLOOR_SHARE * variance.min(1e3 * gap * gap)
         };
-        let floor = floor.max(1e-300);
+        let floor = floor.max(LEAST_FLOOR);
         let spike = (gap.min(greatest - least) / (TAU * floor).sqrt()).ln().max(0.0);
         Self { least, greatest, mean, extremes, floor, spike }
     }
@@ -47,7 +52,7 @@ impl Column {
 }
 
 pub(crate) struct Survey<'a> {
-    data: &'a Data<'a>,
+    pub data: &'a Data<'a>,
     backend: Option<&'a dyn Backend>,
     columns: OnceLock<Vec<Column>>,
 }
@@ -59,6 +64,13 @@ impl<'a> Survey<'a> {
 
     pub fn on(data: &'a Data<'a>, backend: Option<&'a dyn Backend>) -> Self {
         Self { data, backend, columns: OnceLock::new() }
+    }
+
+    /// One that lets a variance be any number above 0.
+    pub fn without_floors(data: &'a Data<'a>) -> Self {
+        let ColumnSummary { least, greatest, mean, extremes, .. } = ColumnSummary::EMPTY;
+        let column = Column { least, greatest, mean, extremes, floor: LEAST_FLOOR, spike: 0.0 };
+        Self { data, backend: None, columns: vec![column; data.width()].into() }
     }
 
     pub fn columns(&self) -> &[Column] {
@@ -83,11 +95,16 @@ impl<'a> Survey<'a> {
     }
 }
 
-/// The lower quartile of the gaps between neighbouring distinct values.
+/// The lower quartile of the gaps between neighbouring values that differ by more than rounding.
 fn small_gap(mut values: Vec<f64>) -> f64 {
+    values.retain(|value| value.is_finite());
     values.sort_unstable_by(f64::total_cmp);
-    let mut gaps: Vec<_> =
-        values.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0).collect();
+    let tail = values.len() / 20;
+    let spread = values.get(tail).map_or(0.0, |low| values[values.len() - 1 - tail] - low);
+    values.dedup();
+    let runs = values.chunk_by(|a, b| ROUNDING_SHARES.contains(&((b - a) / spread)));
+    let apart = runs.flat_map(|run| if run.len() > MOST_ROUNDINGS { run } else { &run[..1] });
+    let mut gaps: Vec<_> = apart.clone().zip(apart.skip(1)).map(|(a, b)| b - a).collect();
     match gaps.len() {
         0 => f64::INFINITY,
         count => *gaps.select_nth_unstable_by(count / 4, f64::total_cmp).1,

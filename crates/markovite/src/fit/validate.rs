@@ -1,7 +1,7 @@
 //! Checks that a fit's options agree with each other and with the data.
 
 use super::{FitOptions, Init, Parts, Start, stationary};
-use crate::{Data, Error, FamilyKind, Result, check};
+use crate::{Data, Error, FamilyKind, Result, Switching, check};
 
 /// Starting values are dense, and several are alive at once.
 const MOST_STATES_FROM_DATA: usize = 1024;
@@ -16,7 +16,7 @@ pub(crate) fn options(options: &FitOptions, data: &Data) -> Result<()> {
     if fewest > most {
         return refuse("states", format!("the range from {fewest} to {most} is empty"));
     }
-    super::shape::check(options)?;
+    combination(options)?;
     let Some(width @ 1..) = data.width().checked_sub(options.form.covariates.len()) else {
         return refuse("data", "it has no column beside the covariates".into());
     };
@@ -54,7 +54,7 @@ pub(crate) fn options(options: &FitOptions, data: &Data) -> Result<()> {
             let cause = format!("more than {MOST_STATES_FROM_DATA} need a starting model");
             return refuse("states", cause);
         }
-        Init::Parts(parts) => shape(parts, width, &options.family)?,
+        Init::Parts(parts) => implied(parts, width, &options.family)?,
     };
     if let Some(found) = states.iter().find(|&&found| (found, found) != (fewest, most)) {
         let asked = if fewest == most { format!("{most}") } else { format!("{fewest} to {most}") };
@@ -69,8 +69,52 @@ pub(crate) fn options(options: &FitOptions, data: &Data) -> Result<()> {
     }
 }
 
+/// Checks that the form, the constraints and the start go together.
+fn combination(options: &FitOptions) -> Result<()> {
+    let (form, constraints) = (&options.form, &options.constraints);
+    form.check(*options.states.start()).and(form.check(*options.states.end()))?;
+    if form.switching.is_some() {
+        Switching::lags(&options.family, *options.states.end())?;
+        if matches!(&options.init, Init::Model(model) if model.is_plain())
+            || matches!(&options.init, Init::Parts(parts) if !parts.are_empty())
+        {
+            return Err(Error::invalid(
+                "init",
+                "it must be a model that has a switching mean already",
+            ));
+        }
+    }
+    constraints.check(*options.states.start())?;
+    super::pins::check(options)?;
+    if let Init::Model(model) = &options.init {
+        let own = model.form().kind();
+        if !model.is_plain() && own != *form {
+            return Err(Error::invalid("init", format!("it has {own}, but {form} was asked for")));
+        }
+    }
+    if options.variational && (constraints.bind_entries() || options.tagger) {
+        return Err(Error::invalid(
+            "variational",
+            "it does not go with a tagger, or fixed and tied transitions",
+        ));
+    }
+    let has_one_matrix = form.order == 1 && form.durations.is_none() && form.covariates.is_empty();
+    if constraints.bind_entries() && !has_one_matrix {
+        let cause = format!("fixed and tied transitions do not go with {form}");
+        return Err(Error::invalid("constraints", cause));
+    }
+    let cause = match options.start {
+        Some(Start::Stationary) if constraints.bind_entries() => {
+            "fixed and tied transitions".into()
+        }
+        Some(Start::Stationary) if form.end || !has_one_matrix => form.to_string(),
+        _ => return Ok(()),
+    };
+    Err(Error::invalid("start", format!("a stationary start does not go with {cause}")))
+}
+
 /// The numbers of states and the family that some starting values imply.
-fn shape(
+fn implied(
     parts: &Parts,
     width: usize,
     asked: &FamilyKind,

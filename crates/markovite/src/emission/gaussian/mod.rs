@@ -54,6 +54,12 @@ pub enum CovarianceKind {
 }
 
 impl Covariance {
+    /// Its numbers, whatever its form.
+    pub fn values(&self) -> &[f64] {
+        let (Self::Diagonal(all) | Self::Spherical(all) | Self::Full(all) | Self::Tied(all)) = self;
+        all
+    }
+
     /// Its form.
     pub fn kind(&self) -> CovarianceKind {
         match self {

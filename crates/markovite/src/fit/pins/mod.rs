@@ -268,13 +268,9 @@ impl Pins {
         let (old, from, to) =
             (model.emission(), model.emission().entries(), round.next.emission().entries());
         let shorter = self.retreats(&from, &to).skip(1).filter_map(|at| old.with_entries(&at).ok());
-        let next = shorter.map(|emission| with_emission(&round.next, emission)).find(gains);
-        Round { next: next.unwrap_or_else(|| with_emission(&round.next, old.clone())), ..round }
+        let next = shorter.map(|emission| round.next.with_emission(emission)).find(gains);
+        Round { next: next.unwrap_or_else(|| round.next.with_emission(old.clone())), ..round }
     }
-}
-
-fn with_emission(model: &Hmm, emission: Emission) -> Hmm {
-    model.successor(model.start().into(), model.transitions().clone(), emission)
 }
 
 /// Checks that the other options go with fixed and tied emission parameters.

@@ -1,6 +1,6 @@
 //! From a free model to one that meets the constraints.
 
-use super::{Pins, Slot, names, with_emission};
+use super::{Pins, Slot, names};
 use crate::emission::unconstrainable;
 use crate::fit::{FitOptions, Init, Rules, Structure, shape};
 use crate::{Hmm, KeyForm, Range, Result};
@@ -78,7 +78,7 @@ impl Pins {
             entries.for_each(|&at| nearest[at] = 0.0);
             emission.with_entries(&nearest)
         })?;
-        Ok(with_emission(model, found))
+        Ok(model.with_emission(found))
     }
 
     /// The likelihood is flat where degrees or a size are all but infinite, so the rounds would end

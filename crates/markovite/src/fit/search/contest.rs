@@ -3,8 +3,8 @@
 use rand::SeedableRng;
 
 use super::guess::{self, Guesser};
-use super::race::{self, Race, Runner, merit, runner, share_out};
-use super::{entrant, reshape};
+use super::race::{self, Race, Runner, entrant, merit, runner, share_out};
+use super::reshape;
 use crate::fit::{FitOptions, Parts, Rules};
 use crate::sample::Generator;
 use crate::{Hmm, Result};

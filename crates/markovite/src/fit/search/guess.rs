@@ -5,14 +5,10 @@ use std::sync::OnceLock;
 use super::excerpt::Excerpt;
 use super::points::Points;
 use crate::fit::step::normalise;
-use crate::fit::{Frozen, Parts, Priors, Rules};
-use crate::kernel::Row;
+use crate::fit::{Frozen, Parts, Priors, Rules, weighted_sums};
 use crate::sample::Generator;
 use crate::{Emission, Gaussian, Hmm, Result, Transitions};
 
-const LANES: usize = Row::ZERO.0.len();
-/// The steps of each lane that are summed at a time.
-const BLOCK_STEPS: usize = 16;
 pub(crate) const START_VIEWS: usize = 14;
 const MOST_PASSES: u32 = 5;
 
@@ -189,31 +185,10 @@ impl<'a> Guesser<'a> {
         rules: &Rules,
         weigh: impl Fn(usize, &mut [f64]),
     ) -> Result<Emission> {
-        let (family, width, states) = (template.family(), template.width(), template.states());
-        let (mut sums, mut visits) = (vec![0.0; family.sums()], vec![0.0; states]);
-        let mut observations = vec![Row::ZERO; BLOCK_STEPS * width];
-        let mut posteriors = vec![Row::ZERO; BLOCK_STEPS * states];
-        let mut weights = vec![0.0; states];
-        for (block, values) in self.excerpt.values.chunks(BLOCK_STEPS * LANES * width).enumerate() {
-            posteriors.fill(Row::ZERO);
-            for (at, row) in values.chunks_exact(width).enumerate() {
-                let (step, lane) = (at / LANES, at % LANES);
-                weigh(block * BLOCK_STEPS * LANES + at, &mut weights);
-                observations[step * width..]
-                    .iter_mut()
-                    .zip(row)
-                    .for_each(|(to, &x)| to.0[lane] = x);
-                for ((to, visits), &weight) in
-                    posteriors[step * states..].iter_mut().zip(&mut visits).zip(&weights)
-                {
-                    to.0[lane] = weight;
-                    *visits += weight;
-                }
-            }
-            family.accumulate(rules.engine.level, &observations, &posteriors, &mut sums);
-        }
+        let (sums, visits) =
+            weighted_sums(template, &self.excerpt.values, rules.engine.level, weigh);
         let rules = Rules { frozen: Frozen::default(), priors: &Priors::weak(), ..*rules };
-        family.maximise(sums, &visits, &rules, &mut Vec::new())
+        template.family().maximise(sums, &visits, &rules, &mut Vec::new())
     }
 }
 

@@ -5,9 +5,9 @@ use std::ops::ControlFlow;
 use super::contest::Contest;
 use super::excerpt::Excerpt;
 use super::guess::{Guesser, with_even_start, with_parts};
-use super::race::{Race, merit, runner};
+use super::race::{Race, entrant, merit, runner};
 use super::regroup::{gaussian, grouped, unfolded};
-use super::{entrant, excerpt_rows, search};
+use super::{excerpt_rows, search};
 use crate::fit::{FitOptions, Parts, Priors, Rules, Watcher};
 use crate::{CovarianceKind, FamilyKind, Hmm, Mixture, Result};
 

@@ -20,12 +20,12 @@ use std::ops::ControlFlow;
 
 pub(crate) use points::Points;
 
-use super::{FitOptions, Frozen, Parts, Priors, Rules, Watcher, started_stationary};
+use super::{FitOptions, Frozen, Parts, Priors, Rules, Watcher};
 use crate::{Emission, FamilyKind, Hmm, Result};
 use contest::Contest;
 use excerpt::Excerpt;
 use guess::Guesser;
-use race::{Race, Runner, runner};
+use race::{Race, Runner, entrant};
 
 /// The most numbers in any table that has a row for each step of the excerpt.
 const EXCERPT_CELLS: usize = 1 << 21;
@@ -130,10 +130,7 @@ fn search(
     }
     // EM is slow to leave a start that has all but settled on one state.
     let start = parts.start.clone().unwrap_or_else(|| vec![1.0 / states as f64; states]);
-    Ok((
-        winner.successor(start, winner.transitions().clone(), winner.emission().clone()),
-        race.flow,
-    ))
+    Ok((winner.with_start(start), race.flow))
 }
 
 /// The rows, among those that hold the data's extremes, that no state of `leader` comes near. They
@@ -150,10 +147,6 @@ fn surprises(leader: &Runner, excerpt_rows: usize, rules: &Rules) -> Vec<usize> 
     let extremes: BTreeSet<_> =
         rules.survey.columns().iter().flat_map(|column| column.extremes).collect();
     extremes.into_iter().filter(surprising).take(MOST_SURPRISES).collect()
-}
-
-fn entrant(model: Hmm, rules: &Rules) -> Result<Runner> {
-    Ok(runner(if rules.stationary { started_stationary(&model)? } else { model }))
 }
 
 /// One state of the family, which has checked every observation.

@@ -7,8 +7,8 @@ use rand::SeedableRng;
 
 use super::excerpt::Excerpt;
 use super::guess::Guesser;
-use super::race::{Race, Runner, merit, share_out, work};
-use super::{entrant, reshape};
+use super::race::{Race, Runner, entrant, merit, share_out, work};
+use super::reshape;
 use crate::fit::Rules;
 use crate::sample::Generator;
 use crate::{Emission, Hmm, Result};
@@ -75,9 +75,5 @@ pub(super) fn polished(
 }
 
 fn climbed(model: Hmm, rounds: usize, rules: &Rules) -> Result<Runner> {
-    let mut runner = entrant(model, rules)?;
-    while runner.history.len() < rounds && runner.gain() >= TOP {
-        runner.advance(rules)?;
-    }
-    Ok(runner)
+    entrant(model, rules)?.climbed(rounds, TOP, rules)
 }

@@ -22,6 +22,11 @@ pub(crate) fn runner(model: Hmm) -> Runner {
     Climber::accelerated(Cow::Owned(model))
 }
 
+/// A runner from `model`, with the start that `rules` want.
+pub(crate) fn entrant(model: Hmm, rules: &Rules) -> Result<Runner> {
+    rules.started(model).map(runner)
+}
+
 /// Roughly how many operations a round of `model` takes on `rows` rows.
 pub(crate) fn work(model: &Hmm, rows: usize) -> usize {
     let (family, moves) = (model.emission().family(), model.transitions().nonzeros());

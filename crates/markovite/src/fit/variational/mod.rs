@@ -8,8 +8,8 @@ mod dirichlet;
 mod normal_wishart;
 mod prune;
 
-use self::dirichlet::Dirichlets;
-use self::normal_wishart::NormalWishart;
+pub use self::dirichlet::Dirichlets;
+pub(crate) use self::normal_wishart::NormalWishart;
 pub(super) use self::prune::start;
 use super::priors::entry;
 use super::step::{Round, Rules};
@@ -55,20 +55,45 @@ impl Posterior {
 /// The priors and the posteriors during a fit.
 #[derive(Clone)]
 pub(crate) struct Beliefs {
-    start: Dirichlets,
-    moves: Dirichlets,
-    emission: EmissionBeliefs,
+    pub start: Dirichlets,
+    pub moves: Dirichlets,
+    pub emission: EmissionBeliefs,
     lower_bound: f64,
 }
 
 #[derive(Clone)]
-enum EmissionBeliefs {
+pub(crate) enum EmissionBeliefs {
     /// Laid out like the family's sums, with a row for each symbol.
     Symbols(Dirichlets),
     Normal(Box<NormalWishart>),
 }
 
+impl EmissionBeliefs {
+    /// Sets the posterior from an E-step under `old`, and returns the family of its means.
+    pub fn learn(
+        &mut self,
+        old: &Emission,
+        sums: Vec<f64>,
+        visits: &[f64],
+        rules: &Rules,
+        repairs: &mut Vec<Repair>,
+    ) -> Result<Emission> {
+        match (self, old) {
+            _ if rules.frozen.emission => Ok(old.clone()),
+            (Self::Symbols(symbols), Emission::Categorical(family)) => {
+                Ok(with_table(family, symbols.learn(&sums), rules))
+            }
+            (Self::Normal(normal), _) => normal.learn(old, sums, visits, rules, repairs),
+            _ => unreachable!("a fit keeps its family"),
+        }
+    }
+}
+
 impl Beliefs {
+    pub fn of(start: Dirichlets, moves: Dirichlets, emission: EmissionBeliefs) -> Self {
+        Self { start, moves, emission, lower_bound: f64::NEG_INFINITY }
+    }
+
     /// The posterior that `model`'s account of the data leads to, and the model of its means.
     fn new(model: &Hmm, rules: &Rules) -> Result<(Self, Hmm)> {
         model.require_plain("a variational fit")?;
@@ -96,7 +121,7 @@ impl Beliefs {
                 EmissionBeliefs::Symbols(Dirichlets::new("symbols", states, entries)?)
             }
             Emission::Gaussian(family) => {
-                let beliefs = NormalWishart::new(family, &statistics.visits, rules)?;
+                let beliefs = NormalWishart::new(family, &statistics.visits, rules.priors)?;
                 EmissionBeliefs::Normal(Box::new(beliefs))
             }
             other => {
@@ -105,24 +130,27 @@ impl Beliefs {
                 return Err(Error::invalid("variational", cause));
             }
         };
-        let mut beliefs = Self {
-            start: Dirichlets::new("start", 1, start)?,
-            moves: Dirichlets::new("transitions", states, moves)?,
-            emission,
-            lower_bound: f64::NEG_INFINITY,
-        };
+        let start = Dirichlets::new("start", 1, start)?;
+        let mut beliefs = Self::of(start, Dirichlets::new("transitions", states, moves)?, emission);
         let next = beliefs.learn(&model, statistics, rules)?.next;
         Ok((beliefs, next))
     }
 
     /// One round from `model`, which holds these beliefs' means. Its score is the lower bound.
     pub fn round(&mut self, model: &Hmm, rules: &Rules) -> Result<Round> {
+        let (statistics, divergence) = self.expect(model, rules)?;
+        self.lower_bound = statistics.log_likelihood - divergence;
+        self.learn(model, statistics, rules)
+    }
+
+    /// The E-step, and the divergence of the posterior from the prior.
+    pub fn expect(&self, model: &Hmm, rules: &Rules) -> Result<(Statistics, f64)> {
         let (mut start, start_cost) = self.start.weights_and_divergence();
         let (mut moves, moves_cost) = self.moves.weights_and_divergence();
-        let (emission, rest) = match (&self.emission, model.emission()) {
+        let (emission, shared, cost) = match (&self.emission, model.emission()) {
             (EmissionBeliefs::Symbols(symbols), Emission::Categorical(family)) => {
                 let (weights, cost) = symbols.weights_and_divergence();
-                (with_table(family, weights, rules), -cost)
+                (with_table(family, weights, rules), 0.0, cost)
             }
             (EmissionBeliefs::Normal(normal), emission) => {
                 // Doubt about a state's parameters costs the same at every step, so it is charged
@@ -135,33 +163,27 @@ impl Beliefs {
                 for (weight, state) in entries.filter(|(weight, _)| **weight > 0.0) {
                     *weight = (*weight * factors[state]).max(f64::MIN_POSITIVE);
                 }
-                let shared = largest * normal.steps();
-                (emission.clone(), shared - normal.divergence(emission, rules))
+                let shared = largest * rules.data.weighted_rows();
+                (emission.clone(), shared, normal.divergence(emission, rules))
             }
             _ => unreachable!("a fit keeps its family"),
         };
         let weighted =
             model.successor(start, model.transitions().with_probabilities(moves), emission);
-        let statistics = rules.statistics(&weighted)?;
-        self.lower_bound = statistics.log_likelihood + rest - start_cost - moves_cost;
-        self.learn(model, statistics, rules)
+        let mut statistics = rules.statistics(&weighted)?;
+        statistics.log_likelihood += shared;
+        Ok((statistics, start_cost + moves_cost + cost))
     }
 
     /// The M-step.
     fn learn(&mut self, model: &Hmm, statistics: Statistics, rules: &Rules) -> Result<Round> {
         let Statistics { start, visits, transitions, emission: sums, .. } = statistics;
         let mut repairs = Repair::idle_states(&visits).collect();
-        let emission = match (&mut self.emission, model.emission()) {
-            (EmissionBeliefs::Symbols(symbols), Emission::Categorical(family)) => {
-                with_table(family, symbols.learn(&sums), rules)
-            }
-            (EmissionBeliefs::Normal(normal), emission) => {
-                normal.learn(emission, sums, &visits, rules, &mut repairs)?
-            }
-            _ => unreachable!("a fit keeps its family"),
-        };
-        let transitions = model.transitions().with_probabilities(self.moves.learn(&transitions));
-        let next = model.successor(self.start.learn(&start), transitions, emission);
+        let emission = self.emission.learn(model.emission(), sums, &visits, rules, &mut repairs)?;
+        let Frozen { start: same_start, transitions: same_moves, .. } = rules.frozen;
+        let start = if same_start { self.start.means() } else { self.start.learn(&start) };
+        let moves = if same_moves { self.moves.means() } else { self.moves.learn(&transitions) };
+        let next = model.successor(start, model.transitions().with_probabilities(moves), emission);
         Ok(Round { log_likelihood: self.lower_bound, visits, next, repairs })
     }
 

@@ -8,27 +8,53 @@ use std::f64::consts::TAU;
 use libm::lgamma;
 use special::Gamma;
 
+use crate::emission::Family;
 use crate::fit::priors::entry;
 use crate::fit::report::IDLE_VISITS;
 use crate::fit::{Priors, Repair, Rules};
 use crate::kernel::Source;
-use crate::{Covariance, CovarianceKind, Emission, Error, Gaussian, Result};
+use crate::{Covariance, CovarianceKind, Emission, Error, Gaussian, Result, check};
 
 #[derive(Clone)]
-pub(super) struct NormalWishart {
+pub(crate) struct NormalWishart {
     priors: Priors,
+    /// What the precisions' distribution is of: a whole matrix, or variances one by one.
     kind: CovarianceKind,
     width: usize,
     /// The logarithm of the determinant of each prior's scatter.
     log_determinants: Vec<f64>,
-    visits: Vec<f64>,
+    /// For each state, the posterior's weight of the mean, and its degrees of freedom.
+    weights: Vec<f64>,
+    freedoms: Vec<f64>,
 }
 
 impl NormalWishart {
-    /// The caller's priors, with defaults that follow the units of `family` for those not given.
-    pub fn new(family: &Gaussian, visits: &[f64], rules: &Rules) -> Result<Self> {
-        let (states, width, kind) = (family.states(), family.width(), family.covariance().kind());
-        let priors = with_defaults(family, visits, rules.priors);
+    /// The `given` priors, with defaults that follow the units of `family` for those not given.
+    pub fn new(family: &Gaussian, visits: &[f64], given: &Priors) -> Result<Self> {
+        let (priors, kind) = (with_defaults(family, visits, given), family.covariance().kind());
+        Self::with_priors(family, kind, priors)
+    }
+
+    /// With one Wishart distribution for all columns, even if `family` has only variances, and with
+    /// the [`Self::weights`] of a posterior.
+    pub fn whole(
+        family: &Gaussian,
+        priors: Priors,
+        (weights, freedoms): (Vec<f64>, Vec<f64>),
+    ) -> Result<Self> {
+        family.check_priors(&priors)?;
+        check::length("weights", weights.len(), family.states())?;
+        let (read_as, kind) = match family.covariance().kind() {
+            CovarianceKind::Diagonal | CovarianceKind::Spherical => {
+                (CovarianceKind::Diagonal, CovarianceKind::Full)
+            }
+            matrices => (matrices, matrices),
+        };
+        Ok(Self { kind, weights, freedoms, ..Self::with_priors(family, read_as, priors)? })
+    }
+
+    fn with_priors(family: &Gaussian, kind: CovarianceKind, priors: Priors) -> Result<Self> {
+        let (states, width) = (family.states(), family.width());
         let spreads = if kind == CovarianceKind::Tied { 1 } else { states };
         let scatter = |size: usize| (0..spreads * size).map(|at| entry(&priors.scatter, at));
         let covariance = match kind {
@@ -45,7 +71,8 @@ impl NormalWishart {
         let log_determinant =
             |at| -2.0 * scatter.log_density(&origin[..width], at) - width as f64 * TAU.ln();
         let log_determinants = (0..spreads).map(log_determinant).collect();
-        let beliefs = Self { priors, kind, width, log_determinants, visits: visits.to_vec() };
+        let (weights, freedoms) = Default::default();
+        let beliefs = Self { priors, kind, width, log_determinants, weights, freedoms };
 
         let weight = |at: usize| entry(&beliefs.priors.means_weight, at);
         if (0..states * width).any(|at| weight(at) <= 0.0 || weight(at) != weight(at - at % width))
@@ -78,30 +105,36 @@ impl NormalWishart {
             ));
         }
         // A state without any visit would keep its parameters, and not return to the prior's.
-        self.visits = visits.iter().map(|visits| visits.max(f64::MIN_POSITIVE)).collect();
-        let rules = Rules { priors: &self.priors, ..*rules };
-        emission.family().maximise(sums, &self.visits, &rules, repairs)
-    }
-
-    pub fn steps(&self) -> f64 {
-        self.visits.iter().sum()
+        let visits: Vec<_> = visits.iter().map(|visits| visits.max(f64::MIN_POSITIVE)).collect();
+        let (states, priors) = (0..visits.len(), &self.priors);
+        if !rules.frozen.means {
+            let weight = |state| entry(&priors.means_weight, state * self.width) + visits[state];
+            self.weights = states.clone().map(weight).collect();
+        }
+        if !rules.frozen.covariances {
+            let pooled = (self.kind == CovarianceKind::Tied).then(|| visits.iter().sum());
+            let freedom =
+                |state| entry(&priors.scatter_weight, state) + pooled.unwrap_or(visits[state]);
+            self.freedoms = states.map(freedom).collect();
+        }
+        emission.family().maximise(sums, &visits, &Rules { priors, ..*rules }, repairs)
     }
 
     /// For each state, the posterior's weight of the mean, and its degrees of freedom.
     pub fn weights(&self) -> (Vec<f64>, Vec<f64>) {
-        (0..self.visits.len()).map(|at| (self.means_weights(at).1, self.freedoms(at).1)).unzip()
+        (self.weights.clone(), self.freedoms.clone())
     }
 
     /// For each state, E[ln density] less the log-density under the model, at any point.
     pub fn log_factors(&self) -> Vec<f64> {
         let ((_, size, pooled), width) = (self.shape(), self.width as f64);
         let of_state = |state: usize| {
-            let half = pooled * self.freedoms(state).1 / 2.0;
+            let half = pooled * self.freedoms[state] / 2.0;
             let doubt: f64 =
                 (0..size).map(|k| Gamma::digamma(half - k as f64 / 2.0) - half.ln()).sum();
-            width * (doubt / size as f64 - 1.0 / self.means_weights(state).1) / 2.0
+            width * (doubt / size as f64 - 1.0 / self.weights[state]) / 2.0
         };
-        (0..self.visits.len()).map(of_state).collect()
+        (0..self.weights.len()).map(of_state).collect()
     }
 
     /// The Kullback-Leibler divergence of the posterior, whose means `emission` holds, from the
@@ -109,11 +142,13 @@ impl NormalWishart {
     pub fn divergence(&self, emission: &Emission, rules: &Rules) -> f64 {
         let (copies, size, pooled) = self.shape();
         let of_mean = |state: usize| {
-            let (before, after) = self.means_weights(state);
+            let before = entry(&self.priors.means_weight, state * self.width);
+            let after = self.weights[state];
             self.width as f64 * (before / after - 1.0 - (before / after).ln()) / 2.0
         };
         let of_precision = |(state, log_determinant): (usize, &f64)| {
-            let (prior, posterior) = self.freedoms(state);
+            let (prior, posterior) =
+                (entry(&self.priors.scatter_weight, state), self.freedoms[state]);
             let (before, after) = (pooled * prior / 2.0, pooled * posterior / 2.0);
             let term = |k: usize| {
                 let shift = k as f64 / 2.0;
@@ -123,7 +158,7 @@ impl NormalWishart {
             };
             copies * (0..size).map(term).sum::<f64>() - prior * log_determinant / 2.0
         };
-        (0..self.visits.len()).map(of_mean).sum::<f64>()
+        (0..self.weights.len()).map(of_mean).sum::<f64>()
             + self.log_determinants.iter().enumerate().map(of_precision).sum::<f64>()
             - emission.family().log_prior(&Rules { priors: &self.priors, ..*rules })
     }
@@ -136,19 +171,6 @@ impl NormalWishart {
             CovarianceKind::Spherical => (1.0, 1, self.width as f64),
             CovarianceKind::Full | CovarianceKind::Tied => (1.0, self.width, 1.0),
         }
-    }
-
-    /// The prior's and the posterior's.
-    fn means_weights(&self, state: usize) -> (f64, f64) {
-        let prior = entry(&self.priors.means_weight, state * self.width);
-        (prior, prior + self.visits[state])
-    }
-
-    /// The prior's and the posterior's.
-    fn freedoms(&self, state: usize) -> (f64, f64) {
-        let prior = entry(&self.priors.scatter_weight, state);
-        let tied = self.kind == CovarianceKind::Tied;
-        (prior, prior + if tied { self.visits.iter().sum() } else { self.visits[state] })
     }
 }
 
