@@ -8,11 +8,12 @@ use std::f64::consts::LN_2;
 
 use crate::buffer::Buffer;
 use crate::drive::Answer;
+use crate::job::Job;
 use crate::lanes::join;
 use crate::problem::Problem;
 use crate::range::{FULL, TOP, raise_weight};
 use crate::reader::{Form, Reader};
-use crate::sink::{Job, Sink, Spans};
+use crate::sink::{Sink, Spans};
 use crate::vector::math::power_of_two;
 use crate::vector::moments::add_products;
 use crate::vector::{LANES, Lanes, Row, with_simd};
@@ -29,7 +30,8 @@ pub fn run(problem: &Problem, job: Job) -> Option<Answer> {
     let (data, transitions) = (problem.data, problem.moves.fixed()?);
     let plain = problem.end.is_none() && problem.visible.is_none() && data.weights().is_none();
     let short = data.sequences() == 1 && data.rows() <= MOST_STEPS;
-    if !(plain && short && problem.states() <= 4 && transitions.mixes()) {
+    let known = job.looks_back() || matches!(job, Job::Score);
+    if !(known && plain && short && problem.states() <= 4 && transitions.mixes()) {
         return None;
     }
     let decoding = matches!(job, Job::Decode(_));
@@ -147,10 +149,8 @@ impl Brief<'_> {
         let likelihoods = self.likelihoods.as_chunks::<N>().0;
         let by_source: [[f64; N]; N] = self.weights.as_chunks().0.try_into().ok()?;
         let by_target = std::array::from_fn(|to| by_source.map(|row| row[to]));
-        match job {
-            Job::Decode(_) => return self.decode(by_target, sink),
-            Job::Filter(_) => return None,
-            _ => {}
+        if job.maximises() {
+            return self.decode(by_target, sink);
         }
         let start =
             std::array::from_fn(|state| raise_weight(self.problem.start.plain()[state]) * FULL);

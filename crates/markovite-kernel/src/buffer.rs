@@ -35,7 +35,7 @@ impl Buffer {
         let reused = POOL.with_borrow_mut(|pool| {
             pool.classes[room.ilog2() as usize].pop().inspect(|_| pool.held -= room)
         });
-        let memory = reused.unwrap_or_else(|| vec![0.0; room + SLACK]);
+        let memory = reused.unwrap_or_else(|| crate::pages::zeros(room + SLACK));
         let start = memory.as_ptr().addr().wrapping_neg() % align_of::<Row>() / size_of::<f64>();
         Self { memory, start, len }
     }

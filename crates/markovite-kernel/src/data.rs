@@ -72,6 +72,19 @@ impl Values<'_> {
         }
     }
 
+    /// The values at these indices, unless they are not in memory.
+    pub fn slice(self, cells: Range<usize>) -> Option<Self> {
+        Some(match self {
+            Self::F64(values) => Self::F64(&values[cells]),
+            Self::F32(values) => Self::F32(&values[cells]),
+            Self::I64(values) => Self::I64(&values[cells]),
+            Self::I32(values) => Self::I32(&values[cells]),
+            Self::U8(values) => Self::U8(&values[cells]),
+            Self::Codes(values) => Self::Codes(&values[cells]),
+            Self::Stored(_) => return None,
+        })
+    }
+
     pub(crate) fn extent(&self) -> Extent {
         fn of<T>(values: &[T]) -> Extent {
             Extent(values.as_ptr().addr(), size_of::<T>())
@@ -257,16 +270,19 @@ impl<'a> Data<'a> {
     }
 
     /// The number of columns.
+    #[inline]
     pub fn width(&self) -> usize {
         self.width
     }
 
     /// The number of steps in all sequences together.
+    #[inline]
     pub fn rows(&self) -> usize {
         self.bounds[self.sequences()]
     }
 
     /// The number of sequences.
+    #[inline]
     pub fn sequences(&self) -> usize {
         self.bounds.len() - 1
     }
@@ -283,6 +299,7 @@ impl<'a> Data<'a> {
     }
 
     /// Fills `out` with whole rows, from row `first` on.
+    #[inline]
     pub fn read_rows(&self, first: usize, out: &mut [f64]) {
         self.values.read(first * self.width, out);
     }

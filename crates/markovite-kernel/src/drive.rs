@@ -1,10 +1,10 @@
 //! Runs a job on all of the data: in lanes where it can, and alone where it must.
 
+use super::job::Job;
 use super::plan::{Costs, Plan, group};
 use super::problem::Problem;
 use super::range::NEGLIGIBLE;
 use super::reader::BadValue;
-use super::sink::Job;
 use super::{brief, seams, solo, whole};
 use crate::{Error, Result, Statistics};
 
@@ -29,9 +29,7 @@ pub struct Progress {
 
 pub fn run(problem: &Problem, job: Job) -> Result<Answer> {
     let Ok(mut answer) = brief::run(problem, job).map_or_else(|| try_run(problem, job), Ok) else {
-        problem.validate(0..problem.data.sequences())?;
-        // Another thread of the caller's must have written to a borrowed array.
-        return Err(Error::invalid("data", "it changed while it was being read"));
+        return Err(problem.fault());
     };
     let counts = answer.statistics.transitions.iter_mut();
     counts.filter(|count| **count < NEGLIGIBLE).for_each(|count| *count = 0.0);
@@ -49,10 +47,17 @@ pub fn run(problem: &Problem, job: Job) -> Result<Answer> {
 
 fn try_run(problem: &Problem, job: Job) -> std::result::Result<Answer, BadValue> {
     let data = problem.data;
-    let mut plan = Plan::new(problem, job)?;
-    let mut progress = whole::run(problem, job, &plan)?;
+    let (mut plan, mut in_lanes) = (Plan::new(problem, job)?, job);
+    if plan.out_of_range && matches!(job, Job::Score) {
+        // A state that falls far behind for good fails only the one-sided test.
+        let other = Plan::new(problem, Job::TwoSidedScore)?;
+        if !other.pieces.is_empty() {
+            (plan, in_lanes) = (other, Job::TwoSidedScore);
+        }
+    }
+    let mut progress = whole::run(problem, in_lanes, &plan)?;
     if !plan.pieces.is_empty() {
-        seams::run(problem, job, &mut plan, &mut progress)?;
+        seams::run(problem, in_lanes, &mut plan, &mut progress)?;
     }
     let Progress { mut logs, statistics: mut parts, solo } = progress;
 

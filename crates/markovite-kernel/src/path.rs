@@ -1,10 +1,11 @@
 //! The probability of one given path.
 
+use std::ops::Range;
+
 use super::buffer::Buffer;
 use super::problem::Problem;
-use super::reader::{Form, Reader};
-use super::sink::Spans;
-use super::vector::LANES;
+use super::scan::Scan;
+use super::vector::{LANES, Row};
 use crate::Result;
 use crate::sum::Sum;
 
@@ -25,29 +26,51 @@ pub fn score_path(problem: &Problem, path: &[usize]) -> Result<f64> {
 }
 
 fn score_rows(problem: &Problem, path: &[usize], first: usize, end: usize) -> Option<f64> {
-    let states = problem.states();
-    let steps = (128 / states).max(1);
-    let (mut reader, mut logs) = (Reader::emissions(problem), Buffer::of_rows(steps * states));
-    let (mut sequence, mut total) = (problem.data.locate(first).0, Sum::default());
-    for block in (first..end).step_by(LANES * steps) {
-        let spans = Spans::consecutive(block, end - block, steps);
-        reader.likelihoods(Form::Logs, &spans.starts, logs.rows_mut()).ok()?;
-        let (logs, offsets, mut part) = (logs.rows(), reader.offsets(), 0.0);
-        for lane in 0..LANES {
-            for (step, row) in (spans.starts[lane]..).take(spans.lens[lane]).enumerate() {
-                sequence += usize::from(row == problem.data.sequence(sequence).end);
-                let arrival = if row == problem.data.sequence(sequence).start {
-                    problem.log_start(path[row])
-                } else {
-                    problem.log_move(sequence, row, path[row - 1], path[row])
-                };
-                if row + 1 == problem.data.sequence(sequence).end {
-                    part += problem.log_end(path[row]);
-                }
-                part += arrival + (logs[step * states + path[row]].0[lane] + offsets[step].0[lane]);
-            }
+    let (data, states) = (problem.data, problem.states());
+    let (mut scan, mut logs, mut total) = (Scan::new(problem), Buffer::default(), Sum::default());
+    let size = Scan::block_rows(states);
+    for first in (first..end).step_by(size) {
+        let rows = first..end.min(first + size);
+        let steps = scan.seek(rows.clone());
+        let logs = logs.take_rows(steps * states);
+        let offsets = scan.logs(logs)?;
+        let mut part = 0.0;
+        for (lane, path) in path[rows].chunks(steps).enumerate() {
+            let each = path.iter().zip(logs.chunks_exact(states)).zip(offsets);
+            let log = |((&state, logs), offset): ((&usize, &[Row]), &Row)| {
+                logs[state].0[lane % LANES] + offset.0[lane % LANES]
+            };
+            part += each.map(log).sum::<f64>();
         }
         total.add(part);
     }
+    for sequence in data.locate(first).0..=data.locate(end - 1).0 {
+        let rows = data.sequence(sequence);
+        if rows.start >= first {
+            total.add(problem.log_start(path[rows.start]));
+        }
+        if rows.end <= end {
+            total.add(problem.log_end(path[rows.end - 1]));
+        }
+        total.add(score_moves(
+            problem,
+            sequence,
+            path,
+            first.max(rows.start + 1)..end.min(rows.end),
+        ));
+    }
     Some(total.value())
+}
+
+/// The logarithm of the moves into `rows`.
+fn score_moves(problem: &Problem, sequence: usize, path: &[usize], rows: Range<usize>) -> f64 {
+    let states = problem.states();
+    let dense = problem.moves.fixed().filter(|moves| moves.nonzeros() == states * states);
+    let dense = dense.map(|moves| (moves.weights.logs(), moves.weights.offset));
+    let log = |row: usize| match dense {
+        Some((logs, offset)) => logs[path[row - 1] * states + path[row]] + offset,
+        None => problem.log_move(sequence, row, path[row - 1], path[row]),
+    };
+    let part = |first: usize| (first..rows.end.min(first + 32)).map(log).sum();
+    Sum::of(rows.clone().step_by(32).map(part))
 }

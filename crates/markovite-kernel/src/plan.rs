@@ -3,10 +3,10 @@
 
 use std::ops::Range;
 
-use super::lanes::forgetting_length;
+use super::job::Job;
+use super::lanes::{Forgetting, forgetting_length};
 use super::problem::Problem;
 use super::reader::BadValue;
-use super::sink::Job;
 use super::vector::{LANES, Row};
 
 /// The least work, in cycles, that is worth waking a thread for.
@@ -41,6 +41,8 @@ pub struct Plan {
     /// The length above which a sequence is cut, if any is.
     uncut: Option<usize>,
     pub joining: Joining,
+    /// Whether nothing is cut because the one-sided test would fail.
+    pub out_of_range: bool,
 }
 
 /// How the seams are joined.
@@ -137,11 +139,10 @@ impl Plan {
         // Beyond this warm-up, one sequence alone is faster than its pieces.
         let worthwhile = (longest * costs.solo / costs.batch).saturating_sub(longest / LANES);
         let budget = (rows * costs.solo / costs.batch / 16).max(8);
-        let Some(warm_up) =
-            forgetting_length(problem, job, worthwhile.min(longest / 4).min(limit / 2), budget)?
-        else {
-            return Ok(None);
-        };
+        let forgetting =
+            forgetting_length(problem, job, worthwhile.min(longest / 4).min(limit / 2), budget)?;
+        self.out_of_range = matches!(forgetting, Forgetting::OutOfRange);
+        let Forgetting::After(warm_up) = forgetting else { return Ok(None) };
         // Among sequences of many lengths, only short pieces keep a batch's lanes and the threads even.
         let wanted = match problem.data.sequences() > 4 * LANES {
             true => comfortable.min(rows / (32 * LANES)).max(6 * warm_up),
@@ -158,7 +159,7 @@ impl Plan {
 /// How many steps of a batch fit their tables in `bytes`.
 fn steps_within(bytes: usize, problem: &Problem, job: Job) -> usize {
     let tables = match job {
-        Job::Score | Job::Filter(_) => return LONGEST_PIECE,
+        _ if !job.looks_back() => return LONGEST_PIECE,
         Job::Decode(_) => 1,
         _ => 1 + usize::from(has_costly_likelihoods(problem)),
     };

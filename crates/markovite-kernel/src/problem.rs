@@ -69,6 +69,7 @@ pub struct Problem<'a> {
 }
 
 impl Problem<'_> {
+    #[inline]
     pub fn states(&self) -> usize {
         self.start.plain().len()
     }
@@ -87,20 +88,24 @@ impl Problem<'_> {
         }
     }
 
+    #[inline]
     pub fn log_start(&self, state: usize) -> f64 {
         self.start.logs()[state] + self.start.offset
     }
 
+    #[inline]
     pub fn log_end(&self, state: usize) -> f64 {
         self.end.map_or(0.0, |end| end.logs()[state] + end.offset)
     }
 
     /// How many states the user has.
+    #[inline]
     pub fn visible_states(&self) -> usize {
         self.visible.map_or(self.states(), |visible| visible.states)
     }
 
     /// The user's state that `state` stands for.
+    #[inline]
     pub fn visible_state(&self, state: usize) -> usize {
         self.visible.map_or(state, |visible| visible.of[state])
     }
@@ -115,6 +120,13 @@ impl Problem<'_> {
     pub fn offset(&self, steps: usize) -> f64 {
         let each = self.moves.fixed().map_or(0.0, |transitions| transitions.weights.offset);
         self.start.offset + self.end.map_or(0.0, |end| end.offset) + each * (steps - 1) as f64
+    }
+
+    /// Why a kernel met a bad value.
+    pub fn fault(&self) -> Error {
+        // If there is none, another thread of the caller's must have written to a borrowed array.
+        let changed = || Error::invalid("data", "it changed while it was being read");
+        self.validate(0..self.data.sequences()).err().unwrap_or_else(changed)
     }
 
     /// Finds the first bad value in these sequences. The kernels only notice that there is one.

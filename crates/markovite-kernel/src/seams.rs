@@ -8,12 +8,13 @@
 
 use super::drive::Progress;
 
+use super::job::Job;
 use super::lanes::{Batch, Lane, Outcome, Pass, Runner, coincide, neutral_guess, read_message};
 use super::plan::{Costs, Joining, Piece, Plan, group};
 use super::problem::{Direction, Problem};
 use super::range::{SEAM_TOLERANCE, TRUSTED_PRODUCT};
 use super::reader::BadValue;
-use super::sink::{Job, Sink};
+use super::sink::Sink;
 use super::vector::{LANES, Row};
 use crate::Statistics;
 use crate::sum::Sum;
@@ -334,8 +335,8 @@ impl<'a> Round<'a, '_> {
                 piece.start + piece.len < self.problem.data.sequence(piece.sequence).end;
             let log = if continues { outcome.continuing.0[lane] } else { outcome.ending.0[lane] };
             let trusted = match self.job {
-                Job::Decode(_) => log.is_finite(),
-                Job::Score | Job::Filter(_) => outcome.passes_one_sided(lane, continues),
+                job if job.maximises() => log.is_finite(),
+                job if !job.looks_back() => outcome.passes_one_sided(lane, continues),
                 _ => outcome.lowest_product.0[lane] >= TRUSTED_PRODUCT,
             };
             piece.log = if trusted { log } else { f64::NAN };

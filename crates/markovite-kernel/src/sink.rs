@@ -1,98 +1,17 @@
 //! What becomes of each block of posteriors or states.
 
-use std::marker::PhantomData;
-
 use fearless_simd::{Level, Simd};
 
 use super::buffer::Buffer;
+use super::job::Job;
 use super::lanes::Extent;
+use super::output::Output;
 use super::problem::Problem;
 use super::reader::{BadValue, Reader};
 use super::vector::moments::add_columns;
 use super::vector::transpose::scatter_half;
 use super::vector::{LANES, Lanes, Row, with_simd};
 use crate::Statistics;
-
-#[cfg(not(target_pointer_width = "64"))]
-compile_error!("the kernels keep indices in the lanes of doubles, and so need a 64-bit target");
-
-/// A caller's array of 8-byte words, of which each thread writes its own rows.
-pub struct Output<'a> {
-    words: *mut f64,
-    len: usize,
-    borrowed: PhantomData<&'a mut [f64]>,
-    /// What takes each stretch of words and its place, if there is no array.
-    receiver: Option<Receiver<'a>>,
-}
-
-type Receiver<'a> = &'a (dyn Fn(usize, &[f64]) + Sync);
-
-#[allow(unsafe_code)]
-// SAFETY: the array is borrowed exclusively, and is reached only through `part`.
-unsafe impl Sync for Output<'_> {}
-
-impl<'a> Output<'a> {
-    pub fn new<T: bytemuck::Pod>(array: &'a mut [T]) -> Self {
-        let words: &mut [f64] = bytemuck::cast_slice_mut(array);
-        Self { words: words.as_mut_ptr(), len: words.len(), borrowed: PhantomData, receiver: None }
-    }
-
-    pub fn to(receiver: Receiver<'a>) -> Self {
-        Self { receiver: Some(receiver), ..Self::new::<f64>(&mut []) }
-    }
-
-    /// Writes words that are the caller's own: see [`Self::part`].
-    #[inline(always)]
-    fn put(&self, start: usize, words: &[f64]) {
-        match self.receiver {
-            Some(receiver) => receiver(start, words),
-            None => self.part(start, words.len()).copy_from_slice(words),
-        }
-    }
-
-    fn extent(&self, width: usize) -> Extent {
-        Extent(self.words.addr(), if self.len > 0 { 8 * width } else { 0 })
-    }
-
-    /// Private to this file, whose callers pass only rows that are their own: a plan gives each row
-    /// of the data to one lane of one task at a time, and each part is dropped before the next
-    /// one of that lane is taken.
-    #[allow(unsafe_code, clippy::mut_from_ref)]
-    #[inline(always)]
-    fn part(&self, start: usize, len: usize) -> &mut [f64] {
-        assert!(start <= self.len && len <= self.len - start);
-        // SAFETY: the range is inside the array, and no other live part overlaps it (see above).
-        unsafe { std::slice::from_raw_parts_mut(self.words.add(start), len) }
-    }
-}
-
-#[derive(Clone, Copy)]
-pub enum Job<'a> {
-    Score,
-    Filter(&'a Output<'a>),
-    Decode(&'a Output<'a>),
-    Smooth(&'a Output<'a>),
-    /// The individually likeliest states.
-    Likeliest(&'a Output<'a>),
-    /// The E-step.
-    Count,
-}
-
-impl Job<'_> {
-    /// Whether the answer at a step depends on later steps.
-    pub fn looks_back(self) -> bool {
-        !matches!(self, Self::Score | Self::Filter(_))
-    }
-
-    /// Whether it joins forward and backward probabilities.
-    pub fn smooths(self) -> bool {
-        self.looks_back() && !matches!(self, Self::Decode(_))
-    }
-
-    pub fn counts(self) -> bool {
-        matches!(self, Self::Count)
-    }
-}
 
 /// The rows of the data that each lane of a block owns. They never overlap.
 #[derive(Clone, Copy)]
@@ -128,7 +47,7 @@ pub struct Sink<'a> {
     pub statistics: Statistics,
     level: Level,
     states: usize,
-    /// How many states the user has.
+    /// The columns of a table.
     shown: usize,
     staging: Buffer,
     likeliest: Buffer,
@@ -152,7 +71,7 @@ impl<'a> Sink<'a> {
             statistics,
             level: problem.engine.level,
             states,
-            shown: problem.visible_states(),
+            shown: if job.folds() { problem.visible_states() } else { states },
             staging,
             likeliest,
             folded,
@@ -162,9 +81,8 @@ impl<'a> Sink<'a> {
     /// Where the rows go, if anywhere.
     pub fn extent(&self) -> Extent {
         match self.job {
-            Job::Filter(output) | Job::Smooth(output) => output.extent(self.shown),
             Job::Decode(output) | Job::Likeliest(output) => output.extent(1),
-            Job::Score | Job::Count => Extent::default(),
+            job => job.table().map_or(Extent::default(), |output| output.extent(self.shown)),
         }
     }
 
@@ -177,7 +95,7 @@ impl<'a> Sink<'a> {
         rows: &[Row],
     ) -> Result<(), BadValue> {
         let (steps, mut folded) = (rows.len() / self.states, None);
-        let (rows, width) = match problem.visible.filter(|_| !self.job.counts()) {
+        let (rows, width) = match problem.visible.filter(|_| self.job.folds()) {
             Some(visible) => {
                 let sums = folded.insert(std::mem::take(&mut self.folded));
                 visible.fold_rows(self.level, rows, sums.take_rows(steps * visible.states));
@@ -186,7 +104,6 @@ impl<'a> Sink<'a> {
             None => (rows, self.states),
         };
         match self.job {
-            Job::Filter(output) | Job::Smooth(output) => self.write(output, spans, rows, width),
             Job::Likeliest(_) => {
                 let mut states = std::mem::take(&mut self.likeliest);
                 with_simd!(self.level, simd => {
@@ -207,7 +124,11 @@ impl<'a> Sink<'a> {
                 );
                 add_columns(self.level, rows, &mut self.statistics.visits);
             }
-            Job::Score | Job::Decode(_) => {}
+            job => match job.table() {
+                Some(output) if output.last_rows => self.write_last(problem, output, spans, rows),
+                Some(output) => self.write(output, spans, rows, width),
+                None => {}
+            },
         }
         if let Some(folded) = folded {
             self.folded = folded;
@@ -230,10 +151,23 @@ impl<'a> Sink<'a> {
         output.put(first, path);
     }
 
+    fn write_last(&mut self, problem: &Problem, output: &Output, spans: &Spans, rows: &[Row]) {
+        let (data, width) = (problem.data, self.shown);
+        for lane in (0..LANES).filter(|&lane| spans.lens[lane] > 0) {
+            let (sequence, steps) = (data.locate(spans.starts[lane]).0, spans.lens[lane]);
+            if spans.starts[lane] + steps == data.sequence(sequence).end {
+                let last = self.staging.resize(width);
+                let own = rows[(steps - 1) * width..].iter();
+                last.iter_mut().zip(own).for_each(|(value, row)| *value = row.0[lane]);
+                output.put(sequence * width, last);
+            }
+        }
+    }
+
     fn write(&mut self, output: &Output, spans: &Spans, rows: &[Row], width: usize) {
         let run = rows.len();
         let staging = self.staging.resize(8 * run);
-        let direct = |len: usize| len * width == run && output.receiver.is_none();
+        let direct = |len: usize| len * width == run && output.is_array();
         with_simd!(self.level, simd => {
             for half in [0, 8] {
                 let (starts, lens) = (&spans.starts[half..half + 8], &spans.lens[half..half + 8]);

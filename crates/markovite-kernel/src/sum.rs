@@ -8,6 +8,7 @@ pub struct Sum {
 }
 
 impl Sum {
+    #[inline]
     pub fn add(&mut self, term: f64) {
         let total = self.total + term;
         self.lost += if self.total.abs() >= term.abs() {
@@ -18,6 +19,7 @@ impl Sum {
         self.total = total;
     }
 
+    #[inline]
     pub fn value(self) -> f64 {
         if self.total.is_finite() { self.total + self.lost } else { self.total }
     }

@@ -96,6 +96,19 @@ impl Transitions {
         Self { bounds, targets, weights, operators: Operators::default() }
     }
 
+    /// The same weights, each on the move that goes the other way.
+    #[doc(hidden)]
+    pub fn transposed(&self) -> Self {
+        let mut arrivals = vec![Vec::new(); self.states()];
+        self.entries()
+            .enumerate()
+            .for_each(|(entry, (from, to, _))| arrivals[to].push((from, entry)));
+        let pattern =
+            Self::from_rows(arrivals.iter().map(|row| row.iter().map(|way| (way.0, 1.0))));
+        let entries: Vec<_> = arrivals.iter().flatten().map(|way| way.1).collect();
+        Self { weights: self.weights.selected(&entries), ..pattern }
+    }
+
     fn compress(states: usize, matrix: &[f64], zero: f64, weigh: fn(Vec<f64>) -> Weights) -> Self {
         const GROUP: usize = 16;
         let room = matrix.len().min(states * 64);
@@ -122,6 +135,7 @@ impl Transitions {
     }
 
     /// The number of states.
+    #[inline]
     pub fn states(&self) -> usize {
         self.bounds.len() - 1
     }
@@ -167,11 +181,13 @@ impl Transitions {
 
     /// The indices of the entries that leave `from`.
     #[doc(hidden)]
+    #[inline]
     pub fn row(&self, from: usize) -> Range<usize> {
         self.bounds[from]..self.bounds[from + 1]
     }
 
     #[doc(hidden)]
+    #[inline]
     pub fn target(&self, entry: usize) -> usize {
         self.targets[entry] as usize
     }

@@ -17,6 +17,7 @@ pub struct Visible {
 
 impl Visible {
     /// Adds up one step's probabilities of the inner states.
+    #[inline]
     pub fn fold(&self, inner: &[f64], visible: &mut [f64]) {
         visible.fill(0.0);
         inner.iter().zip(&self.of).for_each(|(share, &state)| visible[state] += share);

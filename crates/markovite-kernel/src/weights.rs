@@ -28,10 +28,18 @@ impl Weights {
         Self { plain: logs.iter().map(never_underflowing).collect(), logs: logs.into(), offset }
     }
 
+    /// The weights at these indices.
+    pub fn selected(&self, indices: &[usize]) -> Self {
+        let select = |all: &[f64]| Vec::from_iter(indices.iter().map(|&at| all[at]));
+        Self { plain: select(&self.plain), logs: select(self.logs()).into(), offset: self.offset }
+    }
+
+    #[inline]
     pub fn plain(&self) -> &[f64] {
         &self.plain
     }
 
+    #[inline]
     pub fn logs(&self) -> &[f64] {
         self.logs.get_or_init(|| logarithms(&self.plain))
     }

@@ -5,12 +5,12 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::drive::Progress;
+use super::job::Job;
 use super::lanes::{Batch, Lane, Pass, Runner};
 use super::plan::{Costs, Plan, group, steps_within_limit};
 use super::problem::Problem;
 use super::range::{TRUSTED, TRUSTED_PRODUCT};
 use super::reader::BadValue;
-use super::sink::Job;
 use super::vector::LANES;
 use crate::Statistics;
 
@@ -136,7 +136,7 @@ impl Whole<'_> {
             for (index, lane) in batch.iter().enumerate().filter(|(_, lane)| lane.len > 0) {
                 let log = outcome.ending.0[index];
                 let trusted = match self.job {
-                    Job::Decode(_) => log.is_finite(),
+                    job if job.maximises() => log.is_finite(),
                     _ if tested => outcome.lowest_product.0[index] >= TRUSTED_PRODUCT,
                     _ => outcome.lowest.0[index] >= TRUSTED,
                 };

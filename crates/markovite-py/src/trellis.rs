@@ -1,6 +1,6 @@
 //! The queries beyond scoring, decoding, smoothing and filtering.
 
-use markovite::{Hmm, Scale};
+use markovite::{Hmm, Scale, TableOptions};
 use numpy::PyArray1;
 use numpy::prelude::*;
 use pyo3::IntoPyObjectExt;
@@ -28,24 +28,27 @@ pub fn ask_further<'py>(
 ) -> PyResult<Object<'py>> {
     let (py, model, array) = (values.py(), &model.0, Array::numbers("data", values)?);
     let data = &observations::data("data", &array, lengths)?;
-    let inference = model.on(data).or_raise()?.using(engine(threads)?);
+    let engine = engine(threads)?;
+    let inference = model.on(data).or_raise()?.using(engine);
     let (rows, states) = (data.rows(), model.states());
     let cells = rows * states;
-    let scale = || detail.extract::<String>()?.parse::<Scale>().or_raise();
+    let options = || -> PyResult<_> {
+        let scale = detail.extract::<String>()?.parse::<Scale>().or_raise()?;
+        Ok(TableOptions { scale, message: None, engine })
+    };
     match question {
         "forward" | "backward" => {
             let table =
                 if question == "forward" { Hmm::forward_table } else { Hmm::backward_table };
-            let scale = scale()?;
-            let table = released(py, cells, || table(model, data, scale)).or_raise()?;
+            let options = options()?;
+            let table = released(py, cells, || table(model, data, options)).or_raise()?;
             owning(py, &[rows, table.len() / rows], table)
         }
         "viterbi" => {
-            let scale = scale()?;
-            let table = released(py, cells, || model.viterbi_table(data, scale)).or_raise()?;
+            let options = options()?;
+            let table = released(py, cells, || model.viterbi_table(data, options)).or_raise()?;
             let shape = [rows, table.values.len() / rows];
-            let pointers = table.pointers.iter().map(|from| from.map_or(-1, |from| from as isize));
-            let pointers = PyArray1::from_iter(py, pointers).reshape(shape)?;
+            let pointers = PyArray1::from_vec(py, table.pointers).reshape(shape)?;
             (owning(py, &shape, table.values)?, pointers).into_bound_py_any(py)
         }
         "pairwise" => {

@@ -1,7 +1,7 @@
 //! The questions that can be asked of a model and its data.
 
 use crate::form::few_states;
-use crate::kernel::{self, Job, Output, Problem};
+use crate::kernel::{self, Job, Output, Problem, pages};
 use crate::{Categorical, Engine, Error, Result, Statistics, UNLABELLED, check};
 
 /// A path of states, with a step for each row of the data.
@@ -100,7 +100,8 @@ impl<'a> Inference<'a> {
 
     pub(crate) fn check_path(&self, path: &[usize]) -> Result<()> {
         check::length("path", path.len(), self.problem.data.rows())?;
-        if let Some(at) = path.iter().position(|&state| state >= self.states()) {
+        let states = self.states();
+        if let Some(at) = path.iter().position(|&state| state >= states) {
             let cause = format!("there is no state {} among {}", path[at], self.states());
             return Err(Error::invalid(format!("path[{at}]"), cause));
         }
@@ -163,13 +164,13 @@ impl<'a> Inference<'a> {
     }
 
     fn decoded(&self, write: fn(&Self, &mut [usize]) -> Result<f64>) -> Result<Decoded> {
-        let mut path = vec![0; self.problem.data.rows()];
+        let mut path = pages::zeros(self.problem.data.rows());
         let log_probability = write(self, &mut path)?;
         Ok(Decoded { path, log_probability })
     }
 
     fn table(&self, write: fn(&Self, &mut [f64]) -> Result<f64>) -> Result<Vec<f64>> {
-        let mut table = bytemuck::allocation::try_zeroed_vec(self.cells()).map_err(|()| {
+        let mut table = pages::try_zeros(self.cells()).ok_or_else(|| {
             let cause = format!("{} bytes of probabilities do not fit in memory", 8 * self.cells());
             Error::invalid("data", cause)
         })?;

@@ -18,6 +18,7 @@
 
 mod answers;
 mod change;
+mod discrete;
 mod emission;
 mod fit;
 mod form;
@@ -66,7 +67,7 @@ pub use kernel::{
 };
 pub use model::Hmm;
 pub use parcel::Parcel;
-pub use query::{Counts, Scale, ViterbiTable};
+pub use query::{Counts, Scale, TableOptions, ViterbiTable};
 pub use sample::Sample;
 pub use stream::{Filter, FilterState, FixedLag, OnlineViterbi};
 pub use tables::Tables;

@@ -1,12 +1,19 @@
 //! Drawing sequences from a model.
 
-use rand::{Rng, SeedableRng};
+use rand::SeedableRng;
 
+pub(crate) use crate::discrete::Discrete;
 use crate::form::{Autoregression, Lowered};
+use crate::kernel::pages;
 use crate::{Dynamics, Error, Hmm, Result};
 
 /// Named, so that a seed keeps its meaning when the `rand` crate changes its default.
 pub(crate) type Generator = rand_pcg::Pcg64Mcg;
+
+/// The generator of one of several tasks that share a seed.
+pub(crate) fn generator_for(seed: u64, task: u64) -> Generator {
+    Generator::seed_from_u64(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(task))
+}
 
 /// Sequences drawn from a model, end to end.
 #[derive(Debug, Clone, PartialEq)]
@@ -21,27 +28,6 @@ pub struct Sample {
     pub unfinished: usize,
 }
 
-/// A discrete distribution, ready to draw from.
-pub(crate) struct Discrete {
-    cumulative: Vec<f64>,
-}
-
-impl Discrete {
-    pub fn new(weights: impl IntoIterator<Item = f64>) -> Self {
-        let running = |total: &mut f64, weight| {
-            *total += weight;
-            Some(*total)
-        };
-        Self { cumulative: weights.into_iter().scan(0.0, running).collect() }
-    }
-
-    pub fn draw(&self, generator: &mut Generator) -> usize {
-        // The point is below the total, so an entry of weight zero is never the answer.
-        let point = generator.random::<f64>() * self.cumulative[self.cumulative.len() - 1];
-        self.cumulative.partition_point(|&bound| bound <= point)
-    }
-}
-
 impl Hmm {
     /// Draws sequences of these lengths. With end probabilities each ends by itself, and its length
     /// is only a limit. Covariates are held at their centres. A seed always gives the same sample.
@@ -50,6 +36,7 @@ impl Hmm {
         let too_many = |_| Error::invalid("steps", format!("{rows} steps do not fit in memory"));
         let (mut states, mut values, end) = (Vec::new(), Vec::new(), self.form().end.as_ref());
         states.try_reserve(if end.is_some() { 0 } else { rows }).map_err(too_many)?;
+        pages::prefer_huge_pages(&mut states);
         let mut generator = Generator::seed_from_u64(seed);
         let Lowered { mut start, mut transitions, visible, .. } = self.lowered();
         let mut centres: &[f64] = &[];
@@ -60,8 +47,9 @@ impl Hmm {
         let row = |from| {
             let onward = transitions.weights.plain()[transitions.row(from)].iter().copied();
             Discrete::new(onward.chain(end.map(|end| end[from % end.len()])))
+                .for_draws(rows / transitions.states())
         };
-        if start.cumulative.last() == Some(&0.0) {
+        if start.total() == 0.0 {
             return Err(Error::invalid(
                 "model",
                 "every sequence ends before its first observation",
@@ -83,8 +71,13 @@ impl Hmm {
             unfinished += usize::from(next.is_some());
         }
         values.try_reserve(states.len().saturating_mul(self.width())).map_err(too_many)?;
+        pages::prefer_huge_pages(&mut values);
         let (emitters, has_inner) = (self.emission().states(), visible.is_some());
-        states.iter_mut().take_while(|_| has_inner).for_each(|state| *state %= emitters);
+        let fold = |states: &mut [usize], count: usize| {
+            let folded: Vec<_> = (0..transitions.states()).map(|inner| inner % count).collect();
+            states.iter_mut().take_while(|_| has_inner).for_each(|state| *state = folded[*state]);
+        };
+        fold(&mut states, emitters);
         if let Dynamics::SwitchingMean(_) = self.form().dynamics {
             Autoregression::of(self.emission()).sample(
                 &states,
@@ -102,10 +95,16 @@ impl Hmm {
                 "a family of your own needs a quantile to be sampled",
             ));
         }
-        states.iter_mut().take_while(|_| has_inner).for_each(|state| *state %= self.states());
+        fold(&mut states, self.states());
         if !centres.is_empty() {
-            let rows = values.chunks_exact(self.emission().width());
-            values = rows.flat_map(|row| row.iter().chain(centres)).copied().collect();
+            let (own, mut whole) =
+                (self.emission().width(), pages::zeros(states.len() * self.width()));
+            for (out, row) in whole.chunks_exact_mut(self.width()).zip(values.chunks_exact(own)) {
+                out.iter_mut()
+                    .zip(row.iter().chain(centres))
+                    .for_each(|(out, &value)| *out = value);
+            }
+            values = whole;
         }
         Ok(Sample { states, values, lengths: drawn, unfinished })
     }

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use markovite::{Data, Dynamics, Hmm, Scale};
+use markovite::{Data, Dynamics, Hmm, Scale, TableOptions};
 use markovite_io::{Csv, Sink};
 use serde::Serialize;
 use serde_json::json;
@@ -48,7 +48,7 @@ struct Rows {
     first: usize,
     names: Vec<String>,
     values: Vec<f64>,
-    pointers: Vec<Option<usize>>,
+    pointers: Vec<isize>,
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
@@ -62,6 +62,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     let (query, sink) = args.query.open(context)?;
     let (model, data, scale) =
         (&query.model, query.observations.data()?, args.scale.unwrap_or_default());
+    let options = TableOptions { scale, message: None, engine: context.engine };
     let explain = |error| query.observations.explain(error);
     let mut rows = match args.which {
         Which::Counts => return counts(&query, sink, context),
@@ -73,7 +74,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
             Rows { first: 2, names: names.collect(), values, pointers: Vec::new() }
         }
         Which::Viterbi => {
-            let table = model.viterbi_table(&data, scale).map_err(explain)?;
+            let table = model.viterbi_table(&data, options).map_err(explain)?;
             Rows {
                 first: 1,
                 names: model.message_names()?,
@@ -81,7 +82,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
                 pointers: table.pointers,
             }
         }
-        _ => messages(model, &data, args, scale).map_err(explain)?,
+        _ => messages(model, &data, args, options).map_err(explain)?,
     };
     if scale == Scale::Plain {
         let mut text = String::new();
@@ -104,11 +105,17 @@ fn tidied(value: f64, text: &mut String) -> f64 {
 }
 
 /// They begin at step 0 if the model's start, or a given message, is before the first observation.
-fn messages(model: &Hmm, data: &Data, args: &Args, scale: Scale) -> markovite::Result<Rows> {
+fn messages(
+    model: &Hmm,
+    data: &Data,
+    args: &Args,
+    options: TableOptions,
+) -> markovite::Result<Rows> {
+    let scale = options.scale;
     let (names, forward) = (model.message_names()?, args.which == Which::Forward);
     let given = (!args.message.is_empty()).then_some(&args.message[..]);
-    let tabulate = if forward { Hmm::forward_table_from } else { Hmm::backward_table_from };
-    let table = tabulate(model, given, data, scale)?;
+    let tabulate = if forward { Hmm::forward_table } else { Hmm::backward_table };
+    let table = tabulate(model, data, TableOptions { message: given, ..options })?;
     if given.is_none() && !model.form().prior && model.form().dynamics != Dynamics::Arcs {
         return Ok(Rows { first: 1, names, values: table, pointers: Vec::new() });
     }
@@ -140,6 +147,7 @@ struct Table<'a, S, T, V, P> {
 
 fn write(query: &Query, data: &Data, rows: &Rows, mut sink: Sink, context: &Context) -> Result<()> {
     let Rows { first, names, values, pointers } = rows;
+    let column = |&pointer: &isize| usize::try_from(pointer).ok();
     let steps_of =
         |sequence| (*first..=data.sequence(sequence).len()).map(move |step| (sequence, step));
     let places: Vec<_> = (0..data.sequences()).flat_map(steps_of).collect();
@@ -151,7 +159,9 @@ fn write(query: &Query, data: &Data, rows: &Rows, mut sink: Sink, context: &Cont
             values: Array(
                 values.chunks(names.len()).map(|row| Array(row.iter().copied().map(Number))),
             ),
-            pointers: (!pointers.is_empty()).then(|| Array(pointers.chunks(names.len()))),
+            pointers: (!pointers.is_empty()).then(|| {
+                Array(pointers.chunks(names.len()).map(|row| Array(row.iter().map(column))))
+            }),
         };
         return write_json(sink, &table);
     }
@@ -180,7 +190,7 @@ fn write(query: &Query, data: &Data, rows: &Rows, mut sink: Sink, context: &Cont
                 .get(cells)
                 .unwrap_or_default()
                 .iter()
-                .map(|from| from.map_or("", |from| &names[from])),
+                .map(|from| column(from).map_or("", |from| &names[from])),
         );
     })?;
     Ok(sink.finish()?)

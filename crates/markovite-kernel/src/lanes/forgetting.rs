@@ -1,10 +1,10 @@
 //! Guesses for the message at a seam, and how long the chain takes to forget them.
 
 use super::{Batch, Lane, Pass, Runner};
+use crate::job::Job;
 use crate::problem::{Direction, Problem};
 use crate::range::{FULL, SEAM_FLOOR, TRUSTED};
 use crate::reader::BadValue;
-use crate::sink::Job;
 use crate::vector::{LANES, Row};
 
 /// A message that favours no state. It leaves out those that no path reaches: the true message
@@ -21,15 +21,14 @@ pub fn neutral_guess(problem: &Problem, job: Job) -> Vec<f64> {
             pending.extend(targets.filter(|&to| !std::mem::replace(&mut reached[to], true)));
         }
     }
-    let (yes, no) =
-        if matches!(job, Job::Decode(_)) { (0.0, f64::NEG_INFINITY) } else { (FULL, 0.0) };
+    let (yes, no) = if job.maximises() { (0.0, f64::NEG_INFINITY) } else { (FULL, 0.0) };
     reached.into_iter().map(|reached| if reached { yes } else { no }).collect()
 }
 
 /// Copies one lane of a message in the form that seams use: see [`SEAM_FLOOR`].
 pub fn read_message(job: Job, rows: &[Row], lane: usize, message: &mut [f64]) {
     message.iter_mut().zip(rows).for_each(|(value, row)| *value = row.0[lane]);
-    if !matches!(job, Job::Decode(_)) {
+    if !job.maximises() {
         let factor = FULL / message.iter().copied().fold(1.0, f64::max);
         for value in message.iter_mut().filter(|value| **value > 0.0) {
             *value = (*value * factor).max(SEAM_FLOOR);
@@ -40,8 +39,15 @@ pub fn read_message(job: Job, rows: &[Row], lane: usize, message: &mut [f64]) {
 /// Whether two messages are the same to within this ratio. Ratios are what matter, since no later
 /// step widens them. Viterbi's must be equal, or a tie could break the other way.
 pub fn coincide(job: Job, a: &[f64], b: &[f64], tolerance: f64) -> bool {
-    let tolerance = if matches!(job, Job::Decode(_)) { 0.0 } else { tolerance };
+    let tolerance = if job.maximises() { 0.0 } else { tolerance };
     a.iter().zip(b).all(|(a, b)| a == b || (a - b).abs() < tolerance * a.abs())
+}
+
+pub enum Forgetting {
+    After(usize),
+    Never,
+    /// The one-sided test failed first.
+    OutOfRange,
 }
 
 /// Estimates the steps after which a guessed message is the true one, unless that is over `limit`
@@ -54,9 +60,9 @@ pub fn forgetting_length(
     job: Job,
     limit: usize,
     budget: usize,
-) -> Result<Option<usize>, BadValue> {
+) -> Result<Forgetting, BadValue> {
     const CLOSE: f64 = 1e-4;
-    let decoding = matches!(job, Job::Decode(_));
+    let decoding = job.maximises();
     let stretch = |steps: usize| if decoding { 7 * steps / 4 + 16 } else { 11 * steps / 4 + 24 };
     let (data, states) = (problem.data, problem.states());
     let mut messages = neutral_guess(problem, job).repeat(LANES);
@@ -81,7 +87,7 @@ pub fn forgetting_length(
     loop {
         let len = (done / 8).max(4);
         if stretch(done + len) > limit || done + len > budget {
-            return Ok(None);
+            return Ok(Forgetting::Never);
         }
         let batch: Batch = std::array::from_fn(|lane| {
             let (sequence, start) = places[lane / 2];
@@ -95,15 +101,18 @@ pub fn forgetting_length(
         });
         runner.run(&batch, Pass::Message(Direction::Forward))?;
         done += len;
-        if !job.looks_back() && runner.outcome.lowest.0.iter().any(|&lowest| lowest < TRUSTED) {
-            return Ok(None);
+        if !job.looks_back()
+            && !decoding
+            && runner.outcome.lowest.0.iter().any(|&lowest| lowest < TRUSTED)
+        {
+            return Ok(Forgetting::OutOfRange);
         }
         for (lane, message) in messages.chunks_exact_mut(states).enumerate() {
             read_message(job, runner.outcome.last.rows(), lane, message);
         }
         let mut pairs = messages.chunks_exact(2 * states).map(|pair| pair.split_at(states));
         if pairs.all(|(a, b)| coincide(job, a, b, CLOSE)) {
-            return Ok(Some(stretch(done)));
+            return Ok(Forgetting::After(stretch(done)));
         }
     }
 }

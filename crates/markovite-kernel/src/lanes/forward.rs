@@ -7,21 +7,13 @@ use fearless_simd::Simd;
 
 use super::ahead::{Ahead, Extent};
 use super::panels::SumProduct;
-use super::{Batch, Part, Runner, Shape, closing, copy_few, held, keep_lanes, repeats};
+use super::{Batch, Keep, Part, Runner, Shape, closing, copy_few, held, keep_lanes, repeats};
 
+use crate::job::Job;
 use crate::problem::Direction;
 use crate::range::{FULL, MIXING_WEIGHT, TOP, lowest_nonzero, raise, raise_weight, share};
 use crate::reader::{BadValue, Form};
 use crate::vector::{Lanes, Row};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Keep {
-    Nothing,
-    /// Each block's messages, normalised, go to the sink.
-    Filtered,
-    /// Every step's messages, and costly likelihoods, stay for the backward pass.
-    Tables(Part),
-}
 
 /// Writes predicted x likelihood x factor, raised. Returns its largest entry, or 1 if all are zero,
 /// and lowers `lowest` to the nonzero predictions. The likelihoods repeat to cover the states.
@@ -66,6 +58,21 @@ fn total<S: Simd>(simd: S, rows: &[Row]) -> Lanes<S> {
     sum
 }
 
+#[inline(always)]
+fn normalise<S: Simd>(simd: S, message: &mut [Row], in_logs: bool) {
+    let sum = total(simd, message).max(Lanes::splat(simd, 1.0));
+    let inverse = sum.same(1.0) / sum;
+    if in_logs {
+        for row in message {
+            row.store((row.load(simd) * inverse).ln_or_nowhere());
+        }
+    } else {
+        for row in message {
+            row.store(share(row.load(simd), sum, inverse));
+        }
+    }
+}
+
 impl Runner<'_> {
     pub(super) fn forward(
         &mut self,
@@ -88,16 +95,18 @@ impl Runner<'_> {
         let (n, block) = (if FEW > 0 { FEW } else { self.states }, self.block);
         let distinct = if FEW > 0 { FEW } else { self.reader.states() };
         let mixes = self.mover.mixes && distinct == n;
-        let part = if let Keep::Tables(part) = keep { Some(part) } else { None };
+        let (part, predicts) = (keep.part(), keep == Keep::Written && self.sink.job.predicts());
         let (tabled, stored) = (part.is_some(), part.is_some() && self.stores_likelihoods);
         let likelihoods =
             Part::rows(part.filter(|_| stored), &mut self.likelihoods, block, distinct);
         let messages = Part::rows(part, &mut self.messages, block, n);
-        let (predicted, before) = self.scratch.take_rows(2 * n).split_at_mut(n);
+        let scratch = self.scratch.take_rows((2 + if predicts { block } else { 0 }) * n);
+        let (predicted, scratch) = scratch.split_at_mut(n);
+        let (before, predictions) = scratch.split_at_mut(n);
         let [mut few_predicted, mut few_message] = [[Row::ZERO; FEW]; 2];
         let predicted = held(&mut few_predicted, predicted);
         let input = Ahead::new(self.reader.extent(), &shape.spans.starts, block as isize);
-        let output = if keep == Keep::Filtered { self.sink.extent() } else { Extent::default() };
+        let output = if keep == Keep::Written { self.sink.extent() } else { Extent::default() };
         let output = Ahead::new(output, &shape.spans.starts, block as isize);
         let start = self.problem.start.plain().iter().map(|&p| raise_weight(p) * FULL);
         let (continued, mut offset) = self.mover.enter::<S, SumProduct, FEW>(
@@ -123,6 +132,11 @@ impl Runner<'_> {
             for (index, step) in (first..first + steps).enumerate() {
                 input.fetch(step);
                 output.fetch(step);
+                if predicts {
+                    for (kept, row) in predictions[index * n..][..n].iter_mut().zip(&*predicted) {
+                        kept.store(row.load(simd));
+                    }
+                }
                 let message = held(
                     &mut few_message,
                     &mut messages[if keep == Keep::Nothing { 0 } else { index * n }..][..n],
@@ -170,15 +184,13 @@ impl Runner<'_> {
                 }
             }
             offset = offset + recent;
-            if keep == Keep::Filtered {
-                for message in messages.chunks_exact_mut(n) {
-                    let sum = total(simd, message).max(zero.same(1.0));
-                    let inverse = zero.same(1.0) / sum;
-                    for row in message {
-                        row.store(share(row.load(simd), sum, inverse));
-                    }
+            if keep == Keep::Written {
+                let written = if predicts { &mut predictions[..steps * n] } else { messages };
+                let in_logs = matches!(self.sink.job, Job::LogPredict(_));
+                for message in written.chunks_exact_mut(n) {
+                    normalise(simd, message, in_logs);
                 }
-                self.sink.posteriors(self.problem, &mut self.reader, &spans, messages)?;
+                self.sink.posteriors(self.problem, &mut self.reader, &spans, written)?;
             }
         }
         let [exponent, offset, top, mut lowest] = ended;

@@ -36,18 +36,18 @@ mod viterbi;
 pub use ahead::Extent;
 pub use backward::join;
 use fearless_simd::Simd;
-pub use forgetting::{coincide, forgetting_length, neutral_guess, read_message};
-pub use panels::Panels;
+pub use forgetting::{Forgetting, coincide, forgetting_length, neutral_guess, read_message};
+pub use panels::{Panels, SumProduct};
 
 use super::buffer::Buffer;
+use super::job::Job;
 use super::plan::stores_likelihoods;
 use super::problem::{Direction, Problem};
 use super::range::{FULL, SEAM_FLOOR, TRUSTED};
 use super::reader::{BadValue, Reader};
-use super::sink::{Job, Sink, Spans};
+use super::sink::{Sink, Spans};
 use super::vector::{LANES, Lanes, Mask, Row};
 use crate::weights::Weights;
-use forward::Keep;
 use mover::Mover;
 
 /// A piece of a sequence, with the messages that reach it from the rest.
@@ -159,17 +159,16 @@ impl<'a> Runner<'a> {
             return Ok(());
         }
         let (job, all) = (self.sink.job, Part { skipped: 0, steps: shape.steps });
-        let decoding = matches!(job, Job::Decode(_));
+        let decoding = job.maximises();
         match pass {
-            Pass::Message(Direction::Forward) if decoding => self.best_scores(batch, &shape, None),
-            Pass::Message(Direction::Forward) => self.forward(batch, &shape, Keep::Nothing),
+            Pass::Message(Direction::Forward) => self.advance(batch, &shape, Keep::Nothing),
             Pass::Message(Direction::Backward) if !decoding => self.backward(batch, &shape, false),
             Pass::Whole if matches!(job, Job::Score) => self.forward(batch, &shape, Keep::Nothing),
-            Pass::Whole if !job.looks_back() => self.forward(batch, &shape, Keep::Filtered),
+            Pass::Whole if !job.looks_back() => self.advance(batch, &shape, Keep::Written),
             _ => {
                 if pass != Pass::Return {
                     self.stores_likelihoods = stores_likelihoods(self.problem, shape.steps);
-                    self.fill_tables(batch, &shape, all)?;
+                    self.advance(batch, &shape, Keep::Tables(all))?;
                 }
                 match pass {
                     Pass::Tables => Ok(()),
@@ -181,10 +180,11 @@ impl<'a> Runner<'a> {
         }
     }
 
-    fn fill_tables(&mut self, batch: &Batch, shape: &Shape, part: Part) -> Result<(), BadValue> {
-        match self.sink.job {
-            Job::Decode(_) => self.best_scores(batch, shape, Some(part)),
-            _ => self.forward(batch, shape, Keep::Tables(part)),
+    /// The forward pass, in the job's arithmetic.
+    fn advance(&mut self, batch: &Batch, shape: &Shape, keep: Keep) -> Result<(), BadValue> {
+        match self.sink.job.maximises() {
+            true => self.best_scores(batch, shape, keep),
+            false => self.forward(batch, shape, keep),
         }
     }
 
@@ -193,6 +193,22 @@ impl<'a> Runner<'a> {
     pub fn finish(&mut self) -> crate::Statistics {
         self.mover.finish(&mut self.sink.statistics.transitions);
         std::mem::take(&mut self.sink.statistics)
+    }
+}
+
+/// What becomes of a forward pass's messages.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Keep {
+    Nothing,
+    /// Each block's go to the sink.
+    Written,
+    /// Every step's, and costly likelihoods, stay for the backward pass.
+    Tables(Part),
+}
+
+impl Keep {
+    fn part(self) -> Option<Part> {
+        if let Self::Tables(part) = self { Some(part) } else { None }
     }
 }
 

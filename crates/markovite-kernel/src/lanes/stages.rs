@@ -2,7 +2,7 @@
 //! second pass from other messages stops as soon as it has forgotten the difference.
 
 use super::forgetting::{coincide, read_message};
-use super::{Batch, Lane, Part, Pass, Runner, Shape};
+use super::{Batch, Keep, Lane, Part, Pass, Runner, Shape};
 use crate::plan::stores_likelihoods;
 use crate::range::{FULL, SEAM_TOLERANCE};
 use crate::reader::BadValue;
@@ -45,7 +45,11 @@ impl Runner<'_> {
                 }
             });
             if job.looks_back() {
-                self.fill_tables(&part, &Shape::of(&part), Part { skipped: first, steps })?;
+                self.advance(
+                    &part,
+                    &Shape::of(&part),
+                    Keep::Tables(Part { skipped: first, steps }),
+                )?;
             } else {
                 self.run(&part, Pass::Whole)?;
             }
@@ -63,7 +67,9 @@ impl Runner<'_> {
                 let continues = batch[lane].len > first + size || batch[lane].after.is_some();
                 let log =
                     if continues { outcome.continuing.0[lane] } else { outcome.ending.0[lane] };
-                let trusted = job.looks_back() || outcome.passes_one_sided(lane, continues);
+                let trusted = job.looks_back()
+                    || job.maximises()
+                    || outcome.passes_one_sided(lane, continues);
                 stage.logs.0[lane] = if trusted { log } else { f64::NAN };
                 read_message(job, outcome.last.rows(), lane, &mut message);
                 // What the next stage started from stays, so that differences cannot add up.

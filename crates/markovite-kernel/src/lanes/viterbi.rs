@@ -5,22 +5,23 @@ use fearless_simd::Simd;
 
 use super::ahead::{Ahead, Extent};
 use super::panels::MaxPlus;
-use super::{Batch, Part, Runner, Shape, closing, copy_few, held, keep_lanes, place, repeats};
+use super::{
+    Batch, Keep, Part, Runner, Shape, closing, copy_few, held, keep_lanes, place, repeats,
+};
 use crate::problem::Direction;
 use crate::reader::{BadValue, Form};
 use crate::sink::first_largest;
 use crate::vector::{Lanes, Row};
 
 impl Runner<'_> {
-    /// With `tables`, every step's scores stay for the traceback.
     pub(super) fn best_scores(
         &mut self,
         batch: &Batch,
         shape: &Shape,
-        tables: Option<Part>,
+        keep: Keep,
     ) -> Result<(), BadValue> {
         self.mover.face::<MaxPlus>(Direction::Forward);
-        unrolled!(self.best_scores_with(batch, shape, tables))
+        unrolled!(self.best_scores_with(batch, shape, keep))
     }
 
     #[inline(always)]
@@ -29,12 +30,13 @@ impl Runner<'_> {
         simd: S,
         batch: &Batch,
         shape: &Shape,
-        tables: Option<Part>,
+        keep: Keep,
     ) -> Result<(), BadValue> {
         let (n, block) = (if FEW > 0 { FEW } else { self.states }, self.block);
         let distinct = if FEW > 0 { FEW } else { self.reader.states() };
         let logs = self.likelihoods.take_rows(block * distinct);
-        let (table, tables) = (Part::rows(tables, &mut self.messages, 1, n), tables.is_some());
+        let (tables, written) = (keep.part().is_some(), keep == Keep::Written);
+        let table = Part::rows(keep.part(), &mut self.messages, block, n);
         let (predicted, before) = self.scratch.take_rows(2 * n).split_at_mut(n);
         let [mut few_predicted, mut few_scores] = [[Row::ZERO; FEW]; 2];
         let predicted = held(&mut few_predicted, predicted);
@@ -46,15 +48,13 @@ impl Runner<'_> {
         let mut ended = zero;
         for first in (0..shape.steps).step_by(block) {
             let steps = block.min(shape.steps - first);
-            self.reader.likelihoods(
-                Form::Logs,
-                &shape.spans.block(first, steps).starts,
-                &mut logs[..steps * distinct],
-            )?;
+            let spans = shape.spans.block(first, steps);
+            self.reader.likelihoods(Form::Logs, &spans.starts, &mut logs[..steps * distinct])?;
             let (offsets, mut recent) = (self.reader.offsets(), zero);
             for (index, step) in (first..first + steps).enumerate() {
                 input.fetch(step);
-                let kept = &mut table[if tables { step * n } else { 0 }..][..n];
+                let kept =
+                    &mut table[if tables { step } else { usize::from(written) * index } * n..][..n];
                 let scores = held(&mut few_scores, kept);
                 let mut top = nowhere;
                 let logs = &logs[index * distinct..][..distinct];
@@ -93,6 +93,14 @@ impl Runner<'_> {
                 copy_few::<S, FEW>(simd, &few_scores, kept);
             }
             total = total + recent;
+            if written {
+                self.sink.posteriors(
+                    self.problem,
+                    &mut self.reader,
+                    &spans,
+                    &table[..steps * n],
+                )?;
+            }
         }
         if let Some((end, closes)) = closing(self.problem, batch) {
             let mut best = nowhere;

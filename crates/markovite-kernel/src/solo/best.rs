@@ -1,14 +1,18 @@
 //! Viterbi on one sequence, with a 16-bit back-pointer for each step and state.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{f64x8, u64x8};
 
+use super::gathered::Gathered;
 use super::half::Half;
+use super::narrow::copy;
 use super::terms::{MARGIN, Pattern, View, ViewMut, fetch};
-use super::walker::{Arithmetic, Front, Scale, Step, Stop};
+use super::walker::{Arithmetic, Front, Scale, Step, Stop, Visitor, Walker};
 use super::{both, sweep_inwards};
 use crate::problem::{Direction, Problem};
-use crate::reader::Form;
+use crate::reader::{Form, Reader};
 use crate::sink::Sink;
 use crate::vector::{Oct, Vector};
 
@@ -100,6 +104,32 @@ impl Arithmetic for Best {
             }
         }
     }
+}
+
+impl Visitor<Best> for Gathered<'_, '_> {
+    #[inline(always)]
+    fn weighed<S: Simd>(&mut self, simd: S, step: &Step) -> Result<(), Stop> {
+        copy(simd, &step.message.values[MARGIN..], self.place(step));
+        Ok(())
+    }
+
+    fn begin_block(&mut self, rows: &Range<usize>) {
+        self.begin(rows);
+    }
+
+    fn end_block(&mut self, rows: &Range<usize>, reader: &mut Reader) -> Result<(), Stop> {
+        self.end(rows, reader)
+    }
+}
+
+/// Writes each step's scores, and returns the log-probability of the best path so far.
+pub fn write_scores(problem: &Problem, sequence: usize, sink: &mut Sink) -> Result<f64, Stop> {
+    let (rows, mut front) =
+        (problem.data.sequence(sequence), Front::new::<Best>(problem, Direction::Forward));
+    let mut walker = Walker::<Best>::new(problem, sequence, rows.clone());
+    walker.walk(&mut front, rows, &mut Gathered::new(problem, sink))?;
+    Ok(front.message.values.iter().copied().fold(f64::NEG_INFINITY, f64::max)
+        + front.offsets.value())
 }
 
 /// Writes one sequence's best path, and returns its log-probability.

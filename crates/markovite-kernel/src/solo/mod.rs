@@ -5,6 +5,7 @@
 //! carries on through the half that the other recorded.
 
 mod best;
+mod gathered;
 mod half;
 mod narrow;
 mod posterior;
@@ -16,10 +17,11 @@ mod wide;
 pub use terms::{Layout, Terms};
 
 use super::drive::Answer;
+use super::job::Job;
 use super::plan::{Costs, TASK_CYCLES};
 use super::problem::{Direction, Problem};
 use super::reader::BadValue;
-use super::sink::{Job, Sink};
+use super::sink::Sink;
 use half::Half;
 use narrow::Narrow;
 use walker::{Arithmetic, Front, Stop, Walker};
@@ -35,6 +37,7 @@ pub fn run(problem: &Problem, job: Job, sequences: &[usize]) -> Result<Answer, B
             *log = loop {
                 let result = match job {
                     Job::Decode(_) => best::decode(problem, sequence, &mut sink),
+                    Job::BestScores(_) => best::write_scores(problem, sequence, &mut sink),
                     _ if *wide => posterior::run::<Wide>(problem, sequence, &mut sink),
                     _ => posterior::run::<Narrow>(problem, sequence, &mut sink),
                 };

@@ -133,6 +133,18 @@ impl Probabilities for Narrow {
     }
 
     #[inline(always)]
+    fn log_shares<S: Simd>(simd: S, weights: View, logs: &mut [f64]) {
+        let mut sum = Oct::splat(simd, 0.0);
+        for weights in weights.values.chunks_exact(8) {
+            sum = sum + Oct::load(simd, weights);
+        }
+        let inverse = sum.sum().recip();
+        for (logs, weights) in logs.chunks_exact_mut(8).zip(weights.values.chunks_exact(8)) {
+            (Oct::load(simd, weights) * inverse).ln_or_nowhere().store(logs);
+        }
+    }
+
+    #[inline(always)]
     fn count<S: Simd, const DIAGONAL: bool>(
         simd: S,
         step: &Step,
@@ -155,6 +167,10 @@ impl Probabilities for Narrow {
 #[inline(always)]
 pub fn normalise<S: Simd>(simd: S, total: f64, parts: &mut [f64]) {
     let (inverse, total) = (Oct::splat(simd, 1.0 / total), Oct::splat(simd, total));
+    if parts.len() == 8 {
+        // One division either way, and this one makes a certain state's probability exactly 1.
+        return (share(Oct::load(simd, parts), total, total.same(1.0)) / total).store(parts);
+    }
     for parts in parts.chunks_exact_mut(8) {
         share(Oct::load(simd, parts), total, inverse).store(parts);
     }

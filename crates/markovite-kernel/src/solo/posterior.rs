@@ -5,17 +5,17 @@ use std::ops::Range;
 
 use fearless_simd::Simd;
 
+use super::gathered::Gathered;
 use super::half::{Half, Table};
-use super::stream::spans;
 use super::terms::{Layout, MARGIN, Planes, View};
 use super::walker::{Arithmetic, Front, Scale, Step, Stop, Visitor, Walker, ones};
 use super::{both, sweep_inwards};
 use crate::buffer::Buffer;
+use crate::job::Job;
 use crate::problem::{Direction, Problem};
 use crate::reader::{Form, Reader};
-use crate::sink::{Job, Sink};
-use crate::vector::transpose::gather;
-use crate::vector::{LANES, with_simd};
+use crate::sink::Sink;
+use crate::vector::with_simd;
 
 /// The sum of forward x backward: `value` x 2^`exponent`.
 #[derive(Clone, Copy)]
@@ -38,6 +38,9 @@ pub trait Probabilities: Arithmetic {
         posterior: &mut [f64],
     ) -> Result<Total, Stop>;
 
+    /// Writes the logarithms of `weights` over their sum, which is not zero.
+    fn log_shares<S: Simd>(simd: S, weights: View, logs: &mut [f64]);
+
     /// Adds to each term's sum its part of `total`, or that over the term's weight if the numbers
     /// are scaled.
     fn count<S: Simd, const DIAGONAL: bool>(
@@ -56,11 +59,12 @@ pub fn run<A: Probabilities>(
     sink: &mut Sink,
 ) -> Result<f64, Stop> {
     let job = sink.job;
-    if let Job::Filter(_) = job {
+    if job.table().is_some() && !job.looks_back() {
         let rows = problem.data.sequence(sequence);
         let mut walker = Walker::<A>::new(problem, sequence, rows.clone());
         let mut front = Front::new::<A>(problem, Direction::Forward);
         let mut filter = Filter {
+            job,
             ones: ones(A::FORM, problem.states()),
             gathered: Gathered::new(problem, sink),
         };
@@ -146,61 +150,9 @@ fn sweep_outwards<A: Probabilities>(
     Ok(())
 }
 
-/// A block's posteriors, on their way to the sink.
-struct Gathered<'a, 's> {
-    problem: &'a Problem<'a>,
-    sink: &'a mut Sink<'s>,
-    padded: usize,
-    first: usize,
-    flat: Buffer,
-    rows: Buffer,
-}
-
-impl<'a, 's> Gathered<'a, 's> {
-    fn new(problem: &'a Problem<'a>, sink: &'a mut Sink<'s>) -> Self {
-        let [flat, rows] = Default::default();
-        Self { problem, sink, padded: problem.states().next_multiple_of(8), first: 0, flat, rows }
-    }
-
-    fn begin(&mut self, block: &Range<usize>) {
-        self.first = block.start;
-        self.flat.resize(block.len().next_multiple_of(LANES) * self.padded)
-            [block.len() * self.padded..]
-            .fill(0.0);
-    }
-
-    #[inline(always)]
-    fn place(&mut self, step: &Step) -> &mut [f64] {
-        let padded = step.predicted.values.len();
-        &mut self.flat[(step.row - self.first) * padded..][..padded]
-    }
-
-    fn end(&mut self, block: &Range<usize>, reader: &mut Reader) -> Result<(), Stop> {
-        let ((spans, steps), states, data) =
-            (spans(block), self.problem.states(), self.problem.data);
-        if self.sink.job.counts() && data.weights().is_some() {
-            let repeats = data.weight(data.locate(block.start).0);
-            self.flat.iter_mut().for_each(|share| *share *= repeats);
-        }
-        let rows = self.rows.take_rows(steps * states);
-        with_simd!(reader.level, simd => {
-            for (step, rows) in rows.chunks_exact_mut(states).enumerate() {
-                gather(simd, &self.flat, &std::array::from_fn(|lane| (lane * steps + step) * self.padded), rows);
-            }
-        });
-        if self.sink.job.counts() && data.locate(block.start).1 == 0 {
-            self.sink
-                .statistics
-                .start
-                .iter_mut()
-                .zip(&self.flat[..])
-                .for_each(|(count, share)| *count += share);
-        }
-        Ok(self.sink.posteriors(self.problem, reader, &spans, rows)?)
-    }
-}
-
+/// Writes each message, or each prediction.
 struct Filter<'a, 's> {
+    job: Job<'s>,
     ones: Planes,
     gathered: Gathered<'a, 's>,
 }
@@ -212,14 +164,13 @@ impl<A: Probabilities> Visitor<A> for Filter<'_, '_> {
 
     #[inline(always)]
     fn weighed<S: Simd>(&mut self, simd: S, step: &Step) -> Result<(), Stop> {
-        A::join(
-            simd,
-            self.ones.view(),
-            Scale::NONE,
-            step.message.skip(MARGIN),
-            self.gathered.place(step),
-        )
-        .map(drop)
+        let (ones, row) = (self.ones.view(), self.gathered.place(step));
+        let weights = if self.job.predicts() { step.predicted } else { step.message.skip(MARGIN) };
+        if let Job::LogPredict(_) = self.job {
+            A::log_shares(simd, weights, row);
+            return Ok(());
+        }
+        A::join(simd, ones, Scale::NONE, weights, row).map(drop)
     }
 
     fn begin_block(&mut self, rows: &Range<usize>) {

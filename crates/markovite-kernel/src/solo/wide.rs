@@ -144,6 +144,25 @@ impl Probabilities for Wide {
     }
 
     #[inline(always)]
+    fn log_shares<S: Simd>(simd: S, weights: View, logs: &mut [f64]) {
+        let (mut top, mut sum) = (Oct::splat(simd, f64::MIN), Oct::splat(simd, 0.0));
+        for exponents in weights.exponents.chunks_exact(8) {
+            top = top.max(Oct::load(simd, exponents));
+        }
+        let top = top.largest();
+        let parts = || weights.values.chunks_exact(8).zip(weights.exponents.chunks_exact(8));
+        for (values, exponents) in parts() {
+            sum = sum + plain(Oct::load(simd, values), Oct::load(simd, exponents) - top);
+        }
+        let (inverse, nowhere) = (sum.sum().recip(), sum.same(f64::NEG_INFINITY));
+        for (logs, (values, exponents)) in logs.chunks_exact_mut(8).zip(parts()) {
+            let share = Oct::load(simd, values) * inverse;
+            let log = share.ln_scaled(Oct::load(simd, exponents) - top);
+            share.gt(share.same(0.0)).select(log, nowhere).store(logs);
+        }
+    }
+
+    #[inline(always)]
     fn count<S: Simd, const DIAGONAL: bool>(
         simd: S,
         step: &Step,

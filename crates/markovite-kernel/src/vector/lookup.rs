@@ -1,10 +1,11 @@
 //! Tables with a row for each symbol: reading a row for each lane, and adding to it.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, f64x2};
+use fearless_simd::{Level, f64x2, f64x4};
 
-use super::transpose::{gather, split_pairs};
+use super::transpose::{gather, in_quads, split_pairs, split_quads};
 use super::{LANES, Lanes, Oct, Row, prefetch, with_simd};
+use crate::with_few;
 
 /// Up to this many entries, a masked sum for each beats adding lane by lane.
 const SMALL_TABLE: usize = 24;
@@ -90,12 +91,12 @@ pub fn look_up_rows(level: Level, table: &[f64], symbols: &[Row], out: &mut [Row
     if let Some(avx512) = level.as_avx512().filter(|_| count <= 8 && symbols.len() >= 8) {
         return permute_rows(avx512, table, symbols, out);
     }
-    with_simd!(level, simd => {
+    with_simd!(level, simd => with_few!(width => {
         for (step, rows) in out.chunks_exact_mut(width).enumerate() {
             prefetch_rows(simd, table, count, width, symbols.get(step + 1));
             look_up(table, count, keys(simd, &symbols[step], count), rows);
         }
-    });
+    }));
 }
 
 /// Adds each lane of each step's `weights` to the row of `table` that its symbol names.
@@ -114,24 +115,31 @@ pub fn tally_rows(level: Level, symbols: &[Row], weights: &[Row], table: &mut [f
             }
             return;
         }
-        for (step, rows) in weights.chunks_exact(width).enumerate() {
+        with_few!(width => for (step, rows) in weights.chunks_exact(width).enumerate() {
             prefetch_rows(simd, table, count, width, symbols.get(step + 1));
             let starts = (keys(simd, &symbols[step], count) * width as f64).to_indices();
             tally(simd, &starts, rows, table);
-        }
+        })
     });
 }
 
 #[inline(always)]
 fn tally<S: Simd>(simd: S, starts: &[usize; LANES], rows: &[Row], table: &mut [f64]) {
-    let (pairs, rest) = rows.as_chunks::<2>();
+    let done = in_quads(simd, rows.len());
+    let (pairs, rest) = rows[done..].as_chunks::<2>();
     for half in [0, 8] {
+        for (quad, rows) in rows[..done].as_chunks::<4>().0.iter().enumerate() {
+            for (start, &values) in starts[half..].iter().zip(&split_quads(simd, rows, half)) {
+                let cells = &mut table[start + 4 * quad..][..4];
+                (f64x4::from_slice(simd, cells) + values).store_slice(cells);
+            }
+        }
         for (pair, [first, second]) in pairs.iter().enumerate() {
             let (first, second) =
                 (Oct::load(simd, &first.0[half..]), Oct::load(simd, &second.0[half..]));
             for (start, &values) in starts[half..].iter().zip(&split_pairs(first.0[0], second.0[0]))
             {
-                let cells = &mut table[start + 2 * pair..][..2];
+                let cells = &mut table[start + done + 2 * pair..][..2];
                 (f64x2::from_slice(simd, cells) + values).store_slice(cells);
             }
         }

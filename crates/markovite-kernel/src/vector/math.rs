@@ -4,7 +4,7 @@
 use std::f64::consts::{LN_2, LOG2_E, SQRT_2};
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f64x8, u64x8};
+use fearless_simd::{Level, f64x8, u64x8};
 
 use super::{LANES, Lanes, Oct, Vector, with_simd};
 use crate::Engine;
@@ -107,19 +107,116 @@ fearless_simd::kernel!(
     }
 );
 
+#[cfg(target_arch = "x86_64")]
+fearless_simd::kernel!(
+    /// ln((x + `whole`) 2^`exponent`), where `whole` is 0 or 1. The sum is divided by the nearest of
+    /// sixteen points and a power of two, which leaves a short series and no division.
+    #[inline(always)]
+    fn ln_by_table(avx512: Avx512, x: [f64; 8], whole: f64, exponent: [f64; 8]) -> [f64; 8] {
+        use std::arch::x86_64::_mm512_permutex2var_pd;
+        const INVERSES: [f64; 16] = {
+            let (mut inverses, mut at) = ([0.0; 16], 0);
+            while at < 16 {
+                inverses[at] = 32.0 / if at < 8 { 24 + at } else { 16 + 2 * at } as f64;
+                at += 1;
+            }
+            inverses
+        };
+        /// Minus the logarithms of those.
+        const LOGS: [f64; 16] = [
+            -0.28768207245178085,
+            -0.2468600779315258,
+            -0.20763936477824455,
+            -0.16989903679539742,
+            -0.13353139262452257,
+            -0.09844007281325251,
+            -0.06453852113757116,
+            -0.03174869831458027,
+            0.0,
+            0.060624621816434854,
+            0.11778303565638351,
+            0.17185025692665928,
+            0.2231435513142097,
+            0.2719337154836418,
+            0.3184537311185346,
+            0.3629054936893685,
+        ];
+        /// Chebyshev's fit to (ln(1 + r) - r) / r^2 for |r| up to 1/32.
+        const SERIES: [f64; 8] = [
+            0.11128886987006753,
+            -0.1251955312667663,
+            0.14285703432369223,
+            -0.1666665472825626,
+            0.20000000002120089,
+            -0.2500000000233204,
+            0.3333333333333327,
+            -0.4999999999999993,
+        ];
+        /// The least number that belongs to the first point.
+        const LEAST: u64 = 0.734375f64.to_bits();
+        let x = Oct::load(avx512, &x);
+        let place = if whole == 0.0 { x } else { x + whole }.0[0].to_bits() - LEAST;
+        let (index, power) = ((place >> 48u32).into(), place & (0xfff_u64 << 52));
+        let [inverses, logs] = [Lanes::load(avx512, &INVERSES).0, Lanes::load(avx512, &LOGS).0];
+        let inverse = _mm512_permutex2var_pd(inverses[0].into(), index, inverses[1].into());
+        let log = _mm512_permutex2var_pd(logs[0].into(), index, logs[1].into());
+        let (inverse, log) = (f64x8::simd_from(avx512, inverse), f64x8::simd_from(avx512, log));
+        let r = if whole == 0.0 {
+            let mantissa = Vector([f64x8::from_bits(x.0[0].to_bits() - power)]);
+            mantissa.mul_add(Vector([inverse]), x.same(-1.0))
+        } else {
+            let scale = Vector([f64x8::from_bits(inverse.to_bits() - power)]);
+            x.mul_add(scale, scale - 1.0)
+        };
+        let power = Vector([f64x8::from_bits(power)]).integer_bits_to_float();
+        let exponent = power.mul_add(x.same(power_of_two(-52)), Oct::load(avx512, &exponent));
+        let large = exponent.mul_add(x.same(LN_2), Vector([log]));
+        (r.polynomial(&SERIES).mul_add(r * r, r) + large).0[0].to_array()
+    }
+);
+
 impl<S: Simd, const K: usize> Vector<S, K> {
+    /// The polynomial with these coefficients, an even number of them, from the highest power down.
+    #[inline(always)]
+    pub fn polynomial(self, coefficients: &[f64]) -> Self {
+        // The even and the odd powers make two short chains in place of one long one.
+        let (square, pairs) = (self * self, coefficients.as_chunks::<2>().0);
+        let (mut odd, mut even) = (self.same(pairs[0][0]), self.same(pairs[0][1]));
+        for pair in &pairs[1..] {
+            odd = odd.mul_add(square, self.same(pair[0]));
+            even = even.mul_add(square, self.same(pair[1]));
+        }
+        odd.mul_add(self, even)
+    }
+
+    /// 1 / self to eight digits or more, where both are normal numbers.
+    #[inline(always)]
+    pub fn rough_recip(self) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if let Some((rough, error)) = self.first_recip() {
+            return rough.mul_add(error, rough);
+        }
+        self.same(1.0) / self
+    }
+
+    /// With AVX-512, 1 / self to 14 bits, and 1 less its product with self.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    fn first_recip(self) -> Option<(Self, Self)> {
+        let (avx512, mut rough) = (self.simd().level().as_avx512()?, self);
+        for part in &mut rough.0 {
+            *part = rough_reciprocals(avx512, part.to_array()).simd_into(self.simd());
+        }
+        Some((rough, (self * -1.0).mul_add(rough, self.same(1.0))))
+    }
+
     /// 1 / self, where both are normal numbers. With AVX-512 this is three times as fast as a
     /// division.
     #[inline(always)]
     pub fn recip(self) -> Self {
         #[cfg(target_arch = "x86_64")]
-        if let Some(avx512) = self.simd().level().as_avx512() {
-            let mut rough = self;
-            for part in &mut rough.0 {
-                *part = rough_reciprocals(avx512, part.to_array()).simd_into(self.simd());
-            }
+        if let Some((rough, error)) = self.first_recip() {
             // 1 / x = r (1 + e)(1 + e^2) but for e^4, where e = 1 - r x.
-            let error = self.same(1.0) - rough * self;
             return rough.mul_add((error * error).mul_add(error + 1.0, error), rough);
         }
         self.same(1.0) / self
@@ -128,14 +225,7 @@ impl<S: Simd, const K: usize> Vector<S, K> {
     /// e^self, for self within ln(2) / 2 of zero.
     #[inline(always)]
     fn exp_near_zero(self) -> Self {
-        // The even and the odd powers make two short chains in place of one long one.
-        let (square, [first, second, rest @ .., last]) = (self * self, EXP_SERIES);
-        let (mut even, mut odd) = (self.same(first), self.same(second));
-        for pair in rest.as_chunks::<2>().0 {
-            even = even.mul_add(square, self.same(pair[0]));
-            odd = odd.mul_add(square, self.same(pair[1]));
-        }
-        even.mul_add(self, odd).mul_add(self, self.same(last))
+        self.polynomial(&EXP_SERIES[..10]).mul_add(self, self.same(EXP_SERIES[10]))
     }
 
     /// e^self, for self between -700 and 700, as accurate as the last place of self allows.
@@ -155,6 +245,14 @@ impl<S: Simd, const K: usize> Vector<S, K> {
             *part = f64x8::from_bits(part.to_bits() + (rounded.to_bits() << 52));
         }
         result
+    }
+
+    /// e^self for any self up to 709, and 0 where no double is that small.
+    #[inline(always)]
+    pub fn exp_or_zero(self) -> Self {
+        let (mantissa, exponent) = self.max(self.same(-750.0)).exp_split();
+        let half = (exponent * 0.5).round();
+        mantissa.times_power(half).times_power(exponent - half)
     }
 
     /// e^self as a mantissa and a whole power of two, for any self. Zero is (0, minus infinity).
@@ -218,6 +316,10 @@ impl<S: Simd, const K: usize> Vector<S, K> {
     /// ln(self x 2^`exponent`), for a positive normal self.
     #[inline(always)]
     pub fn ln_scaled(self, exponent: Self) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(log) = self.ln_by_table(0.0, exponent) {
+            return log;
+        }
         let (mantissa, exponent) = (self.mantissa(), self.exponent() + exponent);
         let high = mantissa.gt(self.same(SQRT_2));
         let mantissa = high.select(mantissa * 0.5, mantissa);
@@ -231,15 +333,36 @@ impl<S: Simd, const K: usize> Vector<S, K> {
         exponent.mul_add(self.same(LN_2_HIGH), exponent.mul_add(self.same(LN_2_LOW), series * s))
     }
 
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    fn ln_by_table(mut self, whole: f64, exponent: Self) -> Option<Self> {
+        let (simd, avx512) = (self.simd(), self.simd().level().as_avx512()?);
+        for (part, exponent) in self.0.iter_mut().zip(&exponent.0) {
+            *part =
+                ln_by_table(avx512, part.to_array(), whole, exponent.to_array()).simd_into(simd);
+        }
+        Some(self)
+    }
+
+    /// ln(self), for zero or a positive normal number.
+    #[inline(always)]
+    pub fn ln_or_nowhere(self) -> Self {
+        self.gt(self.same(0.0)).select(self.ln(), self.same(f64::NEG_INFINITY))
+    }
+
     /// ln(self), for a positive normal number.
     #[inline(always)]
     pub fn ln(self) -> Self {
         self.ln_scaled(self.same(0.0))
     }
 
-    /// ln(1 + self), with the rounding of that sum put back.
+    /// ln(1 + self), for self from 0 to 1e307, with the rounding of that sum put back.
     #[inline(always)]
     pub fn ln_1p(self) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(log) = self.ln_by_table(1.0, self.same(0.0)) {
+            return log;
+        }
         let sum = self + 1.0;
         sum.ln() + (self - (sum - 1.0)) * sum.recip()
     }
@@ -268,6 +391,19 @@ impl<S: Simd> Lanes<S> {
         self.to_integer_bits().store(&mut bits);
         bytemuck::cast(bits)
     }
+}
+
+/// Replaces each of `logs`, which are at most 709, with its exponential.
+pub fn exponentiate(level: Level, logs: &mut [f64]) {
+    let (whole, rest) = logs.as_chunks_mut::<8>();
+    let mut last = [0.0; 8];
+    last[..rest.len()].copy_from_slice(rest);
+    with_simd!(level, simd => {
+        for group in whole.iter_mut().chain([&mut last]) {
+            Oct::load(simd, group).exp_or_zero().store(group);
+        }
+    });
+    rest.copy_from_slice(&last[..rest.len()]);
 }
 
 /// The natural logarithm of each of `values`, which are not negative.

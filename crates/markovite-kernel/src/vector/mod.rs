@@ -43,6 +43,23 @@ macro_rules! with_simd {
 }
 pub(crate) use with_simd;
 
+/// Evaluates the body with `$width` as a constant if it is small, to unroll its loops.
+#[macro_export]
+macro_rules! with_few {
+    ($width:ident => $body:expr) => {
+        $crate::with_few!($width => $body; 2, 3, 4)
+    };
+    ($width:ident => $body:expr; $($few:literal),*) => {
+        match $width {
+            $($few => {
+                let $width = $few;
+                $body
+            })*
+            _ => $body,
+        }
+    };
+}
+
 /// Whether one register holds eight numbers, and there are 32 registers.
 #[inline(always)]
 pub fn is_widest<S: Simd>(_simd: S) -> bool {
@@ -193,6 +210,20 @@ impl<S: Simd, const K: usize> Mask<S, K> {
     #[allow(clippy::should_implement_trait, reason = "callers would each have to import the trait")]
     pub fn not(self) -> Self {
         Self(parts!(k => !self.0[k]))
+    }
+
+    /// The lanes where it holds, in order.
+    #[inline(always)]
+    pub fn lanes(self) -> impl Iterator<Item = usize> {
+        let mut bits = 0;
+        for (k, part) in self.0.iter().enumerate() {
+            bits |= part.to_bitmask() << (8 * k);
+        }
+        (0..bits.count_ones()).map(move |_| {
+            let lane = bits.trailing_zeros() as usize;
+            bits &= bits - 1;
+            lane % (8 * K)
+        })
     }
 
     #[inline(always)]

@@ -47,7 +47,7 @@ fn load_quads<S: Simd>(simd: S, runs: &[&[f64]; 8], at: usize) -> [f64x8<S>; 4] 
 
 /// The inverse of [`load_quads`].
 #[inline(always)]
-fn split_quads<S: Simd>(simd: S, rows: &[Row; 4], half: usize) -> [f64x4<S>; 8] {
+pub fn split_quads<S: Simd>(simd: S, rows: &[Row; 4], half: usize) -> [f64x4<S>; 8] {
     macro_rules! row {
         ($index:literal) => {
             f64x8::from_slice(simd, &rows[$index].0[half..half + 8])
@@ -61,7 +61,7 @@ fn split_quads<S: Simd>(simd: S, rows: &[Row; 4], half: usize) -> [f64x4<S>; 8] 
 
 /// How many of `width` columns are moved four at a time.
 #[inline(always)]
-fn in_quads<S: Simd>(simd: S, width: usize) -> usize {
+pub fn in_quads<S: Simd>(simd: S, width: usize) -> usize {
     if is_widest(simd) { width & !3 } else { 0 }
 }
 

@@ -1,17 +1,12 @@
 //! The states and the observations that follow the data.
 
-use std::f64::consts::{PI, TAU};
-
-use super::predict::{Predictor, fold};
-use super::{lagged, quantile, zeros};
-use crate::{ColumnKind, Data, Emission, Engine, Error, Hmm, Result};
+use super::ahead::Ahead;
+use super::predict::{Predictor, fold, normals};
+use super::{lagged, zeros};
+use crate::{ColumnKind, Data, Engine, Error, Hmm, Result};
 
 /// The most numbers in a forecast: 8 GiB of them.
 const MOST_RESULTS: usize = 1 << 30;
-/// The rows that one thread takes at a time.
-const TASK_ROWS: usize = 1024;
-/// The arcs over which the mean cosine of an angle is summed.
-const ARCS: usize = 2048;
 
 /// The settings of [`Hmm::forecast`].
 #[derive(Debug, Clone)]
@@ -78,11 +73,11 @@ impl Hmm {
 
         let predictor = Predictor::new(self, data, options.engine)?;
         let mut weights = zeros("steps", &[rows, emission.states()])?;
-        let (mut next, mut values) = (predictor.filtered(0).to_vec(), vec![0.0; data.width()]);
+        let ([mut now, mut next], mut values) =
+            ([0; 2].map(|_| predictor.filtered(0).to_vec()), vec![0.0; data.width()]);
         for (sequence, weights) in weights.chunks_exact_mut(steps * emission.states()).enumerate() {
-            let last = data.sequence(sequence).end - 1;
-            data.read_rows(last, &mut values);
-            let mut now = predictor.filtered(last).to_vec();
+            data.read_rows(data.sequence(sequence).end - 1, &mut values);
+            now.copy_from_slice(predictor.filtered(sequence));
             for (step, weights) in weights.chunks_exact_mut(emission.states()).enumerate() {
                 if !predictor.advance(&now, &values, &mut next) {
                     let cause = format!("sequence {sequence} ends for certain after {step} more");
@@ -96,14 +91,12 @@ impl Hmm {
         let mut columns = Vec::new();
         for (column, &kind) in kinds.iter().enumerate() {
             let mut table = zeros("steps", &[rows, size(column)])?;
-            let ahead = Ahead { emission, data, options, weights: &weights, column, kind };
             if emission.kind().lags().iter().any(|lag| lag.source == column) {
                 lagged::fill(self, data, &predictor, column, options, &mut table)?;
             } else if !table.is_empty() {
-                let tasks = table.chunks_mut(TASK_ROWS * size(column)).enumerate();
-                options.engine.for_each(tasks, |(task, table)| {
-                    ahead.fill(task * TASK_ROWS, table, size(column));
-                });
+                let normals = normals(self, column);
+                Ahead { emission, data, options, weights: &weights, column, kind, normals }
+                    .fill(&mut table);
             }
             columns.push(match kind {
                 ColumnKind::Symbols => Prediction::Symbols(table),
@@ -137,101 +130,6 @@ impl ForecastOptions {
                 "steps",
                 format!("a forecast holds at most {MOST_RESULTS} numbers"),
             )),
-        }
-    }
-}
-
-/// One column's mixture at each row of a forecast.
-struct Ahead<'a> {
-    emission: &'a Emission,
-    data: &'a Data<'a>,
-    options: &'a ForecastOptions,
-    /// Rows x the emission's states.
-    weights: &'a [f64],
-    column: usize,
-    kind: ColumnKind,
-}
-
-impl Ahead<'_> {
-    /// Writes the forecast's rows from `first` on, each of `size` numbers.
-    fn fill(&self, first: usize, table: &mut [f64], size: usize) {
-        let (states, width) = (self.emission.states(), self.emission.width());
-        let has_given = self.emission.columns().contains(&ColumnKind::Given);
-        let (mut last, mut alone) = (vec![0.0; self.data.width()], Vec::new());
-        for (out, row) in table.chunks_exact_mut(size).zip(first..) {
-            if row == first || has_given && row % self.options.steps == 0 {
-                self.data
-                    .read_rows(self.data.sequence(row / self.options.steps).end - 1, &mut last);
-                alone = (0..states).map(|state| self.alone(state, &last[..width], size)).collect();
-            }
-            self.mix(&self.weights[row * states..][..states], &alone, &last[..width], out);
-        }
-    }
-
-    /// One state's own row of the forecast. For angles, the length of the mean vector follows.
-    fn alone(&self, state: usize, given: &[f64], size: usize) -> Vec<f64> {
-        let cdf = |value: f64| self.emission.cdf(state, self.column, value, given);
-        if self.kind == ColumnKind::Symbols {
-            return self.emission.symbol_probabilities(state, self.column);
-        }
-        let (mean, whole) = (self.emission.mean(state, self.column, given), self.is_whole());
-        if cdf(mean).is_nan() {
-            return vec![f64::NAN; size + 1];
-        }
-        let mut row = Vec::with_capacity(size + 1);
-        row.push(mean);
-        row.extend(
-            self.options.quantiles.iter().map(|&level| quantile::around(cdf, level, mean, whole)),
-        );
-        if self.kind == ColumnKind::Angles {
-            let edge = |arc: f64| TAU * arc / ARCS as f64 - PI;
-            let part =
-                |arc: f64| (cdf(edge(arc + 1.0)) - cdf(edge(arc))) * (edge(arc + 0.5) - mean).cos();
-            row.push((0..ARCS).map(|arc| part(arc as f64)).sum());
-        }
-        row
-    }
-
-    fn mix(&self, weights: &[f64], alone: &[Vec<f64>], given: &[f64], out: &mut [f64]) {
-        let possible = || weights.iter().zip(alone).enumerate().filter(|(_, (w, _))| **w > 0.0);
-        let average =
-            |of: &dyn Fn(&[f64]) -> f64| possible().map(|(_, (w, own))| w * of(own)).sum::<f64>();
-        if self.kind == ColumnKind::Symbols {
-            for (_, (weight, own)) in possible() {
-                out.iter_mut().zip(own).for_each(|(sum, p)| *sum += weight * p);
-            }
-            return;
-        }
-        let length = out.len();
-        out[0] = match self.kind {
-            ColumnKind::Angles => average(&|own| own[length] * own[0].sin())
-                .atan2(average(&|own| own[length] * own[0].cos())),
-            _ => average(&|own| own[0]),
-        };
-        let cdf = |value: f64| {
-            let term = |(state, (w, _))| w * self.emission.cdf(state, self.column, value, given);
-            possible().map(term).sum::<f64>()
-        };
-        for (at, &level) in (1..).zip(&self.options.quantiles) {
-            // A mixture's quantile lies among those of its parts.
-            let parts = || possible().map(|(_, (_, own))| own[at]);
-            let bounds = (parts().fold(f64::MAX, f64::min), parts().fold(f64::MIN, f64::max));
-            out[at] = quantile::between(cdf, level, bounds, self.is_whole());
-        }
-    }
-
-    fn is_whole(&self) -> bool {
-        self.kind == ColumnKind::Counts
-    }
-}
-
-impl Emission {
-    /// P(symbol | `state`) for each symbol of `column`.
-    fn symbol_probabilities(&self, state: usize, column: usize) -> Vec<f64> {
-        match self {
-            Self::Product(product) => product.locate(column).0.symbol_probabilities(state, 0),
-            Self::Categorical(family) => family.of_state(state).collect(),
-            _ => Vec::new(),
         }
     }
 }

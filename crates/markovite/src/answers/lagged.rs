@@ -6,22 +6,21 @@
 use rand::SeedableRng;
 use rand_distr::{Distribution, StandardNormal};
 
-use super::predict::Predictor;
+use super::predict::{Predictor, normals};
 use super::{ForecastOptions, quantile};
+use crate::emission::{Normal, normal_cdf};
 use crate::sample::{Discrete, Generator};
-use crate::{Data, Emission, Error, Hmm, Lag, Result};
+use crate::{Data, Error, Hmm, Lag, Result};
 
 /// This many put a 2.5% quantile within about 0.012 of a standard deviation.
 const PATHS: usize = 50_000;
 
 struct Lagged<'a> {
-    emission: &'a Emission,
-    predictor: &'a Predictor<'a>,
     levels: &'a [f64],
     column: usize,
     /// Of this column, from the oldest to the latest.
     lags: Vec<Lag>,
-    variances: &'a [f64],
+    normals: Vec<Normal>,
 }
 
 /// Writes the mean and the quantiles of `column` at each step after each sequence.
@@ -34,9 +33,7 @@ pub(super) fn fill(
     table: &mut [f64],
 ) -> Result<()> {
     let emission = model.emission();
-    let part =
-        if let Emission::Product(product) = emission { product.locate(column).0 } else { emission };
-    let (Emission::Regression(family), None) = (part, &model.form().end) else {
+    let (Some(normals), None) = (normals(model, column), &model.form().end) else {
         return Err(Error::invalid(
             "model",
             "a forecast cannot have both lags and end probabilities",
@@ -44,17 +41,14 @@ pub(super) fn fill(
     };
     let lags =
         emission.kind().lags().into_iter().rev().filter(|lag| lag.source == column).collect();
-    let lagged = Lagged {
-        emission,
-        predictor,
-        levels: &options.quantiles,
-        column,
-        lags,
-        variances: family.variances(),
-    };
+    let lagged = Lagged { levels: &options.quantiles, column, lags, normals };
     let last_row = |sequence: usize| {
         let mut row = vec![0.0; data.width()];
         data.read_rows(data.sequence(sequence).end - 1, &mut row);
+        // A covariate that is missing takes its usual value.
+        for term in &lagged.normals[0].terms {
+            row[term.column] = emission.mean(0, term.column, &row[..emission.width()]);
+        }
         row
     };
     for sequence in 0..data.sequences() {
@@ -74,7 +68,7 @@ pub(super) fn fill(
     }
     let sequences = table.chunks_mut(table.len() / data.sequences()).enumerate();
     options.engine.for_each(sequences, |(sequence, table)| {
-        let (now, row) = (predictor.filtered(data.sequence(sequence).end - 1), last_row(sequence));
+        let (now, row) = (predictor.filtered(sequence), last_row(sequence));
         let onward = |from: usize| {
             let (unit, mut next): (Vec<_>, _) =
                 ((0..now.len()).map(|at| f64::from(at == from)).collect(), now.to_vec());
@@ -102,14 +96,14 @@ impl Lagged<'_> {
     }
 
     /// The mean and the standard deviation of the row's value in an inner state.
-    fn expected(&self, inner: usize, row: &[f64], scratch: &mut Vec<f64>) -> (f64, f64) {
-        let (state, given) = self.predictor.emitter(inner, row, scratch);
-        (self.emission.mean(state, self.column, given), self.variances[state].sqrt())
+    fn expected(&self, inner: usize, row: &[f64]) -> (f64, f64) {
+        let normal = &self.normals[inner % self.normals.len()];
+        (normal.mean(row), normal.deviation)
     }
 
     /// Carries, for each inner state, its probability and the mean row given that state.
     fn exact(&self, mut now: Vec<f64>, row: &[f64], moves: &Moves, table: &mut [f64]) {
-        let (mut rows, mut scratch) = (vec![row.to_vec(); now.len()], Vec::new());
+        let mut rows = vec![row.to_vec(); now.len()];
         for (step, out) in table.chunks_exact_mut(1 + self.levels.len()).enumerate() {
             rows.iter_mut().for_each(|row| self.shift(row));
             let (mut next, mut arrived) = (vec![0.0; now.len()], rows.clone());
@@ -125,16 +119,13 @@ impl Lagged<'_> {
             (now, rows) = (next, arrived);
             let mut parts = Vec::with_capacity(now.len());
             for (inner, row) in rows.iter_mut().enumerate() {
-                let (mean, spread) = self.expected(inner, row, &mut scratch);
+                let (mean, spread) = self.expected(inner, row);
                 row[self.column] = mean;
                 parts.push((now[inner], mean, spread));
             }
             out[0] = parts.iter().map(|(weight, mean, _)| weight * mean).sum();
             let below = |x: f64| {
-                parts
-                    .iter()
-                    .map(|(w, mean, spread)| w * quantile::normal_cdf((x - mean) / spread))
-                    .sum()
+                parts.iter().map(|(w, mean, spread)| w * normal_cdf((x - mean) / spread)).sum()
             };
             for (at, &level) in (1..).zip(self.levels).filter(|_| step == 0) {
                 out[at] = quantile::around(below, level, out[0], false);
@@ -145,19 +136,22 @@ impl Lagged<'_> {
     fn simulate(&self, now: &[f64], row: &[f64], moves: &Moves, table: &mut [f64]) {
         let (generator, first) =
             (&mut Generator::seed_from_u64(0), Discrete::new(now.iter().copied()));
-        let choices: Vec<_> =
-            moves.iter().map(|onward| Discrete::new(onward.iter().map(|&(_, p)| p))).collect();
+        let choice = |onward: &Vec<(usize, f64)>| {
+            Discrete::new(onward.iter().map(|&(_, p)| p)).for_draws(PATHS)
+        };
+        let choices: Vec<_> = moves.iter().map(choice).collect();
+        let normals: Vec<_> = self.normals.iter().cycle().take(now.len()).collect();
         let mut states: Vec<_> = (0..PATHS).map(|_| first.draw(generator)).collect();
-        let (mut rows, mut values, mut scratch) = (row.repeat(PATHS), vec![0.0; PATHS], Vec::new());
+        let (mut rows, mut values) = (row.repeat(PATHS), vec![0.0; PATHS]);
         for (step, out) in table.chunks_exact_mut(1 + self.levels.len()).enumerate() {
             for ((inner, row), value) in
                 states.iter_mut().zip(rows.chunks_exact_mut(row.len())).zip(&mut values)
             {
                 *inner = moves[*inner][choices[*inner].draw(generator)].0;
                 self.shift(row);
-                let ((mean, spread), noise): (_, f64) =
-                    (self.expected(*inner, row, &mut scratch), StandardNormal.sample(generator));
-                (row[self.column], *value) = (mean + spread * noise, mean + spread * noise);
+                let noise: f64 = StandardNormal.sample(generator);
+                *value = normals[*inner].mean(row) + normals[*inner].deviation * noise;
+                row[self.column] = *value;
             }
             for (out, level) in out[1..].iter_mut().zip(self.levels).filter(|_| step > 0) {
                 *out = *values

@@ -1,12 +1,17 @@
 //! What a model tells beyond its states: forecasts, the long run, residuals, classes, and how sure
 //! its parameters are.
 
+mod ahead;
 mod classes;
+mod counted;
+mod curve;
+mod distribution;
 mod forecast;
 mod gradient;
 mod information;
 mod lagged;
 mod long_run;
+mod normal;
 mod predict;
 mod quantile;
 mod residuals;
@@ -19,7 +24,8 @@ pub use gradient::Parameter;
 pub use residuals::{ResidualOptions, autocorrelations, normal_scores};
 pub use uncertainty::{Estimate, Standing, Uncertainty, UncertaintyOptions};
 
-use crate::{Data, Error, Result, Values};
+use crate::kernel::pages;
+use crate::{Data, Error, Result};
 
 /// The first `rows` rows of `data`, with their labels and weights.
 pub fn first_rows<'a>(data: &Data<'a>, rows: usize) -> Result<Data<'a>> {
@@ -35,17 +41,8 @@ pub fn last_sequence<'a>(data: &Data<'a>) -> Result<Data<'a>> {
 fn part<'a>(data: &Data<'a>, first: usize, end: usize) -> Result<Data<'a>> {
     let rows = data.sequence(first).start..end;
     let cells = rows.start * data.width()..end * data.width();
-    let values = match data.values() {
-        Values::F64(values) => Values::F64(&values[cells]),
-        Values::F32(values) => Values::F32(&values[cells]),
-        Values::I64(values) => Values::I64(&values[cells]),
-        Values::I32(values) => Values::I32(&values[cells]),
-        Values::U8(values) => Values::U8(&values[cells]),
-        Values::Codes(values) => Values::Codes(&values[cells]),
-        Values::Stored(_) => {
-            return Err(Error::invalid("data", "only data in memory can be divided"));
-        }
-    };
+    let stored = || Error::invalid("data", "only data in memory can be divided");
+    let values = data.values().slice(cells).ok_or_else(stored)?;
     let sequences = (first..data.sequences()).map(|index| data.sequence(index));
     let begun = sequences.take_while(|steps| steps.start < end);
     let lengths: Vec<_> = begun.map(|steps| steps.end.min(end) - steps.start).collect();
@@ -62,6 +59,6 @@ fn part<'a>(data: &Data<'a>, first: usize, end: usize) -> Result<Data<'a>> {
 /// A table of zeros with these dimensions, or an error at `place` if it does not fit in memory.
 fn zeros(place: &str, dimensions: &[usize]) -> Result<Vec<f64>> {
     let cells = dimensions.iter().fold(1usize, |cells, &size| cells.saturating_mul(size));
-    bytemuck::allocation::try_zeroed_vec(cells)
-        .map_err(|()| Error::invalid(place, format!("{cells} results do not fit in memory")))
+    pages::try_zeros(cells)
+        .ok_or_else(|| Error::invalid(place, format!("{cells} results do not fit in memory")))
 }

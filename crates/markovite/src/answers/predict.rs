@@ -1,18 +1,16 @@
 //! Carrying what is known of the state to the next step, on the inner chain that a model runs on.
 
+use super::zeros;
+use crate::emission::{Normal, Term};
 use crate::fit::normalise;
 use crate::form::Autoregression;
-use crate::kernel::Problem;
-use crate::{Covariates, Data, Dynamics, Emission, Engine, Hmm, Inference, Result, Transitions};
+use crate::kernel::{Job, Output, Problem};
+use crate::{Covariates, Data, Dynamics, Engine, Hmm, Inference, Result, Transitions};
 
 pub(super) struct Predictor<'a> {
-    emission: &'a Emission,
-    data: &'a Data<'a>,
-    start: &'a [f64],
     moves: Moves<'a>,
-    /// Set if each lag acts through its deviation from its own state's mean.
-    switching: Option<Autoregression>,
-    /// P(inner state | the sequence so far), for each row.
+    states: usize,
+    /// P(inner state | the sequence), at each sequence's last row.
     filtered: Vec<f64>,
 }
 
@@ -24,73 +22,22 @@ enum Moves<'a> {
 
 impl<'a> Predictor<'a> {
     pub fn new(model: &'a Hmm, data: &'a Data<'a>, engine: Engine) -> Result<Self> {
-        let inference = model.on(data)?.using(engine);
-        let (problem, inner, emission) = (inference.problem, model.lowered(), model.emission());
-        let (start, moves) = match &model.form().dynamics {
+        let problem = Problem { end: None, engine, ..model.on(data)?.problem };
+        let (states, moves) = match &model.form().dynamics {
             Dynamics::Covariates(covariates) => {
-                let moves = Moves::Driven(covariates, model.transitions().to_dense());
-                (&inner.start.plain()[..model.states()], moves)
+                (model.states(), Moves::Driven(covariates, model.transitions().to_dense()))
             }
-            Dynamics::FirstOrder
-            | Dynamics::Order(_)
-            | Dynamics::Arcs
-            | Dynamics::Durations(_)
-            | Dynamics::SwitchingMean(_) => (inner.start.plain(), Moves::Fixed(inner.transitions)),
+            _ => (problem.states(), Moves::Fixed(model.lowered().transitions)),
         };
-        let switching = model.form().kind().switching.map(|_| Autoregression::of(emission));
-        if start.len() == model.states() {
-            return Ok(Self {
-                emission,
-                data,
-                start,
-                moves,
-                switching,
-                filtered: inference.filter()?,
-            });
-        }
-        if data.labels().is_some() {
-            model.require_plain("a prediction from labelled data")?;
-        }
-        let filtered = Inference::new(Problem { visible: None, ..problem }).filter()?;
-        Ok(Self { emission, data, start, moves, switching, filtered })
+        let mut filtered = zeros("data", &[data.sequences(), states])?;
+        let output = Output::new(&mut filtered).of_last_rows();
+        let output = if states == model.states() { output } else { output.of_inner_states() };
+        Inference::new(problem).total(Job::Filter(&output))?;
+        Ok(Self { moves, states, filtered })
     }
 
-    pub fn filtered(&self, row: usize) -> &[f64] {
-        &self.filtered[row * self.start.len()..][..self.start.len()]
-    }
-
-    /// How many ways the inner states have of emitting. Each has the one that its number leaves as
-    /// a remainder.
-    pub fn emitters(&self) -> usize {
-        self.switching.as_ref().map_or(self.emission.states(), Autoregression::tuples)
-    }
-
-    /// The emission's state, and the row to give it, by which `inner` emits in `row`.
-    pub fn emitter<'r>(
-        &self,
-        inner: usize,
-        row: &'r [f64],
-        scratch: &'r mut Vec<f64>,
-    ) -> (usize, &'r [f64]) {
-        let (state, row) = (inner % self.emission.states(), &row[..self.emission.width()]);
-        let Some(own) = &self.switching else { return (state, row) };
-        row.clone_into(scratch);
-        scratch
-            .iter_mut()
-            .zip(own.digits(inner))
-            .skip(1)
-            .for_each(|(lag, state)| *lag -= own.means[state]);
-        (state, scratch)
-    }
-
-    /// P(inner state at `row` | the rows of its `sequence` before it). The row holds `values`.
-    pub fn predicted(&self, sequence: usize, row: usize, values: &[f64], out: &mut [f64]) {
-        if row == self.data.sequence(sequence).start {
-            out.copy_from_slice(self.start);
-            normalise(out);
-        } else {
-            self.advance(self.filtered(row - 1), values, out);
-        }
+    pub fn filtered(&self, sequence: usize) -> &[f64] {
+        &self.filtered[sequence * self.states..][..self.states]
     }
 
     /// Moves `now` on, into a row that holds `values`, given that the sequence goes on. It says
@@ -123,4 +70,33 @@ pub(super) fn fold(inner: &[f64], out: &mut [f64]) {
     for part in inner.chunks_exact(out.len()) {
         out.iter_mut().zip(part).for_each(|(sum, p)| *sum += p);
     }
+}
+
+/// The distribution of `column` for each way that the inner states have of emitting, if all are
+/// normal. An inner state has the one that its number leaves as a remainder.
+pub(super) fn normals(model: &Hmm, column: usize) -> Option<Vec<Normal>> {
+    let (part, columns) = model.emission().part(column);
+    if model.form().kind().switching.is_some() {
+        let own = Autoregression::of(part);
+        let of_tuple = |tuple: usize| {
+            let (lags, latest) = (own.digits(tuple).enumerate().skip(1), tuple % own.means.len());
+            let term = |(column, state): (usize, usize)| Term {
+                column,
+                slope: own.slopes[column - 1],
+                centre: own.means[state],
+            };
+            Normal {
+                level: own.means[latest],
+                deviation: own.variances[latest].sqrt(),
+                terms: lags.map(term).collect(),
+            }
+        };
+        return (column == 0).then(|| (0..own.tuples()).map(of_tuple).collect());
+    }
+    let of_state = |state: usize| {
+        let mut normal = part.family().normal(state, column - columns.start)?;
+        normal.terms.iter_mut().for_each(|term| term.column += columns.start);
+        Some(normal)
+    };
+    (0..part.states()).map(of_state).collect()
 }

@@ -7,7 +7,7 @@ use std::fmt;
 
 use super::information::{dot, independent_parts};
 use super::surface::{Probe, Surface};
-use super::{Parameter, quantile};
+use super::{Parameter, normal};
 use crate::{Data, Engine, Error, Hmm, Result};
 
 /// How far below the maximum a model may be and pass for the estimate.
@@ -152,7 +152,7 @@ impl Hmm {
             }
         }
 
-        let reach = quantile::normal(0.5 + 0.5 * options.level);
+        let reach = normal::quantile(0.5 + 0.5 * options.level);
         let estimate = |(at, parameter): (usize, Parameter)| {
             let standing = standings[at];
             let variance = if standing == Standing::Estimated {

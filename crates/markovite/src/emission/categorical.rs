@@ -282,7 +282,9 @@ impl Family for Categorical {
     fn sample(&self, states: &[usize], generator: &mut Generator, values: &mut Vec<f64>) {
         let probs = self.probs();
         let rows = probs.chunks_exact(self.symbols());
-        let symbols: Vec<_> = rows.map(|row| Discrete::new(row.iter().copied())).collect();
+        let symbols: Vec<_> = rows
+            .map(|row| Discrete::new(row.iter().copied()).for_draws(states.len() / self.states))
+            .collect();
         values.extend(states.iter().map(|&state| symbols[state].draw(generator) as f64));
     }
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::kernel::{self, Buffer, Lanes, Level, Row, with_simd};
+use crate::kernel::{self, Buffer, LANES, Lanes, Level, Row, with_simd};
 
 /// Whether any value in a block is missing.
 pub(super) fn any(level: Level, observations: &[Row]) -> bool {
@@ -17,6 +17,67 @@ pub(super) fn any(level: Level, observations: &[Row]) -> bool {
         let sum = first + second;
         sum.eq(sum).not().any()
     })
+}
+
+/// The rows of a block that have gaps, which can be packed into lanes of their own if they cost far
+/// more than the others.
+pub(super) struct Apart {
+    /// The step and the lane of each.
+    places: Vec<(usize, usize)>,
+    /// The block, with 0 for each missing value.
+    pub filled: Buffer,
+}
+
+impl Apart {
+    /// Nothing, if most rows have gaps.
+    pub fn new(level: Level, observations: &[Row], width: usize) -> Option<Self> {
+        let rows = observations.len() / width * LANES;
+        let (mut places, mut filled) =
+            (Vec::with_capacity(rows), Buffer::of_rows(observations.len()));
+        let steps = observations.chunks_exact(width).zip(filled.rows_mut().chunks_exact_mut(width));
+        with_simd!(level, simd => for (step, (x, filled)) in steps.enumerate() {
+            let mut whole = x[0].load(simd).eq(x[0].load(simd));
+            for (x, filled) in x.iter().zip(filled) {
+                let x = x.load(simd);
+                filled.store(x.eq(x).keep(x));
+                whole = whole & x.eq(x);
+            }
+            places.extend(whole.not().lanes().map(|lane| (step, lane)));
+        });
+        (1..=rows / 2).contains(&places.len()).then_some(Self { places, filled })
+    }
+
+    /// The steps that they fill.
+    pub fn steps(&self) -> usize {
+        self.places.len().div_ceil(LANES)
+    }
+
+    /// Their part of a block that has `width` rows for each step.
+    pub fn pack(&self, block: &[Row], width: usize, padding: f64) -> Buffer {
+        let mut packed = Buffer::filled(self.steps() * width * LANES, padding);
+        for (places, rows) in
+            self.places.chunks(LANES).zip(packed.rows_mut().chunks_exact_mut(width))
+        {
+            for (at, &(step, lane)) in places.iter().enumerate() {
+                rows.iter_mut()
+                    .zip(&block[step * width..])
+                    .for_each(|(to, from)| to.0[at] = from.0[lane % LANES]);
+            }
+        }
+        packed
+    }
+
+    /// The inverse of [`Self::pack`].
+    pub fn unpack(&self, packed: &[Row], width: usize, block: &mut [Row]) {
+        for (places, rows) in self.places.chunks(LANES).zip(packed.chunks_exact(width)) {
+            for (at, &(step, lane)) in places.iter().enumerate() {
+                block[step * width..]
+                    .iter_mut()
+                    .zip(rows)
+                    .for_each(|(to, from)| to.0[lane % LANES] = from.0[at]);
+            }
+        }
+    }
 }
 
 /// Adds the weighted values, with 0 for a missing one, to `totals`, and the weights of the missing

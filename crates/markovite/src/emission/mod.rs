@@ -20,6 +20,7 @@ mod parameters;
 mod poisson;
 mod product;
 mod regression;
+mod shapes;
 mod spec;
 
 pub use catalogue::{Key, KeyForm, Listing, Outcomes, Range, families};
@@ -35,6 +36,7 @@ pub use parameters::{EmissionParameter, LabelledArray};
 pub use poisson::Poisson;
 pub use product::Product;
 pub use regression::{Lag, Regression, RegressionKind};
+pub(crate) use shapes::{Normal, Successive, Term};
 pub use spec::EmissionSpec;
 
 use std::borrow::Cow;
@@ -54,6 +56,21 @@ pub(crate) trait Family: Source {
 
     /// See [`Emission::cdf`].
     fn cdf(&self, state: usize, column: usize, value: f64, row: &[f64]) -> f64;
+
+    /// The one number that `cdf` takes from `row`, such as its trials, unless it takes several.
+    fn cdf_amount(&self, _row: &[f64]) -> Option<f64> {
+        Some(1.0)
+    }
+
+    /// The distribution of `column`, if that is normal.
+    fn normal(&self, _state: usize, _column: usize) -> Option<Normal> {
+        None
+    }
+
+    /// That of the first column in the step `row`, if it has this shape.
+    fn successive(&self, _state: usize, _row: &[f64]) -> Option<Successive> {
+        None
+    }
 
     /// See [`Emission::mean`].
     fn mean(&self, state: usize, column: usize, row: &[f64]) -> f64;
@@ -210,6 +227,14 @@ impl Emission {
     /// The number of free parameters.
     pub fn parameters(&self) -> usize {
         self.family().parameters()
+    }
+
+    /// The family that describes `column`, and its columns.
+    pub(crate) fn part(&self, column: usize) -> (&Self, std::ops::Range<usize>) {
+        match self {
+            Self::Product(product) => product.locate(column),
+            _ => (self, 0..self.width()),
+        }
     }
 
     /// What each column is.

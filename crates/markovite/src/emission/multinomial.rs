@@ -189,6 +189,10 @@ impl Family for Multinomial {
         binomial_cdf(value, self.trials_in(row), self.row(state)[column].min(1.0))
     }
 
+    fn cdf_amount(&self, row: &[f64]) -> Option<f64> {
+        Some(self.trials_in(row))
+    }
+
     fn mean(&self, state: usize, column: usize, row: &[f64]) -> f64 {
         self.trials_in(row) * self.row(state)[column]
     }

@@ -6,12 +6,12 @@ use fearless_simd::Simd;
 use rand_distr::Distribution;
 
 use super::catalogue::Blueprint;
-use super::law::special::{SMALL, poisson_cdf, small_log_factorials};
+use super::law::special::{SMALL, log_factorial, poisson_cdf, small_log_factorials};
 use super::{Description, Emission, Family, FamilyKind, Key, Range, Recipe, blend_rows, gaps};
 use crate::emission::Local;
 use crate::fit::{Points, Priors, Repair, Rules, priors};
 use crate::kernel::{self, Block, Lanes, Level, Row, Source, Support, with_simd};
-use crate::sample::Generator;
+use crate::sample::{Discrete, Generator};
 use crate::{Result, check};
 
 const LARGEST_RATE: f64 = 1e15;
@@ -187,12 +187,21 @@ impl Family for Poisson {
     }
 
     fn sample(&self, states: &[usize], generator: &mut Generator, values: &mut Vec<f64>) {
-        // Only a rate of 0 has no distribution here.
-        let counts: Vec<_> =
-            self.rates.iter().map(|&rate| rand_distr::Poisson::new(rate).ok()).collect();
+        let law = |&rate: &f64| {
+            let log_mass = |count: f64| count * rate.ln() - rate - log_factorial(count);
+            let table =
+                (rate > 0.0).then(|| Discrete::of_counts(log_mass, states.len() / self.states()));
+            // Only a rate of 0 has no distribution here.
+            (table.flatten(), rand_distr::Poisson::new(rate).ok())
+        };
+        let laws: Vec<_> = self.rates.iter().map(law).collect();
         for &state in states {
-            let columns = &counts[state * self.width..][..self.width];
-            values.extend(columns.iter().map(|count| count.map_or(0.0, |c| c.sample(generator))));
+            for law in &laws[state * self.width..][..self.width] {
+                values.push(match law {
+                    (Some(table), _) => table.draw(generator) as f64,
+                    (None, law) => law.map_or(0.0, |law| law.sample(generator)),
+                });
+            }
         }
     }
 

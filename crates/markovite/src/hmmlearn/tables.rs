@@ -1,9 +1,13 @@
 //! The tables that hooks take and give.
 
+use std::ops::Range;
+
 use crate::fit::{BLOCK_ROWS, LaneBlock};
-use crate::kernel::{Block, LANES, Row, Support};
-use crate::stepwise::{NOWHERE, Operator, Reading, Sweep, checked_moves, flat};
-use crate::{Categorical, Data, Emission, Engine, Hmm, Inference, Result, Transitions, check};
+use crate::kernel::{Block, LANES, Problem, Row, Support};
+use crate::stepwise::NOWHERE;
+use crate::{
+    Categorical, Data, Emission, Engine, Error, Hmm, Inference, Result, Scale, Transitions, check,
+};
 
 /// Writes the log-likelihood of each row of `values` in each state.
 pub fn log_densities(emission: &Emission, values: &[f64], table: &mut [f64]) -> Result<()> {
@@ -39,32 +43,41 @@ pub fn log_densities(emission: &Emission, values: &[f64], table: &mut [f64]) -> 
 /// step that no state allows, they are minus infinity.
 pub fn log_lattice(inference: &Inference, forward: bool, table: &mut [f64]) -> Result<()> {
     let (problem, states) = (&inference.problem, inference.states());
-    let (moves, rows, level) = (checked_moves(problem)?, problem.data.rows(), problem.engine.level);
-    check::length("table", table.len(), rows * states)?;
-    problem.validate(0..1)?;
+    let (data, width) = (problem.data, problem.data.width());
+    check::length("table", table.len(), data.rows() * states)?;
     table.fill(NOWHERE);
-    let mut sweep = match forward {
-        true => Sweep::new(Operator::forward(moves), Some(problem.start), level),
-        false => Sweep::new(Operator::backward(moves), None, level),
+    let of = |rows: Range<usize>, table: &mut [f64]| {
+        let Some(values) =
+            data.values().slice(rows.start * width..rows.end * width).filter(|_| !rows.is_empty())
+        else {
+            return Ok(());
+        };
+        let part = Data::new(values, width)?;
+        let part = Inference::new(Problem { data: &part, ..*problem });
+        let messages =
+            if forward { Inference::forward_messages } else { Inference::backward_messages };
+        table[rows.start * states..rows.end * states].copy_from_slice(&messages(
+            &part,
+            states,
+            Scale::Log,
+        )?);
+        Ok(())
     };
-    let (mut reading, mut logs) = (Reading::new(problem), sweep.posterior.clone());
-    for done in 0..rows {
-        let row = if forward { done } else { rows - 1 - done };
-        // A forward message includes its own step, and a backward one only the later steps.
-        if (forward || done > 0) && !sweep.step(reading.step(row + usize::from(!forward))) {
-            break;
-        }
-        match forward {
-            true => sweep.write_log_posterior(&mut logs),
-            false => sweep.message.write_logs(level, &mut logs),
-        }
-        let left_out =
-            done as f64 * moves.weights.offset + f64::from(forward) * problem.start.offset;
-        let shared = sweep.log_likelihood() + left_out;
-        table[row * states..][..states]
-            .iter_mut()
-            .zip(flat(&logs))
-            .for_each(|(to, log)| *to = log + shared);
+    let row = match of(0..data.rows(), table) {
+        Err(Error::Impossible { row, .. }) => row,
+        other => return other,
+    };
+    if forward {
+        return of(0..row, table);
+    }
+    // A backward message leaves out its own step, so that row has one, whatever it holds.
+    let mut values = vec![0.0; (data.rows() - row) * width];
+    data.read_rows(row + 1, &mut values[width..]);
+    let rest = Data::new(&values, width)?;
+    match Inference::new(Problem { data: &rest, ..*problem }).backward_messages(states, Scale::Log)
+    {
+        Ok(messages) => table[row * states..].copy_from_slice(&messages),
+        Err(_) => of(row + 1..data.rows(), table)?,
     }
     Ok(())
 }

@@ -2,17 +2,19 @@
 //!
 //! Viterbi's table gives the best way back from any state. Every other path shares its ending with
 //! a better one, *turns off* it at some step, and takes the best way back from there. What it loses
-//! by that is known at the turn, so following a path back also prices all that turn off it.
+//! by that is known at the turn, so following a path back also prices all that turn off it. Most
+//! soon join the best path, whose turns are priced already.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use crate::kernel::Problem;
-use crate::stepwise::{
-    Arrivals, Best, NOWHERE, Operator, Reading, check_size, checked_moves, first_largest,
-    impossible,
-};
+use super::{Arrival, arrivals, fixed_moves};
+use crate::kernel::{Problem, pages};
+use crate::stepwise::{NOWHERE, check_size, first_largest};
 use crate::{Decoded, Error, Inference, Result};
+
+/// About how many rows one thread takes at a time.
+const TASK_ROWS: usize = 1 << 13;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Turn {
@@ -48,6 +50,31 @@ impl Turns {
         }
     }
 
+    /// Returns the state of the first best of `ways`, and offers the others.
+    #[inline(always)]
+    fn pass(
+        &mut self,
+        ways: impl Iterator<Item = (usize, f64)> + Clone,
+        loss: f64,
+        parent: usize,
+        step: usize,
+    ) -> usize {
+        let (mut taken, mut top, mut second) = (0, NOWHERE, NOWHERE);
+        for (from, score) in ways.clone() {
+            if score > top {
+                (taken, top, second) = (from, score, top);
+            } else if score > second {
+                second = score;
+            }
+        }
+        if loss + (top - second) < self.bar {
+            for (from, score) in ways.filter(|way| way.0 != taken) {
+                self.offer(loss + (top - score), parent, step, from);
+            }
+        }
+        taken
+    }
+
     fn take(&mut self) -> Option<Turn> {
         self.wanted = self.wanted.checked_sub(1)?;
         self.heap.pop().map(|turn| turn.0)
@@ -67,6 +94,81 @@ fn keep_best_origins(problem: &Problem, ways: &mut [(usize, f64)]) {
     }
 }
 
+/// The search among one sequence's paths.
+struct Search<'a> {
+    problem: &'a Problem<'a>,
+    arrivals: &'a [Vec<Arrival>],
+    table: &'a [f64],
+    turns: Turns,
+    /// In inner states.
+    found: Vec<Decoded>,
+    /// The best turns off the best path, in order.
+    first_turns: Vec<Turn>,
+}
+
+impl Search<'_> {
+    /// Returns the best score that a path ends with.
+    fn offer_endings(&mut self) -> f64 {
+        let (problem, states) = (self.problem, self.problem.states());
+        let (last, end) = (self.table.len() / states - 1, |state| problem.log_end(state));
+        let scores = self.table[last * states..].iter().enumerate();
+        let mut endings: Vec<_> =
+            scores.map(|(state, score)| (state, score + end(state))).collect();
+        if last == 0 {
+            keep_best_origins(problem, &mut endings);
+        }
+        let top = first_largest(endings.iter().map(|ending| ending.1)).1;
+        for &(state, score) in endings.iter().filter(|ending| ending.1 > NOWHERE) {
+            self.turns.offer(top - score, 0, last, state);
+        }
+        top
+    }
+
+    /// The best state at `step` to have led to `next`. The others are offered as turns.
+    #[inline]
+    fn step_back(&mut self, step: usize, next: usize, loss: f64) -> usize {
+        let (states, parent) = (self.problem.states(), self.found.len());
+        let scores = &self.table[step * states..][..states];
+        let ways = self.arrivals[next].iter().map(|way| (way.from, scores[way.from] + way.log));
+        if step > 0 {
+            return self.turns.pass(ways, loss, parent, step);
+        }
+        let mut ways: Vec<_> = ways.collect();
+        keep_best_origins(self.problem, &mut ways);
+        self.turns.pass(ways.into_iter(), loss, parent, step)
+    }
+
+    fn follow(&mut self, Turn { loss, parent, mut step, mut state }: Turn, greatest: f64) {
+        let (loss, steps) = (f64::from_bits(loss), self.table.len() / self.problem.states());
+        let mut path = pages::zeros(steps);
+        if let Some(parent) = self.found.get(parent) {
+            path[step..].copy_from_slice(&parent.path[step..]);
+        }
+        loop {
+            path[step] = state;
+            if let Some(best) = self.found.first().filter(|best| best.path[step] == state) {
+                path[..step].copy_from_slice(&best.path[..step]);
+                for turn in &self.first_turns {
+                    let loss = loss + f64::from_bits(turn.loss);
+                    if loss >= self.turns.bar {
+                        break;
+                    } else if turn.step < step {
+                        self.turns.offer(loss, self.found.len(), turn.step, turn.state);
+                    }
+                }
+                break;
+            }
+            let Some(earlier) = step.checked_sub(1) else { break };
+            (step, state) = (earlier, self.step_back(earlier, state, loss));
+        }
+        if self.found.is_empty() {
+            self.first_turns.extend(self.turns.heap.iter().map(|turn| turn.0));
+            self.first_turns.sort_unstable();
+        }
+        self.found.push(Decoded { path, log_probability: greatest - loss });
+    }
+}
+
 impl Inference<'_> {
     /// For each sequence, its `count` likeliest paths, the best first; or all that are possible, if
     /// they are fewer.
@@ -75,63 +177,43 @@ impl Inference<'_> {
         if count == 0 {
             return Err(Error::invalid("count", "it must be at least 1"));
         }
-        let longest = data.longest() as f64;
-        let most = (self.states() as f64).powf(longest).min(count as f64);
-        let cells = longest * states as f64 + most * (data.rows() + 16 * data.sequences()) as f64;
+        let most = (self.states() as f64).powf(data.longest() as f64).min(count as f64);
+        let cells =
+            (data.rows() * states) as f64 + most * (data.rows() + 16 * data.sequences()) as f64;
         check_size("count", &format!("{count} paths"), 8.0 * cells)?;
-        let transitions = checked_moves(problem)?;
-        let mut best =
-            Best::new(Operator::forward(transitions), problem.start, problem.engine.level);
-        let (arrivals, mut reading) = (Arrivals::new(transitions), Reading::new(problem));
-        let (mut table, mut ways) = (Vec::with_capacity(data.longest() * states), Vec::new());
+        let (arrivals, (scores, logs)) = (&arrivals(fixed_moves(problem)?), self.best_scores()?);
         let paths_of = |sequence: usize| {
             let rows = data.sequence(sequence);
-            best.restart();
-            table.clear();
-            for row in rows.clone() {
-                if !best.step(reading.step(row)) {
-                    return Err(impossible(problem, row));
-                }
-                table.extend_from_slice(best.scores());
+            let table = &scores[rows.start * states..rows.end * states];
+            let turns = Turns { heap: BinaryHeap::new(), wanted: count, bar: f64::INFINITY };
+            let mut search = Search {
+                problem,
+                arrivals,
+                table,
+                turns,
+                found: Vec::new(),
+                first_turns: Vec::new(),
+            };
+            let unended = first_largest(table[table.len() - states..].iter().copied()).1;
+            let greatest = logs[sequence] + (search.offer_endings() - unended);
+            while let Some(turn) = search.turns.take() {
+                search.follow(turn, greatest);
             }
-            let (_, top) =
-                best.last(problem.end).ok_or_else(|| impossible(problem, rows.end - 1))?;
-            let greatest = best.log_probability() + top + problem.offset(rows.len());
-            let mut turns = Turns { heap: BinaryHeap::new(), wanted: count, bar: f64::INFINITY };
-            let mut endings: Vec<_> = best.ending(problem.end).enumerate().collect();
-            if rows.len() == 1 {
-                keep_best_origins(problem, &mut endings);
+            if let Some(visible) = problem.visible {
+                let states = search.found.iter_mut().flat_map(|one| &mut one.path);
+                states.for_each(|state| *state = visible.of[*state]);
             }
-            endings
-                .iter()
-                .for_each(|&(state, score)| turns.offer(top - score, 0, rows.len() - 1, state));
-            let mut found: Vec<Decoded> = Vec::new();
-            while let Some(Turn { loss, parent, step, mut state }) = turns.take() {
-                let loss = f64::from_bits(loss);
-                let mut path =
-                    found.get(parent).map_or_else(|| vec![0; rows.len()], |one| one.path.clone());
-                path[step] = problem.visible_state(state);
-                for step in (0..step).rev() {
-                    let scores = &table[step * states..][..states];
-                    ways.clear();
-                    ways.extend(
-                        arrivals.0[state].iter().map(|way| (way.from, scores[way.from] + way.log)),
-                    );
-                    if step == 0 {
-                        keep_best_origins(problem, &mut ways);
-                    }
-                    let (taken, top) = first_largest(ways.iter().map(|way| way.1));
-                    state = ways[taken].0;
-                    ways[taken].1 = NOWHERE;
-                    for &(from, score) in &ways {
-                        turns.offer(loss + (top - score), found.len(), step, from);
-                    }
-                    path[step] = problem.visible_state(state);
-                }
-                found.push(Decoded { path, log_probability: greatest - loss });
-            }
-            Ok(found)
+            search.found
         };
-        (0..data.sequences()).map(paths_of).collect()
+        let mut found = vec![Vec::new(); data.sequences()];
+        let together = (TASK_ROWS * data.sequences()).div_ceil(data.rows());
+        problem.engine.for_each(found.chunks_mut(together).enumerate(), |(task, found)| {
+            found.iter_mut().zip(task * together..).for_each(|(paths, at)| *paths = paths_of(at));
+        });
+        if found.iter().any(Vec::is_empty) {
+            // Some sequence cannot end where it does, and this says which.
+            self.decode()?;
+        }
+        Ok(found)
     }
 }

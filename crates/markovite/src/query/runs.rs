@@ -3,183 +3,216 @@
 //! The scores are of paths whose present run is long enough already. Such a path has either stayed
 //! from one of them, or entered its state exactly `least` steps ago. The likelihoods since then are
 //! a sliding sum, so a step costs the same whatever the length.
+//!
+//! In a chain over inner states, a run passes through a few of them before it *settles* in one.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use crate::kernel::{self, Problem, Row, with_simd};
-use crate::stepwise::{
-    NOWHERE, Operator, Reading, check_size, checked_moves, first_largest, flat, flat_mut, padded,
-};
+use fearless_simd::Simd;
+
+use super::{by_sequences, fixed_moves};
+use crate::kernel::{self, Buffer, LANES, Lanes, Problem, Row, Scan, pages, with_simd};
+use crate::stepwise::{NOWHERE, Operator, check_size, first_largest, flat, padded};
 use crate::{Decoded, Error, Inference, Result, Transitions, check};
 
-/// The inner states that a run goes through from its entry on, until they repeat or it is long
-/// enough, and the logarithm of all its moves.
-struct Opening {
-    states: Vec<usize>,
-    log: f64,
-}
-
-/// The sum of the last rows of a ring. It subtracts nothing, since a term may be minus infinity:
-/// each time the window is new, the sums from each of its rows on are taken at once.
-struct SlidingSum {
-    length: usize,
-    tails: Vec<f64>,
-    newer: Vec<f64>,
-    /// The rows in `newer`.
-    count: usize,
-}
-
-impl SlidingSum {
-    /// Takes in a row. `back(n)` is the one `n` before it.
-    fn push<'a>(&mut self, back: impl Fn(usize) -> &'a [f64]) {
-        let states = self.newer.len();
-        self.count += 1;
-        if self.count < self.length {
-            return self.newer.iter_mut().zip(back(0)).for_each(|(sum, log)| *sum += log);
-        }
-        for age in 0..self.length {
-            let (tail, later) = self.tails[(self.length - 1 - age) * states..].split_at_mut(states);
-            tail.iter_mut()
-                .zip(later)
-                .zip(back(age))
-                .for_each(|((sum, later), log)| *sum = *later + log);
-        }
-        self.newer.fill(0.0);
-        self.count = 0;
-    }
-
-    fn of(&self, state: usize) -> f64 {
-        self.tails[self.count * self.newer.len() + state] + self.newer[state]
-    }
-}
+/// About how many rows one thread takes at a time.
+const TASK_ROWS: usize = 1 << 13;
+/// Stands, among the pointers, for a run that has just become long enough.
+const ENTERED: u16 = u16::MAX;
 
 struct Runs<'a> {
     problem: &'a Problem<'a>,
-    /// The moves that change the user's state.
+    /// The moves that change the user's state, and those that keep it.
     changes: Operator,
-    /// Where each inner state goes when the user's state stays, and that move's logarithm.
-    stays: Vec<Option<(usize, f64)>>,
-    reading: Reading<'a>,
+    stays: Operator,
+    /// The moves after which every run has settled.
+    depth: usize,
+    /// The logarithm of each inner state's move to itself.
+    loops: Vec<Row>,
+    start: Vec<Row>,
 }
 
-/// Marks, among the choices, a run that has just become long enough.
-const ENTERED: u32 = 1 << 31;
+/// The settled runs that are not long enough yet, in a ring with a slot for each of their steps.
+struct Delay {
+    /// The score with which each began.
+    entered: Vec<Row>,
+    /// The logarithms of the steps since the ring last came round; in the slots that it has not yet
+    /// reached again, their sums from there on. Nothing is subtracted, since a term may be infinite.
+    logs: Vec<Row>,
+    newer: Vec<Row>,
+    slot: usize,
+}
+
+impl Delay {
+    fn new(length: usize, rows: usize) -> Self {
+        let (entered, logs) =
+            (vec![Row([NOWHERE; LANES]); length * rows], vec![Row::ZERO; (length + 1) * rows]);
+        Self { entered, logs, newer: vec![Row::ZERO; rows], slot: 0 }
+    }
+
+    /// Takes in one row's newly settled runs and the step's logarithms. Returns the runs that leave.
+    #[inline(always)]
+    fn pass<S: Simd>(&mut self, row: usize, settled: Lanes<S>, log: Lanes<S>) -> Lanes<S> {
+        let (simd, at) = (log.simd(), self.slot + row);
+        let Some(entered) = self.entered.get_mut(at) else { return settled };
+        let newer = self.newer[row].load(simd) + log;
+        let leaving = entered.load(simd) + (self.logs[at + self.newer.len()].load(simd) + newer);
+        entered.store(settled);
+        self.logs[at].store(log);
+        self.newer[row].store(newer);
+        leaving
+    }
+
+    #[inline(always)]
+    fn turn<S: Simd>(&mut self, simd: S) {
+        let rows = self.newer.len();
+        self.slot += rows;
+        if self.slot >= self.entered.len() {
+            for at in (0..self.entered.len()).rev() {
+                let sum = self.logs[at].load(simd) + self.logs[at + rows].load(simd);
+                self.logs[at].store(sum);
+            }
+            for row in &mut self.newer {
+                row.store(Lanes::splat(simd, 0.0));
+            }
+            self.slot = 0;
+        }
+    }
+}
 
 impl<'a> Runs<'a> {
     fn new(problem: &'a Problem<'a>, transitions: &Transitions) -> Result<Self> {
         let stay = |from, to| problem.visible_state(from) == problem.visible_state(to);
-        let mut stays = vec![None; problem.states()];
+        let (mut next, mut loops) = (vec![None; problem.states()], vec![NOWHERE; problem.states()]);
         for ((from, to, _), &log) in transitions.entries().zip(transitions.weights.logs()) {
-            if stay(from, to) && stays[from].replace((to, log)).is_some() {
+            if stay(from, to) && next[from].replace(to).is_some() {
                 let cause = "a model with durations says itself how long a run lasts";
                 return Err(Error::invalid("min_run", cause));
             }
+            loops[from] = if from == to { log } else { loops[from] };
         }
-        let changes =
-            Operator::new(transitions, |from, to| (!stay(from, to)).then_some((from, to)));
-        Ok(Self { problem, changes, stays, reading: Reading::new(problem) })
-    }
-
-    /// The steps after which every run's inner state has settled, and each entry's opening.
-    fn openings(&self, least: usize) -> (usize, Vec<Opening>) {
-        let opening = |entry| Opening { states: vec![entry], log: 0.0 };
-        let mut openings: Vec<_> = (0..self.stays.len()).map(opening).collect();
-        let (mut depth, stay) = (0, |state: usize| self.stays[state].unwrap_or((state, NOWHERE)));
-        while depth + 1 < least
-            && openings.iter().any(|one| stay(one.states[depth]).0 != one.states[depth])
-        {
-            for opening in &mut openings {
-                let (next, log) = stay(opening.states[depth]);
-                opening.states.push(next);
-                opening.log += log;
-            }
-            depth += 1;
-        }
-        for opening in openings.iter_mut().filter(|_| depth + 1 < least) {
-            opening.log += (least - 1 - depth) as f64 * stay(opening.states[depth]).1;
-        }
-        (depth, openings)
+        let onward = |&state: &usize| next[state].filter(|&to| to != state);
+        let moves = |entry| std::iter::successors(Some(entry), onward).take(next.len()).count() - 1;
+        let only = |kept| {
+            Operator::new(transitions, |from, to| (stay(from, to) == kept).then_some((from, to)))
+        };
+        Ok(Self {
+            problem,
+            changes: only(false),
+            stays: only(true),
+            depth: (0..next.len()).map(moves).max().unwrap_or(0),
+            loops: padded(&loops, NOWHERE),
+            start: padded(problem.start.logs(), NOWHERE),
+        })
     }
 
     /// Writes the inner path of one sequence, unless there is none.
-    fn decode(&mut self, rows: Range<usize>, least: usize, path: &mut [usize]) -> Option<()> {
-        let (problem, states) = (self.problem, self.stays.len());
-        let (depth, openings) = self.openings(least);
-        let length = least - 1 - depth;
-        let tails = vec![0.0; (length + 1) * states];
-        let mut settled = SlidingSum { length, tails, newer: vec![0.0; states], count: 0 };
-        // Rings, of each step's likelihoods and of the best way to enter each state there.
-        let mask = least.next_power_of_two() - 1;
-        let slot = |step: usize| (step & mask) * states..((step & mask) + 1) * states;
-        let [mut logs, mut entries] = [(); 2].map(|()| vec![0.0; (mask + 1) * states]);
-        let (mut before, mut choices) =
-            (vec![0u16; rows.len() * states], vec![0u32; rows.len() * states]);
-        let mut scores = padded(&vec![NOWHERE; states], NOWHERE);
-        let [mut next, mut from]: [Vec<Row>; 2] = [(); 2].map(|()| scores.clone());
-        for (step, row) in rows.enumerate() {
-            logs[slot(step)].copy_from_slice(&flat(self.reading.step(row).logs)[..states]);
-            with_simd!(problem.engine.level, simd => {
-                for (row, (next, from)) in next.iter_mut().zip(&mut from).enumerate() {
-                    let best = self.changes.best(simd, &scores, row);
-                    next.store(best.0);
-                    from.store(best.1);
-                }
-            });
-            entries[slot(step)].copy_from_slice(if step == 0 {
-                problem.start.logs()
-            } else {
-                &flat(&next)[..states]
-            });
-            before[step * states..][..states]
-                .iter_mut()
-                .zip(flat(&from))
-                .for_each(|(out, &from)| *out = from as u16);
-            settled.push(|age| &logs[slot(step - age)]);
-
-            let (longer, choices) =
-                (&mut flat_mut(&mut next)[..states], &mut choices[step * states..][..states]);
-            longer.fill(NOWHERE);
-            let mut offer = |state: usize, score: f64, choice: u32| {
-                choices[state] =
-                    std::hint::select_unpredictable(score > longer[state], choice, choices[state]);
-                longer[state] = longer[state].max(score);
-            };
-            for ((stay, &score), state) in self.stays.iter().zip(flat(&scores)).zip(0..) {
-                if let &Some((to, log)) = stay {
-                    offer(to, score + log + logs[slot(step)][to], state);
-                }
-            }
-            if let Some(first) = (step + 1).checked_sub(least) {
-                for ((opening, &entered), entry) in
-                    openings.iter().zip(&entries[slot(first)]).zip(0..)
-                {
-                    let early: f64 = (first..)
-                        .zip(&opening.states)
-                        .map(|(at, &state)| logs[slot(at)][state])
-                        .sum();
-                    let last = opening.states[depth];
-                    offer(last, entered + opening.log + early + settled.of(last), entry | ENTERED);
-                }
-            }
-            std::mem::swap(&mut scores, &mut next);
-        }
-        let (mut state, score) =
-            first_largest((0..states).map(|at| flat(&scores)[at] + problem.log_end(at)));
+    fn decode(
+        &self,
+        scan: &mut Scan,
+        rows: Range<usize>,
+        least: usize,
+        path: &mut [usize],
+    ) -> Option<()> {
+        let (n, depth) = (self.problem.states(), self.depth.min(least - 1));
+        // For each step: the pointers of the runs of each age up to `depth`, then of the long ones.
+        let mut pointers: Vec<u16> = pages::zeros(rows.len() * (depth + 2) * n + LANES);
+        let scores = self.sweep(scan, rows, (least, depth), &mut pointers)?;
+        let endings = (0..n).map(|at| flat(&scores)[at] + self.problem.log_end(at));
+        let (mut state, score) = first_largest(endings);
         (score > NOWHERE).then_some(())?;
-        let mut end = path.len();
+        let (mut end, pointer) =
+            (path.len(), |step, age, state| pointers[(step * (depth + 2) + age) * n + state]);
         while end > 0 {
-            let choice = choices[(end - 1) * states + state];
-            if choice & ENTERED == 0 {
-                end -= 1;
-                path[end] = std::mem::replace(&mut state, choice as usize);
-                continue;
+            let from = pointer(end - 1, depth + 1, state);
+            let first = end - if from == ENTERED { least } else { 1 };
+            path[first] = state;
+            if from == ENTERED {
+                path[first..end].fill(state);
+                for age in (0..=depth).rev() {
+                    path[first + age] = state;
+                    state = pointer(first + age, age, state).into();
+                }
+            } else if usize::from(from) != state {
+                state = from.into();
             }
-            let (entry, first) = ((choice & !ENTERED) as usize, end - least);
-            path[first..end].fill(state);
-            path[first..=first + depth].copy_from_slice(&openings[entry].states);
-            (state, end) = (before[first * states + entry].into(), first);
+            end = first;
         }
         Some(())
+    }
+
+    /// Fills `pointers`, and returns the last scores.
+    fn sweep(
+        &self,
+        scan: &mut Scan,
+        rows: Range<usize>,
+        (least, depth): (usize, usize),
+        pointers: &mut [u16],
+    ) -> Option<Vec<Row>> {
+        let (n, height, size) =
+            (self.problem.states(), self.stays.rows(), Scan::block_rows(self.problem.states()));
+        let (mut delay, mut logs) =
+            (Delay::new(least - 1 - depth, height), Buffer::filled(size * n + LANES, 0.0));
+        // The runs of each age up to `depth`, then the long ones.
+        let mut both = vec![Row([NOWHERE; LANES]); 2 * (depth + 2) * height];
+        let (mut now, mut next) = both.split_at_mut((depth + 2) * height);
+        for first in rows.clone().step_by(size) {
+            let count = size.min(rows.end - first);
+            scan.seek(first..first + count);
+            scan.flat_logs(&mut logs[..count * n])?;
+            with_simd!(self.problem.engine.level, simd => for index in 0..count {
+                let (step, logs) = (first + index - rows.start, &logs[index * n..]);
+                match (height, depth) {
+                    // Knowing these, the compiler drops the loops.
+                    (1, 0) => self.step(simd, [step, 1, 0], logs, &mut delay, (now, next), pointers),
+                    _ => self.step(simd, [step, height, depth], logs, &mut delay, (now, next), pointers),
+                }
+                std::mem::swap(&mut now, &mut next);
+            });
+        }
+        Some(now[(depth + 1) * height..].into())
+    }
+
+    #[inline(always)]
+    fn step<S: Simd>(
+        &self,
+        simd: S,
+        [step, height, depth]: [usize; 3],
+        logs: &[f64],
+        delay: &mut Delay,
+        (now, next): (&[Row], &mut [Row]),
+        pointers: &mut [u16],
+    ) {
+        let (n, long) = (self.stays.states, &now[(depth + 1) * height..]);
+        let mut at = step * (depth + 2) * n;
+        for age in 0..depth + 2 {
+            for row in 0..height {
+                let log = Lanes::load(simd, &logs[row * LANES..]);
+                let (arrived, mut from) = match age {
+                    0 if step == 0 => (self.start[row].load(simd), log.same(0.0)),
+                    0 => self.changes.best(simd, long, row),
+                    _ if age <= depth => self.stays.best(simd, &now[(age - 1) * height..], row),
+                    _ => self.stays.best(simd, long, row),
+                };
+                let mut score = arrived + log;
+                if age > depth {
+                    let settled = next[depth * height + row].load(simd);
+                    let entered = delay.pass(row, settled, log + self.loops[row].load(simd));
+                    from = entered.gt(score).select(from.same(ENTERED.into()), from);
+                    score = score.max(entered);
+                }
+                next[age * height + row].store(score);
+                // What sticks out past the last state is written over next.
+                for (out, from) in
+                    pointers[at + row * LANES..][..LANES].iter_mut().zip(from.to_indices())
+                {
+                    *out = from as u16;
+                }
+            }
+            at += n;
+        }
+        delay.turn(simd);
     }
 }
 
@@ -187,7 +220,7 @@ impl Inference<'_> {
     /// The likeliest path whose every run of one state lasts at least `least` steps, the first and
     /// the last included. A sequence that is shorter than that is one run.
     pub fn decode_with_min_run(&self, least: usize) -> Result<Decoded> {
-        let mut path = vec![0; self.problem.data.rows()];
+        let mut path = pages::zeros(self.problem.data.rows());
         let log_probability = self.decode_with_min_run_into(least, &mut path)?;
         Ok(Decoded { path, log_probability })
     }
@@ -201,28 +234,45 @@ impl Inference<'_> {
             1 => return self.decode_into(path),
             _ => {}
         }
-        let steps = 6 * data.longest() + 40 * least.min(data.longest());
-        check_size("data", "its longest sequence", steps as f64 * problem.states() as f64)?;
-        let mut runs = Runs::new(problem, checked_moves(problem)?)?;
-        for (sequence, rows) in (0..data.sequences()).map(|at| (at, data.sequence(at))) {
-            if runs.decode(rows.clone(), least.min(rows.len()), &mut path[rows]).is_none() {
-                // If no path at all is possible, this names the step.
-                self.decode()?;
-                let which = if data.sequences() > 1 {
-                    format!(" of sequence {sequence}")
-                } else {
-                    String::new()
-                };
-                let cause =
-                    format!("no possible path{which} stays in each state for {least} steps");
-                return Err(Error::invalid("min_run", cause));
-            }
+        let runs = Runs::new(problem, fixed_moves(problem)?)?;
+        let (states, longest) = (problem.states(), data.longest());
+        let bytes =
+            2 * (runs.depth + 2) * longest + 16 * LANES.div_ceil(states) * least.min(longest);
+        check_size("data", "its longest sequence", bytes as f64 * states as f64)?;
+        let failed = AtomicUsize::new(usize::MAX);
+        problem.engine.for_each(
+            by_sequences(data, path, TASK_ROWS).into_iter(),
+            |(mut sequence, mut path)| {
+                let mut scan = Scan::new(problem);
+                while !path.is_empty() {
+                    let rows = data.sequence(sequence);
+                    let own = path.split_off_mut(..rows.len()).unwrap_or_default();
+                    if runs.decode(&mut scan, rows.clone(), least.min(rows.len()), own).is_none() {
+                        failed.fetch_min(sequence, Relaxed);
+                        return;
+                    }
+                    sequence += 1;
+                }
+            },
+        );
+        if let sequence @ ..usize::MAX = failed.into_inner() {
+            // If a value is bad, or no path at all is possible, this names the step.
+            self.decode()?;
+            let which = if data.sequences() > 1 {
+                format!(" of sequence {sequence}")
+            } else {
+                String::new()
+            };
+            let cause = format!("no possible path{which} stays in each state for {least} steps");
+            return Err(Error::invalid("min_run", cause));
         }
         let log_probability = match data.weights() {
             None => Some(kernel::score_path(problem, path)?),
             Some(_) => None,
         };
-        path.iter_mut().for_each(|state| *state = problem.visible_state(*state));
+        if let Some(visible) = problem.visible {
+            path.iter_mut().for_each(|state| *state = visible.of[*state]);
+        }
         log_probability.map_or_else(|| self.path_log_probability(path), Ok)
     }
 }

@@ -1,61 +1,29 @@
-//! The textbook's messages: one step of them, and their whole tables.
+//! The textbook's tables of messages.
 
-use std::str::FromStr;
+use super::best_ways::BestWays;
+use super::messages::{Messages, Side};
+use super::one_step::{move_on, relative_logs};
+use super::{Scale, arrivals, fixed_moves};
+use crate::kernel::{self, Buffer, Job, Moves, Output, Problem, Scan, pages, with_few};
+use crate::stepwise::{NOWHERE, Operator, Sweep, check_size, impossible};
+use crate::weights::Weights;
+use crate::{Data, Dynamics, Engine, Error, Hmm, Inference, Result};
 
-use crate::kernel::{Row, logarithms};
-use crate::stepwise::{
-    Best, Likelihoods, NOWHERE, Operator, Reading, Step, Sweep, check_size, checked_moves,
-    exponentiate, first_largest, flat, impossible, normalise, padded,
-};
-use crate::{Data, Dynamics, Error, Hmm, Result, check};
-
-/// How the numbers of a message are given.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Scale {
-    /// Divided by their sum.
-    #[default]
-    Scaled,
-    /// As they are. It is an error if a whole message is out of the range of 64-bit floats.
-    Plain,
-    /// As natural logarithms.
-    Log,
+/// The settings of a table of messages. A [`Scale`] alone will do for them.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct TableOptions<'a> {
+    /// How the numbers are given, `message`'s included.
+    pub scale: Scale,
+    /// What each sequence's messages go on from: the forward one before its first step, or the
+    /// backward one at its last. Viterbi's table takes none.
+    pub message: Option<&'a [f64]>,
+    /// The threads and the instruction set.
+    pub engine: Engine,
 }
 
-impl FromStr for Scale {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        match name {
-            "scaled" => Ok(Self::Scaled),
-            "plain" => Ok(Self::Plain),
-            "log" => Ok(Self::Log),
-            _ => Err(Error::invalid("scale", format!("{name:?} is not scaled, plain or log"))),
-        }
-    }
-}
-
-impl Scale {
-    /// Converts logarithms, all of which leave out `shared`.
-    fn convert(self, message: &mut [f64], shared: f64) -> Result<()> {
-        if self == Self::Scaled {
-            exponentiate(message);
-            let none =
-                || Error::invalid("message", "it is zero for every state, so it has no scale");
-            return normalise(message).then_some(()).ok_or_else(none);
-        }
-        message.iter_mut().for_each(|log| *log += shared);
-        if self == Self::Plain {
-            let largest = first_largest(message.iter().copied()).1;
-            if largest > NOWHERE && !largest.exp().is_normal() {
-                let cause = format!(
-                    "the probabilities reach e^{largest:.0}, beyond the range of 64-bit floats; \
-                     ask for them scaled, or as logarithms"
-                );
-                return Err(Error::invalid("scale", cause));
-            }
-            message.iter_mut().for_each(|log| *log = log.exp());
-        }
-        Ok(())
+impl From<Scale> for TableOptions<'_> {
+    fn from(scale: Scale) -> Self {
+        Self { scale, ..Self::default() }
     }
 }
 
@@ -64,8 +32,8 @@ impl Scale {
 pub struct ViterbiTable {
     /// The joint probability of the observations so far and the best path into each state.
     pub values: Vec<f64>,
-    /// The column that this path came from, unless it starts here or there is no such path.
-    pub pointers: Vec<Option<usize>>,
+    /// The column that this path came from; -1 if it starts here, or there is no such path.
+    pub pointers: Vec<isize>,
 }
 
 impl Hmm {
@@ -81,220 +49,146 @@ impl Hmm {
     }
 
     /// Inner state `i` belongs to the entry `i` modulo this.
-    fn message_len(&self) -> Result<usize> {
+    pub(super) fn message_len(&self) -> Result<usize> {
         if let Dynamics::Durations(_) | Dynamics::SwitchingMean(_) = self.form().dynamics {
             self.require_plain("a table of messages")?;
         }
         Ok(self.histories().count())
     }
 
-    /// The forward message P(observations so far, state) after one more `observation`, from the
-    /// one before it, or from none at the first step. Both are logarithms under [`Scale::Log`].
-    pub fn forward_step(
-        &self,
-        message: Option<&[f64]>,
-        observation: &[f64],
-        scale: Scale,
-    ) -> Result<Vec<f64>> {
-        let (chain, len, level) =
-            (self.lowered(), self.message_len()?, crate::Engine::default().level);
-        let likelihoods = self.likelihoods_of(observation)?;
-        let mut sweep = Sweep::new(Operator::forward(chain.transitions), Some(chain.start), level);
-        let mut possible = true;
-        if let Some(message) = message {
-            possible = resume_forward(&mut sweep, &relative_logs(message, len, scale)?);
-        }
-        let (mut inner, mut next) = (sweep.posterior.clone(), vec![NOWHERE; len]);
-        if possible && sweep.step(likelihoods.step(0)) {
-            write_forward(&sweep, &mut inner, &mut next);
-        }
-        scale.convert(&mut next, sweep.log_likelihood()).map(|()| next)
-    }
-
-    /// The backward message P(later observations | state) for the step before `observation`, from
-    /// that for its own step, or from none at the last. Both are logarithms under [`Scale::Log`].
-    pub fn backward_step(
-        &self,
-        message: Option<&[f64]>,
-        observation: &[f64],
-        scale: Scale,
-    ) -> Result<Vec<f64>> {
-        let (chain, len, level) =
-            (self.lowered(), self.message_len()?, crate::Engine::default().level);
-        let likelihoods = self.likelihoods_of(observation)?;
-        let mut sweep = Sweep::new(Operator::backward(chain.transitions), chain.end, level);
-        if let Some(message) = message {
-            let (logs, shared) = relative_logs(message, len, scale)?;
-            sweep.resume(&logs.repeat(sweep.states() / len), true, shared);
-        }
-        let (mut inner, mut earlier) = (sweep.posterior.clone(), vec![NOWHERE; len]);
-        if sweep.step(likelihoods.step(0)) {
-            write_backward(&sweep, &mut inner, &mut earlier);
-        }
-        scale.convert(&mut earlier, sweep.log_likelihood()).map(|()| earlier)
-    }
-
-    fn likelihoods_of(&self, observation: &[f64]) -> Result<Likelihoods> {
-        check::length("observation", observation.len(), self.width())?;
-        let data = Data::new(observation, self.width())?;
-        let problem = self.on(&data)?.problem;
-        checked_moves(&problem)?;
-        let mut likelihoods = Likelihoods::new(problem.source, problem.engine.level);
-        likelihoods.compute(problem.source, observation, 1);
-        Ok(likelihoods)
-    }
-
-    fn blank_table(&self, data: &Data, bytes_each: usize) -> Result<(Vec<f64>, usize)> {
-        let len = self.message_len()?;
-        check_size("data", "its table", data.rows() as f64 * (len * bytes_each) as f64)?;
-        Ok((vec![0.0; data.rows() * len], len))
+    /// The length of a message, if so many tables of them and one of inner states are not too large.
+    fn table_width(&self, data: &Data, tables: usize) -> Result<usize> {
+        let (len, inner) = (self.message_len()?, self.lowered().transitions.states());
+        check_size("data", "its table", 8.0 * data.rows() as f64 * (tables * len + inner) as f64)?;
+        Ok(len)
     }
 
     /// The forward message at each step, as a matrix with a column for each of
     /// [`Self::message_names`].
-    pub fn forward_table(&self, data: &Data, scale: Scale) -> Result<Vec<f64>> {
-        self.forward_table_from(None, data, scale)
-    }
-
-    /// The same, with `message` in place of the start, before each sequence's first step.
-    pub fn forward_table_from(
+    pub fn forward_table<'a>(
         &self,
-        message: Option<&[f64]>,
         data: &Data,
-        scale: Scale,
+        options: impl Into<TableOptions<'a>>,
     ) -> Result<Vec<f64>> {
-        let ((mut table, len), problem) = (self.blank_table(data, 8)?, &self.on(data)?.problem);
-        let mut sweep =
-            Sweep::new(Operator::forward(checked_moves(problem)?), None, problem.engine.level);
-        let (mut reading, mut inner) = (Reading::new(problem), sweep.posterior.clone());
-        let given = message.map(|message| relative_logs(message, len, scale)).transpose()?;
-        for sequence in 0..data.sequences() {
-            sweep.restart(Some(problem.start));
-            if given.as_ref().is_some_and(|given| !resume_forward(&mut sweep, given)) {
-                return Err(impossible(problem, data.sequence(sequence).start));
+        let TableOptions { scale, message, engine } = options.into();
+        let (len, inference) = (self.table_width(data, 1)?, self.on(data)?.using(engine));
+        let (problem, mut moved) = (inference.problem, None);
+        if let Some(message) = message {
+            let mut sweep =
+                Sweep::new(Operator::forward(fixed_moves(&problem)?), None, engine.level);
+            if !move_on(&mut sweep, relative_logs(message, len, scale)?) {
+                return Err(impossible(&problem, 0));
             }
-            for row in data.sequence(sequence) {
-                if !sweep.step(reading.step(row)) {
-                    return Err(impossible(problem, row));
-                }
-                let message = &mut table[row * len..][..len];
-                write_forward(&sweep, &mut inner, message);
-                scale.convert(message, sweep.log_likelihood())?;
-            }
+            moved.insert(sweep.weights()).offset += sweep.log_likelihood();
         }
-        Ok(table)
+        let inference =
+            Inference::new(Problem { start: moved.as_ref().unwrap_or(problem.start), ..problem });
+        inference.forward_messages(len, scale)
     }
 
     /// The backward message at each step, likewise. The last is all ones, or the end probabilities.
-    pub fn backward_table(&self, data: &Data, scale: Scale) -> Result<Vec<f64>> {
-        self.backward_table_from(None, data, scale)
-    }
-
-    /// The same, with `message` at each sequence's last step.
-    pub fn backward_table_from(
+    pub fn backward_table<'a>(
         &self,
-        message: Option<&[f64]>,
         data: &Data,
-        scale: Scale,
+        options: impl Into<TableOptions<'a>>,
     ) -> Result<Vec<f64>> {
-        let ((mut table, len), inference) = (self.blank_table(data, 8)?, self.on(data)?);
-        let problem = &inference.problem;
-        let mut sweep =
-            Sweep::new(Operator::backward(checked_moves(problem)?), None, problem.engine.level);
-        let (mut reading, mut inner) = (Reading::new(problem), sweep.posterior.clone());
-        let given = message.map(|message| relative_logs(message, len, scale)).transpose()?;
-        if given.is_none() && inference.score_each()?.contains(&NOWHERE) {
-            // This names the first step that no path explains.
-            inference.decode()?;
+        let TableOptions { scale, message, engine } = options.into();
+        let (len, inference) = (self.table_width(data, 1)?, self.on(data)?.using(engine));
+        // Where no path explains the data, this names the first step at fault.
+        let explained = || match inference.score_each()?.contains(&NOWHERE) && message.is_none() {
+            true => inference.decode().map(drop),
+            false => Ok(()),
+        };
+        if inference.problem.start.plain().contains(&0.0) {
+            explained()?;
         }
-        for sequence in 0..data.sequences() {
-            sweep.restart(problem.end);
-            if let Some((logs, shared)) = &given {
-                sweep.resume(&logs.repeat(sweep.states() / len), true, *shared);
-            }
-            for row in data.sequence(sequence).rev() {
-                let message = &mut table[row * len..][..len];
-                write_backward(&sweep, &mut inner, message);
-                scale.convert(message, sweep.log_likelihood())?;
-                if !sweep.step(reading.step(row)) {
-                    return Err(impossible(problem, row));
-                }
-            }
-        }
-        Ok(table)
+        let (logs, shared) =
+            message.map_or(Ok((vec![0.0; len], 0.0)), |given| relative_logs(given, len, scale))?;
+        let mut last = Weights::from_logs(logs.repeat(inference.problem.states() / len));
+        last.offset += shared;
+        let end = inference.problem.end.filter(|_| message.is_none()).unwrap_or(&last);
+        let table = Inference::new(Problem { end: Some(end), ..inference.problem })
+            .backward_messages(len, scale);
+        table.or_else(|error| explained().and(Err(error)))
     }
 
     /// Viterbi's table and its back-pointers. Ties go to the lower state.
-    pub fn viterbi_table(&self, data: &Data, scale: Scale) -> Result<ViterbiTable> {
-        let ((mut values, len), problem) = (self.blank_table(data, 24)?, &self.on(data)?.problem);
-        let operator = Operator::forward(checked_moves(problem)?);
-        let mut best = Best::new(operator, problem.start, problem.engine.level);
-        let (mut reading, mut pointers) = (Reading::new(problem), Vec::with_capacity(values.len()));
-        let on_arcs = self.form().dynamics == Dynamics::Arcs;
-        for rows in (0..data.sequences()).map(|sequence| data.sequence(sequence)) {
-            best.restart();
-            for row in rows.clone() {
-                if !best.step(reading.step(row)) {
-                    return Err(impossible(problem, row));
-                }
-                let message = &mut values[row * len..][..len];
-                for (entry, value) in message.iter_mut().enumerate() {
-                    let (arc, score) =
-                        first_largest(best.scores()[entry..].iter().step_by(len).copied());
-                    let from = match row > rows.start {
-                        true => Some(best.pointers()[arc * len + entry] % len),
-                        false => on_arcs.then_some(arc),
-                    };
-                    pointers.push(from.filter(|_| score > NOWHERE));
-                    *value = score;
-                }
-                scale.convert(message, best.log_probability())?;
-            }
+    pub fn viterbi_table<'a>(
+        &self,
+        data: &Data,
+        options: impl Into<TableOptions<'a>>,
+    ) -> Result<ViterbiTable> {
+        let TableOptions { scale, message, engine } = options.into();
+        if message.is_some() {
+            return Err(Error::invalid("message", "Viterbi's table does not go on from one"));
         }
-        Ok(ViterbiTable { values, pointers })
+        let (len, inference) = (self.table_width(data, 2)?, self.on(data)?.using(engine));
+        let (problem, inner) = (&inference.problem, inference.problem.states());
+        let best = BestWays {
+            problem,
+            arrivals: arrivals(fixed_moves(problem)?),
+            scores: inference.best_scores()?.0,
+            len,
+            has_origins: self.form().dynamics == Dynamics::Arcs,
+        };
+        let mut pointers: Vec<isize> = pages::zeros(data.rows() * len);
+        let rows = Scan::task_rows(inner);
+        let messages =
+            Messages::by_tasks(problem, len, pointers.chunks_mut(rows * len), |task, pointers| {
+                best.fill(task, pointers)
+            })?;
+        Ok(ViterbiTable { values: messages.converted(scale, engine)?, pointers })
     }
 }
 
-/// A user's message as logarithms of at most 0, and what they leave out.
-fn relative_logs(message: &[f64], len: usize, scale: Scale) -> Result<(Vec<f64>, f64)> {
-    check::length("message", message.len(), len)?;
-    let least = if scale == Scale::Log { NOWHERE } else { 0.0 };
-    if let Some(at) = message.iter().position(|weight| !(least..=f64::MAX).contains(weight)) {
-        let wanted = if scale == Scale::Log { "the logarithm of a weight" } else { "a weight" };
-        return Err(Error::invalid(
-            format!("message[{at}]"),
-            format!("{} is not {wanted}", message[at]),
-        ));
+impl Inference<'_> {
+    /// See [`Hmm::forward_table`]. A message has `len` entries.
+    pub(crate) fn forward_messages(&self, len: usize, scale: Scale) -> Result<Vec<f64>> {
+        Messages::new(self, Side::After, len)?.converted(scale, self.problem.engine)
     }
-    let logs = if scale == Scale::Log { message.to_vec() } else { logarithms(message) };
-    let largest = logs.iter().copied().fold(f64::MIN, f64::max);
-    Ok((logs.into_iter().map(|log| log - largest).collect(), largest))
+
+    /// What the chain predicts with time and its transitions reversed. An error names the last row
+    /// from which no path leads to the end.
+    pub(crate) fn backward_messages(&self, len: usize, scale: Scale) -> Result<Vec<f64>> {
+        let (problem, data) = (self.problem, self.problem.data);
+        let mut values = Buffer::new(data.rows() * data.width());
+        data.read_rows(0, &mut values);
+        reverse_rows(&mut values, data.width());
+        let lengths: Vec<_> =
+            (0..data.sequences()).rev().map(|at| data.sequence(at).len()).collect();
+        let labels: Vec<_> = data.labels().unwrap_or_default().iter().rev().copied().collect();
+        let mut reversed = Data::new(&values[..], data.width())?.with_lengths(&lengths)?;
+        if !data.may_have_gaps() {
+            reversed = reversed.complete();
+        }
+        if !labels.is_empty() {
+            reversed = reversed.with_labels(&labels)?;
+        }
+        let (moves, ones) =
+            (fixed_moves(&problem)?.transposed(), Weights::from_logs(vec![0.0; problem.states()]));
+        let (start, moves) = (problem.end.unwrap_or(&ones), Moves::Fixed(&moves));
+        let backward = Inference::new(Problem { start, moves, data: &reversed, ..problem });
+        let messages = Messages::new(&backward, Side::Before, len).map_err(|error| match error {
+            Error::Impossible { row, .. } => impossible(&problem, data.rows() - 1 - row),
+            _ => problem.fault(),
+        });
+        let mut table = messages?.converted(scale, problem.engine)?;
+        reverse_rows(&mut table, len);
+        Ok(table)
+    }
+
+    /// The table of [`Job::BestScores`], and each sequence's best log-probability but for its end.
+    pub(crate) fn best_scores(&self) -> Result<(Buffer, Vec<f64>)> {
+        let problem = Problem { end: None, ..self.problem };
+        let mut scores = Buffer::new(problem.data.rows() * problem.states());
+        let logs = kernel::run(&problem, Job::BestScores(&Output::new(&mut scores)))?.logs;
+        Ok((scores, logs))
+    }
 }
 
-/// Moves on from a user's message, and says whether any state can follow it.
-fn resume_forward(sweep: &mut Sweep, (logs, shared): &(Vec<f64>, f64)) -> bool {
-    let mut logs = logs.clone();
-    logs.resize(sweep.states(), NOWHERE);
-    sweep.resume(&logs, true, *shared);
-    let ones = vec![1.0; logs.len()];
-    let (logs, plain) = (&padded(&logarithms(&ones), NOWHERE), &padded(&ones, 0.0));
-    sweep.step(Step { logs, plain, offset: 0.0 })
-}
-
-fn write_forward(sweep: &Sweep, inner: &mut [Row], message: &mut [f64]) {
-    sweep.write_log_posterior(inner);
-    let (inner, len) = (&flat(inner)[..sweep.states()], message.len());
-    if inner.len() == len {
-        return message.copy_from_slice(inner);
-    }
-    for (entry, log) in message.iter_mut().enumerate() {
-        let mut arcs: Vec<_> = inner[entry..].iter().step_by(len).copied().collect();
-        *log = exponentiate(&mut arcs) + arcs.iter().sum::<f64>().ln();
-    }
-}
-
-/// Arcs into one state have the same future, so the first stand for all.
-fn write_backward(sweep: &Sweep, inner: &mut [Row], message: &mut [f64]) {
-    sweep.message.write_logs(sweep.level, inner);
-    message.copy_from_slice(&flat(inner)[..message.len()]);
+fn reverse_rows(table: &mut [f64], width: usize) {
+    let (front, back) = table.split_at_mut(table.len() / width / 2 * width);
+    with_few!(width => for (a, b) in front.chunks_exact_mut(width).zip(back.rchunks_exact_mut(width)) {
+        a.iter_mut().zip(b).for_each(|(a, b)| std::mem::swap(a, b));
+    });
 }

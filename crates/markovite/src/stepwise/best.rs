@@ -1,5 +1,7 @@
 //! Viterbi's recursion.
 
+use std::sync::Arc;
+
 use fearless_simd::Level;
 
 use super::{NOWHERE, Operator, Step, first_largest, flat, padded};
@@ -7,10 +9,10 @@ use crate::kernel::{Lanes, Row, with_simd};
 use crate::sum::Sum;
 use crate::weights::Weights;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Best {
     level: Level,
-    operator: Operator,
+    operator: Arc<Operator>,
     start: Vec<Row>,
     started: bool,
     scores: Vec<Row>,
@@ -25,7 +27,7 @@ impl Best {
         let [scores, next, pointers] = [(); 3].map(|()| start.clone());
         Self {
             level,
-            operator,
+            operator: Arc::new(operator),
             start,
             started: false,
             scores,
@@ -37,6 +39,14 @@ impl Best {
 
     pub fn restart(&mut self) {
         (self.started, self.total) = (false, Sum::default());
+    }
+
+    /// Goes on after steps that were taken elsewhere, and added `log` to the best path's.
+    pub fn adopt(&mut self, scores: &[f64], log: f64) {
+        let top = first_largest(scores.iter().copied()).1;
+        (self.scores, self.started) =
+            (padded(&Vec::from_iter(scores.iter().map(|score| score - top)), NOWHERE), true);
+        self.total.add(log);
     }
 
     /// Takes a step. If no state allows it, this returns false and leaves the scores as they were.

@@ -1,7 +1,6 @@
 //! The recursions one step at a time, with the states in the vector lanes.
 //!
-//! The kernels take whole sequences and give only their answers. Streams cannot wait for the
-//! whole, and the further queries need each message, so both are built on these.
+//! The kernels take whole blocks of data. A stream cannot wait for one, so it is built on these.
 
 mod best;
 mod likelihoods;
@@ -11,21 +10,17 @@ mod window;
 
 pub(crate) use best::Best;
 pub(crate) use likelihoods::{Likelihoods, Quadratics, Reading, Step, Steps};
-pub(crate) use operator::{Arrivals, Operator};
+pub(crate) use operator::Operator;
 pub(crate) use sweep::Sweep;
 pub(crate) use window::Window;
 
 use crate::kernel::{LANES, Problem, Row, Visible};
-use crate::{Error, Result, Transitions};
+use crate::{Error, Result};
 
 /// The most that a query may hold, or a stream remember.
 pub(crate) const MOST_BYTES: f64 = (4u64 << 30) as f64;
 
 pub(crate) const NOWHERE: f64 = f64::NEG_INFINITY;
-
-const fn power_of_half(exponent: u64) -> f64 {
-    f64::from_bits((1023 - exponent) << 52)
-}
 
 /// A number for each state, and `padding` up to whole rows.
 pub(crate) fn padded(values: &[f64], padding: f64) -> Vec<Row> {
@@ -67,6 +62,7 @@ pub(crate) fn exponentiate(logs: &mut [f64]) -> f64 {
 }
 
 /// Scales `weights` to sum to 1, unless they are all 0.
+#[inline(always)]
 pub(crate) fn normalise(weights: &mut [f64]) -> bool {
     let inverse = weights.iter().sum::<f64>().recip();
     if inverse.is_finite() {
@@ -85,14 +81,6 @@ pub(crate) fn check_size(place: &str, what: &str, bytes: f64) -> Result<()> {
         place,
         format!("{what} would need {needed:.1} GiB; the limit is {limit} GiB"),
     ))
-}
-
-/// The problem's transitions, once its data has been checked.
-pub(crate) fn checked_moves<'a>(problem: &Problem<'a>) -> Result<&'a Transitions> {
-    let cause = "this query needs one transition matrix for all steps";
-    let transitions = problem.moves.fixed().ok_or_else(|| Error::invalid("transitions", cause))?;
-    problem.validate(0..problem.data.sequences())?;
-    Ok(transitions)
 }
 
 /// The error for data that no path explains up to `row`.

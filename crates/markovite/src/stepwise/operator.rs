@@ -151,24 +151,3 @@ impl Operator {
         (best, from)
     }
 }
-
-/// One way into a state.
-#[derive(Clone, Copy)]
-pub struct Arrival {
-    pub from: usize,
-    pub plain: f64,
-    pub log: f64,
-}
-
-/// The ways into each state, for following one path backwards.
-pub struct Arrivals(pub Vec<Vec<Arrival>>);
-
-impl Arrivals {
-    pub fn new(transitions: &Transitions) -> Self {
-        let mut arrivals = vec![Vec::new(); transitions.states()];
-        for ((from, to, plain), &log) in transitions.entries().zip(transitions.weights.logs()) {
-            arrivals[to].push(Arrival { from, plain, log });
-        }
-        Self(arrivals)
-    }
-}

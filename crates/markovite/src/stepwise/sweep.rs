@@ -12,20 +12,18 @@ use std::sync::Arc;
 
 use fearless_simd::{Level, Simd};
 
-use super::{
-    NOWHERE, Operator, Step, exponentiate, flat, flat_mut, normalise, padded, power_of_half,
-};
-use crate::kernel::{Lanes, Row, with_simd};
+use super::{NOWHERE, Operator, Step, exponentiate, flat, flat_mut, normalise, padded};
+use crate::kernel::{Lanes, Row, power_of_two, with_simd};
 use crate::sum::Sum;
 use crate::weights::Weights;
 
-pub(super) const FLOOR: f64 = power_of_half(480);
-pub(super) const TRUSTED: f64 = power_of_half(400);
+pub(super) const FLOOR: f64 = power_of_two(-480);
+pub(super) const TRUSTED: f64 = power_of_two(-400);
 pub(super) const LOG_TRUSTED: f64 = -400.0 * LN_2;
 /// A product below this may be nothing but a raise, and its state's probability is given as zero.
-const NEGLIGIBLE: f64 = power_of_half(460);
+const NEGLIGIBLE: f64 = power_of_two(-460);
 /// With a sum of products this large, those probabilities are too small to matter.
-const LEAST_SUM: f64 = power_of_half(60);
+const LEAST_SUM: f64 = power_of_two(-60);
 
 /// A weight for each state.
 #[derive(Debug, Clone)]
@@ -128,8 +126,23 @@ impl Sweep {
     /// Goes on from a message, which is in range unless it is in logarithms.
     pub fn resume(&mut self, message: &[f64], in_logs: bool, log_likelihood: f64) {
         let rows = padded(message, if in_logs { NOWHERE } else { 0.0 });
-        (self.message, self.total, self.product) = (Message { rows, in_logs }, Sum::default(), 1.0);
+        self.message = Message { rows, in_logs };
+        self.set_log_likelihood(log_likelihood);
+    }
+
+    pub fn set_log_likelihood(&mut self, log_likelihood: f64) {
+        (self.total, self.product) = (Sum::default(), 1.0);
         self.total.add(log_likelihood);
+    }
+
+    /// The message, as the start of what follows.
+    pub fn weights(&self) -> Weights {
+        let message = flat(&self.message.rows)[..self.states()].to_vec();
+        if self.message.in_logs {
+            Weights::from_logs(message)
+        } else {
+            Weights::from_probabilities(message)
+        }
     }
 
     pub fn log_likelihood(&self) -> f64 {
@@ -238,7 +251,7 @@ impl Sweep {
 
     /// Goes on after steps that were taken elsewhere, unless what their last `posterior` has
     /// rounded to zero might matter.
-    pub fn adopt(&mut self, posterior: &[f64], log_likelihood: f64) -> bool {
+    pub fn adopt(&mut self, posterior: &[f64]) -> bool {
         let (posterior, Self { level, operator, next, .. }) = (padded(posterior, 0.0), &mut *self);
         with_simd!(*level, simd => {
             for (row, next) in next.rows.iter_mut().enumerate() {
@@ -247,13 +260,12 @@ impl Sweep {
         });
         if !flat(&self.next.rows)[..self.states()]
             .iter()
-            .all(|&weight| weight >= power_of_half(300))
+            .all(|&weight| weight >= power_of_two(-300))
         {
             return false;
         }
         swap(&mut self.message.rows, &mut self.next.rows);
         (self.message.in_logs, self.posterior) = (false, posterior);
-        self.total.add(log_likelihood);
         true
     }
 

@@ -274,9 +274,14 @@ impl Window {
                 swap(&mut answer, &mut self.scratch[0]);
             }
         }
+        self.restart(start);
+        true
+    }
+
+    /// Drops the pending steps, and begins anew.
+    pub fn restart(&mut self, start: &Weights) {
         (self.reversals.oldest, self.reversals.len) = (0, 0);
         self.product.iter_mut().for_each(|product| product.older.clear());
         self.sweep.restart(Some(start));
-        true
     }
 }

@@ -3,15 +3,9 @@
 use std::sync::Arc;
 
 use super::Intake;
-use crate::kernel::Problem;
-use crate::stepwise::{Operator, Sweep, flat, fold};
-use crate::weights::Weights;
-use crate::{Data, Engine, Error, Hmm, Inference, Result, Values, check};
-
-/// From this many rows on, the kernels repay the cost of starting them.
-const FEWEST_ROWS_FOR_KERNELS: usize = 256;
-/// The steps in which an ordinary chain spreads from its start to every state.
-const LEADING_ROWS: usize = 16;
+use super::block::{FEWEST_ROWS, continuing, prediction};
+use crate::stepwise::{Operator, Reading, Sweep, flat, fold};
+use crate::{Engine, Error, Hmm, Result, Values, check};
 
 /// P(state | the observations so far), in constant memory and with no allocation a step.
 ///
@@ -85,54 +79,31 @@ impl Filter {
         let values = rows.into();
         let (rows, states) = (self.intake.rows(values)?, self.folded.len());
         check::length("table", table.len(), rows * states)?;
-        let leading = if rows < FEWEST_ROWS_FOR_KERNELS { rows } else { LEADING_ROWS };
-        self.one_by_one(values, 0..leading, table)?;
-        if leading == rows || self.by_kernels(values, &mut table[leading * states..]).is_some() {
+        if rows >= FEWEST_ROWS && self.by_kernels(values, table).is_some() {
             return Ok(());
         }
-        self.one_by_one(values, leading..rows, table)
-    }
-
-    fn one_by_one(
-        &mut self,
-        values: Values,
-        rows: std::ops::Range<usize>,
-        table: &mut [f64],
-    ) -> Result<()> {
-        let (model, states) = (self.intake.model.clone(), self.folded.len());
+        let model = self.intake.model.clone();
         let visible = model.lowered().visible;
-        self.intake.each(values, rows, |row, step| {
+        self.intake.each(values, 0..rows, |row, step| {
             let possible = self.sweep.step(step);
             fold(visible, &self.sweep.posterior, &mut table[row * states..][..states]);
             possible
         })
     }
 
-    /// Takes all but the leading rows. The kernels round tiny probabilities to zero, so this is only
-    /// for a chain in which none stays tiny; and a fault is left to be found step by step.
     fn by_kernels(&mut self, values: Values, table: &mut [f64]) -> Option<()> {
-        let (model, message) = (&self.intake.model, &self.sweep.message);
-        let (states, skipped) = (model.states(), LEADING_ROWS * model.width());
-        let predicted = &flat(&message.rows)[..self.sweep.states()];
-        let is_plain = predicted.len() == states && self.intake.memory.is_none();
-        if !is_plain || message.in_logs || predicted.contains(&0.0) {
-            return None;
+        let (model, mut room, start) =
+            (self.intake.model.clone(), Vec::new(), self.sweep.weights());
+        let (data, states) = (self.intake.whole(values, &mut room)?, self.folded.len());
+        let (inference, last) = (continuing(&model, &start, &data, self.engine), data.rows() - 1);
+        let log_likelihood = self.log_likelihood() + inference.filter_into(table).ok()?;
+        if self.sweep.states() > states || !self.sweep.adopt(&table[last * states..]) {
+            self.sweep.restart(Some(&prediction(inference, last)?));
+            self.sweep.step(Reading::new(&inference.problem).step(last));
         }
-        let rest = match values {
-            Values::F64(all) => Values::F64(&all[skipped..]),
-            Values::F32(all) => Values::F32(&all[skipped..]),
-            Values::I64(all) => Values::I64(&all[skipped..]),
-            Values::I32(all) => Values::I32(&all[skipped..]),
-            Values::U8(all) => Values::U8(&all[skipped..]),
-            Values::Codes(all) => Values::Codes(&all[skipped..]),
-            Values::Stored(_) => return None,
-        };
-        let data = Data::new(rest, model.width()).ok()?;
-        let start = &Weights::from_probabilities(predicted.to_vec());
-        let problem = Problem { start, engine: self.engine, ..model.lowered().on(&data) };
-        let log_likelihood = Inference::new(problem).filter_into(table).ok()?;
-        let adopted = self.sweep.adopt(&table[table.len() - states..], log_likelihood);
-        adopted.then(|| self.intake.steps += data.rows())
+        self.sweep.set_log_likelihood(log_likelihood);
+        self.intake.skip(values, 0..data.rows());
+        Some(())
     }
 
     /// The observations so far.

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use super::Intake;
-use crate::stepwise::{Reading, Window, checked_moves, fold, impossible};
-use crate::{Engine, Hmm, Inference, Result, Values, check};
+use super::block::{FEWEST_ROWS, continuing, prediction};
+use crate::kernel::{Buffer, Visible, pages};
+use crate::stepwise::{Reading, Step, Window, fold};
+use crate::{Engine, Hmm, Result, Values};
 
 /// P(state `lag` steps ago | the observations so far). No matrix is inverted, and beyond a lag of
 /// about the number of states, a step costs no more on average.
@@ -12,6 +14,8 @@ use crate::{Engine, Hmm, Inference, Result, Values, check};
 pub struct FixedLag {
     intake: Intake,
     window: Window,
+    lag: usize,
+    engine: Engine,
     folded: Vec<f64>,
 }
 
@@ -21,12 +25,18 @@ impl FixedLag {
         Self::using(model, lag, Engine::default())
     }
 
-    /// The same, with a choice of instructions.
+    /// The same, with a choice of instructions, and of threads for long blocks.
     pub fn using(model: impl Into<Arc<Hmm>>, lag: usize, engine: Engine) -> Result<Self> {
         let model = model.into();
         let chain = model.lowered();
         let window = Window::new(chain.transitions, chain.start, lag, engine.level)?;
-        Ok(Self { folded: vec![0.0; model.states()], intake: Intake::new(model, engine), window })
+        Ok(Self {
+            folded: vec![0.0; model.states()],
+            intake: Intake::new(model, engine),
+            window,
+            lag,
+            engine,
+        })
     }
 
     /// Takes one observation, and returns the probabilities for the step `lag` before it, if there
@@ -46,14 +56,41 @@ impl FixedLag {
         let (values, model) = (rows.into(), self.intake.model.clone());
         let (rows, visible) = (self.intake.rows(values)?, model.lowered().visible);
         table.reserve(rows * self.folded.len());
+        pages::prefer_huge_pages(table);
+        if rows >= FEWEST_ROWS + 4 * self.lag && self.by_kernels(values, table).is_some() {
+            return Ok(());
+        }
         self.intake.each(values, 0..rows, |_, step| {
-            let answered = self.window.step(step);
-            if answered == Some(true) {
-                fold(visible, self.window.answer(), &mut self.folded);
-                table.extend_from_slice(&self.folded);
-            }
-            answered.is_some()
+            answer(&mut self.window, step, visible, &mut self.folded, table)
         })
+    }
+
+    fn by_kernels(&mut self, values: Values, table: &mut Vec<f64>) -> Option<()> {
+        let (model, mut room, start) =
+            (self.intake.model.clone(), Vec::new(), self.window.sweep.weights());
+        let (data, states) = (self.intake.whole(values, &mut room)?, self.folded.len());
+        let (inference, rows) = (continuing(&model, &start, &data, self.engine), data.rows());
+        let (mut answers, last) = (Buffer::new(rows * states), rows - self.lag - 1);
+        let log_likelihood =
+            self.log_likelihood() + inference.smooth_with_lag_into(self.lag, &mut answers).ok()?;
+        let (predicted, mut reading) =
+            (prediction(inference, last)?, Reading::new(&inference.problem));
+        // These answer the steps that were waiting.
+        for row in 0..self.lag {
+            answer(
+                &mut self.window,
+                reading.step(row),
+                inference.problem.visible,
+                &mut self.folded,
+                table,
+            );
+        }
+        table.extend_from_slice(&answers[..(last + 1) * states]);
+        self.window.restart(&predicted);
+        (last..rows).for_each(|row| _ = self.window.step(reading.step(row)));
+        self.window.sweep.set_log_likelihood(log_likelihood);
+        self.intake.skip(values, 0..rows);
+        Some(())
     }
 
     /// Ends the sequence: appends the rows of its last `lag` steps, and begins a new one.
@@ -82,34 +119,18 @@ impl FixedLag {
     }
 }
 
-impl Inference<'_> {
-    /// Writes P(state | the sequence up to `lag` steps later), as [`FixedLag`] would give it for
-    /// each sequence, and returns the log-likelihood.
-    pub fn smooth_with_lag_into(&self, lag: usize, table: &mut [f64]) -> Result<f64> {
-        let (problem, states) = (&self.problem, self.states());
-        if lag >= problem.data.longest() {
-            return self.smooth_into(table);
-        }
-        check::length("table", table.len(), problem.data.rows() * states)?;
-        let mut window =
-            Window::new(checked_moves(problem)?, problem.start, lag, problem.engine.level)?;
-        let mut write = |row: usize, inner: &[_]| {
-            fold(problem.visible, inner, &mut table[row * states..][..states])
-        };
-        let mut reading = Reading::new(problem);
-        for rows in (0..problem.data.sequences()).map(|at| problem.data.sequence(at)) {
-            for row in rows.clone() {
-                if window.step(reading.step(row)).ok_or_else(|| impossible(problem, row))? {
-                    write(row - lag, window.answer());
-                }
-            }
-            let first = rows.end - window.pending();
-            if !window
-                .finish((problem.start, problem.end), |step, inner| write(first + step, inner))
-            {
-                return Err(impossible(problem, rows.end - 1));
-            }
-        }
-        self.score()
+/// Takes a step if it is possible, and appends any answer that it gives to `table`.
+fn answer(
+    window: &mut Window,
+    step: Step,
+    visible: Option<&Visible>,
+    folded: &mut [f64],
+    table: &mut Vec<f64>,
+) -> bool {
+    let answered = window.step(step);
+    if answered == Some(true) {
+        fold(visible, window.answer(), folded);
+        table.extend_from_slice(folded);
     }
+    answered.is_some()
 }

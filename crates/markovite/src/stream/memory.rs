@@ -58,7 +58,8 @@ impl Memory {
         if is_first {
             self.recent.fill(f64::NAN);
         }
-        self.recent.rotate_right(observation.len());
+        let older = self.recent.len() - observation.len();
+        self.recent.copy_within(..older, observation.len());
         self.recent[..observation.len()].copy_from_slice(observation);
     }
 }

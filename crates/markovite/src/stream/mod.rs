@@ -8,6 +8,7 @@
 //! A stream remembers the rows that lags refer to. So, unlike [`Data`], its rows have no columns for
 //! the lags of an autoregression, and a lagged covariate is given with the row that it belongs to.
 
+mod block;
 mod filter;
 mod lag;
 mod memory;

@@ -6,8 +6,11 @@
 use std::sync::Arc;
 
 use super::Intake;
-use crate::stepwise::{Best, NOWHERE, Operator, Step, check_size};
-use crate::{Engine, Error, Hmm, Result, Values};
+use super::block::{FEWEST_ROWS, continuing};
+use crate::kernel::{Buffer, Job, Output, Problem, pages};
+use crate::stepwise::{Best, NOWHERE, Operator, Reading, Step, check_size, padded};
+use crate::weights::Weights;
+use crate::{Data, Engine, Error, Hmm, Inference, Result, Values, first_rows};
 
 /// The rows of a block whose pointers stay in the cache until they are followed.
 const ROWS_AT_ONCE: usize = 1024;
@@ -18,6 +21,7 @@ pub struct OnlineViterbi {
     intake: Intake,
     survivors: Survivors,
     decided: Vec<usize>,
+    engine: Engine,
 }
 
 /// The best path into each inner state, over the steps that are undecided.
@@ -131,7 +135,7 @@ impl OnlineViterbi {
         Self::using(model, hold, Engine::default())
     }
 
-    /// The same, with a choice of instructions.
+    /// The same, with a choice of instructions, and of threads for long blocks.
     pub fn using(model: impl Into<Arc<Hmm>>, hold: Option<usize>, engine: Engine) -> Result<Self> {
         let model = model.into();
         let chain = model.lowered();
@@ -153,7 +157,7 @@ impl OnlineViterbi {
             alive: Vec::new(),
             earlier: Vec::new(),
         };
-        Ok(Self { intake: Intake::new(model, engine), survivors, decided: Vec::new() })
+        Ok(Self { intake: Intake::new(model, engine), survivors, decided: Vec::new(), engine })
     }
 
     /// Takes one observation, and returns the states that it has made certain, which may be none.
@@ -168,7 +172,8 @@ impl OnlineViterbi {
     pub fn extend<'a>(&mut self, rows: impl Into<Values<'a>>, path: &mut Vec<usize>) -> Result<()> {
         let values = rows.into();
         let rows = self.intake.rows(values)?;
-        let mut first = 0;
+        let mut first =
+            if rows >= 8 * FEWEST_ROWS { self.by_kernels(values, path).unwrap_or(0) } else { 0 };
         while first < rows {
             self.survivors.check_room()?;
             let Survivors { limit, undecided, .. } = self.survivors;
@@ -185,6 +190,48 @@ impl OnlineViterbi {
             first = end;
         }
         Ok(())
+    }
+
+    /// Decides all but the block's last rows, if those leave no doubt of the inner state before them.
+    /// Returns how many rows that has taken.
+    fn by_kernels(&mut self, values: Values, path: &mut Vec<usize>) -> Option<usize> {
+        let (model, mut room, states) =
+            (self.intake.model.clone(), Vec::new(), self.survivors.visible.len());
+        let data = self.intake.whole(values, &mut room)?;
+        let cut = data.rows() - (data.rows() / 16).clamp(FEWEST_ROWS, 8192);
+        // A step with no evidence gives the scores at the block's first row, and their pointers.
+        let (mut arrived, nothing) =
+            (self.survivors.best.clone(), &padded(&vec![0.0; states], NOWHERE));
+        arrived.step(Step { logs: nothing, plain: nothing, offset: 0.0 }).then_some(())?;
+        let (start, head) =
+            (Weights::from_logs(arrived.scores().into()), first_rows(&data, cut).ok()?);
+        let (inference, mut scores) =
+            (continuing(&model, &start, &head, self.engine), vec![0.0; states]);
+        let log =
+            inference.total(Job::BestScores(&Output::new(&mut scores).of_last_rows())).ok()?;
+        let mut best = arrived.clone();
+        best.adopt(&scores, log);
+
+        let tail = data.values().slice(cut * data.width()..data.rows() * data.width())?;
+        let tail = Data::new(tail, data.width()).ok()?;
+        let certain = common_origin(best.clone(), &Problem { data: &tail, ..inference.problem })?;
+        let end = Weights::from_probabilities(
+            (0..states).map(|state| f64::from(state == certain)).collect(),
+        );
+        let mut inner = Buffer::new(cut);
+        Inference::new(Problem { end: Some(&end), ..inference.problem })
+            .total(Job::Decode(&Output::new(&mut inner)))
+            .ok()?;
+
+        let (inner, survivors): (&[usize], _) = (bytemuck::cast_slice(&inner), &mut self.survivors);
+        survivors.alive = vec![arrived.pointers()[inner[0]] as u16];
+        survivors.decide(path);
+        path.reserve(data.rows());
+        pages::prefer_huge_pages(path);
+        path.extend(inner.iter().map(|&state| usize::from(survivors.visible[state])));
+        survivors.best = best;
+        self.intake.skip(values, 0..cut);
+        Some(cut)
     }
 
     /// Ends the sequence: appends the rest of its path, returns the log-probability of the whole,
@@ -213,4 +260,20 @@ impl OnlineViterbi {
     pub fn undecided(&self) -> usize {
         self.survivors.undecided
     }
+}
+
+/// The state at `best`'s last step from which all paths through the problem's rows come, if any.
+fn common_origin(mut best: Best, problem: &Problem) -> Option<usize> {
+    problem.validate(0..1).ok()?;
+    let (mut reading, mut origins) = (Reading::new(problem), Vec::from_iter(0..problem.states()));
+    for row in 0..problem.data.rows() {
+        best.step(reading.step(row)).then_some(())?;
+        origins = best.pointers().iter().map(|&from| origins[from]).collect();
+        let mut alive = origins.iter().zip(best.scores()).filter(|(_, score)| **score > NOWHERE);
+        let (&first, _) = alive.next()?;
+        if alive.all(|(&origin, _)| origin == first) {
+            return Some(first);
+        }
+    }
+    None
 }

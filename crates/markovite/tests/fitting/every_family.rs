@@ -451,3 +451,55 @@ fn two_evidence_variables_with_one_not_recorded() {
     let first: Vec<_> = model.smooth(&data).unwrap().into_iter().step_by(2).collect();
     assert_near(&first, &[0.931276, 0.438029, 0.821418], 1e-6);
 }
+
+#[test]
+fn residuals_and_forecasts_follow_from_the_distribution_function() {
+    use markovite::{ForecastOptions, Prediction, ResidualOptions};
+    let normal = |z: f64| 0.5 * libm::erfc(-z / 2f64.sqrt());
+    for (emission, seed) in examples().into_iter().zip(0..) {
+        let (model, name) = (sticky(emission.clone()), emission.kind().name());
+        let (values, width, kinds) =
+            (drawn(&model, 12_000, 0.02, seed), model.width(), emission.columns());
+        let data = Data::new(&values, width).unwrap();
+        let (filtered, moves) = (model.filter(&data).unwrap(), model.transitions().to_dense());
+        let mixed = |now: &[f64], column: usize, value: f64, row: &[f64]| {
+            let first = now[0] * moves[0] + now[1] * moves[2];
+            first * emission.cdf(0, column, value, row)
+                + (1.0 - first) * emission.cdf(1, column, value, row)
+        };
+        let residuals = model.residuals(&data, &ResidualOptions::default()).unwrap();
+        for at in (width..values.len()).step_by(7) {
+            let (step, column, value) = (at / width, at % width, values[at]);
+            let cdf = |x: f64| {
+                mixed(&filtered[2 * (step - 1)..], column, x, &values[step * width..][..width])
+            };
+            let (found, expected) =
+                (normal(residuals[at]), 0.5 * (cdf(value) + cdf(value.next_down())));
+            assert!(
+                (found - expected).abs() < 1e-9 * expected.min(1.0 - expected) + 1e-12
+                    || found.is_nan() && expected.is_nan(),
+                "{name}: {found} for {expected}"
+            );
+        }
+
+        let data = data.with_lengths(&[12; 1000]).unwrap();
+        let (filtered, options) = (model.filter(&data).unwrap(), ForecastOptions::new(1));
+        for (column, prediction) in
+            model.forecast(&data, &options).unwrap().columns.iter().enumerate()
+        {
+            let Prediction::Numbers(table) = prediction else { continue };
+            for (row, last) in table.chunks(4).zip((11..).step_by(12)).step_by(9) {
+                let cdf = |x: f64| {
+                    mixed(&filtered[2 * last..], column, x, &values[last * width..][..width])
+                };
+                for (&x, level) in row[1..].iter().zip(&options.quantiles) {
+                    assert!(
+                        cdf(x) > level - 1e-10 && cdf(x.next_down()) < level + 1e-10,
+                        "{name}: {x} at {level}"
+                    );
+                    assert!(kinds[column] != ColumnKind::Counts || x.fract() == 0.0, "{name}");
+                }
+            }
+        }
+    }
+}

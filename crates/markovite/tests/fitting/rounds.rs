@@ -132,8 +132,8 @@ fn leaps_end_where_plain_rounds_do_under_priors() {
 #[test]
 fn a_stationary_start_is_stationary_and_beats_its_neighbours() {
     let truth = random_model(FamilyKind::Poisson, 3, 4);
-    let values = truth.sample(&[3; 200], 0).unwrap().values;
-    let data = Data::new(&values, 2).unwrap().with_lengths(&[3; 200]).unwrap();
+    let values = truth.sample(&[3; 2000], 0).unwrap().values;
+    let data = Data::new(&values, 2).unwrap().with_lengths(&[3; 2000]).unwrap();
     let mut options = FitOptions::from_model(truth);
     options.start = Some(Start::Stationary);
     let fitted = run(&data, &options);
@@ -152,7 +152,8 @@ fn a_stationary_start_is_stationary_and_beats_its_neighbours() {
             moved,
             fitted.model.emission().clone(),
         );
-        assert!(neighbour.unwrap().score(&data).unwrap() < fitted.log_likelihood + 1e-7);
+        let gain = neighbour.unwrap().score(&data).unwrap() - fitted.log_likelihood;
+        assert!(gain < 1e-7, "{gain} at {at} of {moves:?}");
     }
 }
 

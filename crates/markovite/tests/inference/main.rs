@@ -6,6 +6,7 @@ mod enumeration;
 mod forms;
 mod hard_cases;
 mod kernels;
+mod long_data;
 mod queries;
 mod random;
 mod stored;

@@ -82,7 +82,7 @@ fn tables_and_steps_agree_with_enumeration() {
             let mut path = vec![0; steps];
             for t in (0..steps).rev() {
                 path[t] = entry.unwrap() % model.states();
-                entry = viterbi.pointers[t * names.len() + entry.unwrap()];
+                entry = viterbi.pointers[t * names.len() + entry.unwrap()].try_into().ok();
             }
             assert_eq!(entry.is_some(), model.form().dynamics == Dynamics::Arcs, "{case}");
             assert_near(&[log_of(&prefixes, &path)], &[prefixes[0].1.ln()], 1e-12, &case);

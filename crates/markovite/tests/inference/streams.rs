@@ -183,7 +183,7 @@ fn a_state_is_given_as_soon_as_every_surviving_path_has_it() {
             given.extend(decoder.push(row).unwrap());
             let trace = |last: usize| {
                 let back = |&(t, state): &(usize, usize)| {
-                    table.pointers[t * n + state].map(|from| (t - 1, from))
+                    usize::try_from(table.pointers[t * n + state]).ok().map(|from| (t - 1, from))
                 };
                 let path: Vec<_> = std::iter::successors(Some((t, last)), back).collect();
                 path.into_iter().rev().map(|step| step.1).collect::<Vec<_>>()

@@ -6,7 +6,8 @@
 use fearless_simd::Simd;
 
 use super::{Gaussian, Root};
-use crate::kernel::{self, Block, Buffer, Lanes, Level, Row, Source, with_simd};
+use crate::emission::gaps::Apart;
+use crate::kernel::{self, Block, Buffer, LANES, Lanes, Level, Row, Source, with_simd};
 
 const HALF_LN_TAU: f64 = 0.918_938_533_204_672_8;
 
@@ -26,7 +27,7 @@ impl Gaussian {
     pub(super) fn logs_with_gaps(&self, level: Level, block: &mut Block) {
         let width = self.width;
         let Root::Diagonal { inverse } = &self.root else {
-            return self.conditioned_logs(level, block);
+            return self.logs_apart(level, block);
         };
         with_simd!(level, simd => {
             for (x, logs, _) in block.steps() {
@@ -53,7 +54,7 @@ impl Gaussian {
         let (states, width) = (self.states(), self.width);
         let (moments, absent) = sums.split_at_mut(states * (width + self.products()));
         if matches!(self.root, Root::Triangular { .. }) {
-            return self.conditioned_moments(level, x, weights, moments, absent);
+            return self.moments_apart(level, x, weights, moments, absent);
         }
         with_simd!(level, simd => {
             for (at, (&centre, absent)) in self.centres().iter().zip(absent).enumerate() {
@@ -71,6 +72,58 @@ impl Gaussian {
                 *absent += unseen.sum();
             }
         });
+    }
+
+    fn logs_apart(&self, level: Level, block: &mut Block) {
+        let Some(apart) = Apart::new(level, block.observations, self.width) else {
+            return self.conditioned_logs(level, block);
+        };
+        self.logs(
+            level,
+            &mut Block {
+                observations: apart.filled.rows(),
+                likelihoods: block.likelihoods,
+                offsets: block.offsets,
+            },
+        );
+        let (gappy, steps) = (apart.pack(block.observations, self.width, f64::NAN), apart.steps());
+        let mut logs = Buffer::of_rows(steps * self.states());
+        let offsets = &mut block.offsets[..steps];
+        self.conditioned_logs(
+            level,
+            &mut Block { observations: gappy.rows(), likelihoods: logs.rows_mut(), offsets },
+        );
+        apart.unpack(logs.rows(), self.states(), block.likelihoods);
+    }
+
+    fn moments_apart(
+        &self,
+        level: Level,
+        x: &[Row],
+        weights: &[Row],
+        moments: &mut [f64],
+        absent: &mut [f64],
+    ) {
+        let Some(apart) = Apart::new(level, x, self.width) else {
+            return self.conditioned_moments(level, x, weights, moments, absent);
+        };
+        let (states, mut whole) = (self.states(), Buffer::of_rows(weights.len()));
+        whole.rows_mut().copy_from_slice(weights);
+        apart.unpack(
+            Buffer::filled(apart.steps() * states * LANES, 0.0).rows(),
+            states,
+            whole.rows_mut(),
+        );
+        kernel::full_moments(
+            level,
+            self.centres(),
+            self.width,
+            apart.filled.rows(),
+            whole.rows(),
+            moments,
+        );
+        let (x, weights) = (apart.pack(x, self.width, f64::NAN), apart.pack(weights, states, 0.0));
+        self.conditioned_moments(level, x.rows(), weights.rows(), moments, absent);
     }
 
     fn conditioned_logs(&self, level: Level, block: &mut Block) {

@@ -231,7 +231,9 @@ impl Family for Mixture {
 
     fn sample(&self, states: &[usize], generator: &mut Generator, values: &mut Vec<f64>) {
         let rows = self.weights.chunks_exact(self.each);
-        let choices: Vec<_> = rows.map(|row| Discrete::new(row.iter().copied())).collect();
+        let choices: Vec<_> = rows
+            .map(|row| Discrete::new(row.iter().copied()).for_draws(states.len() / self.states()))
+            .collect();
         let draw = |&state: &usize| state * self.each + choices[state].draw(generator);
         self.gaussian.sample(&states.iter().map(draw).collect::<Vec<_>>(), generator, values);
     }

@@ -20,7 +20,7 @@ use super::kind::Glimpse;
 use super::law::special::normal_cdf;
 use super::{Description, Emission, Family, FamilyKind, MOST_PARAMETERS, Recipe, cholesky};
 use crate::check::LARGEST_VALUE;
-use crate::emission::Local;
+use crate::emission::{Local, Normal};
 use crate::fit::{Frozen, Points, Priors, Repair, Rules, priors};
 use crate::kernel::{self, Block, Level, Row, Source, Support, Whitening};
 use crate::sample::Generator;
@@ -293,6 +293,12 @@ impl Family for Gaussian {
         normal_cdf((value - self.mean(state, column, row)) / deviation)
     }
 
+    fn normal(&self, state: usize, column: usize) -> Option<Normal> {
+        let (level, variance) =
+            (self.mean(state, column, &[]), self.covariance_entry(state, column, column));
+        Some(Normal { level, deviation: variance.sqrt(), terms: Vec::new() })
+    }
+
     fn mean(&self, state: usize, column: usize, _row: &[f64]) -> f64 {
         self.means[state * self.width + column]
     }
@@ -306,13 +312,26 @@ impl Family for Gaussian {
     }
 
     fn sample(&self, states: &[usize], generator: &mut Generator, values: &mut Vec<f64>) {
-        let mut noise = vec![0.0; self.width];
+        let width = self.width;
+        let Root::Triangular { lower, .. } = &self.root else {
+            let root = |at: usize| self.root.entry(width, at / width, at % width, at % width);
+            let laws: Vec<_> =
+                self.means.iter().enumerate().map(|(at, &mean)| (mean, root(at))).collect();
+            for &state in states {
+                for (mean, root) in &laws[state * width..][..width] {
+                    let noise: f64 = StandardNormal.sample(generator);
+                    values.push(mean + root * noise);
+                }
+            }
+            return;
+        };
+        let mut noise = vec![0.0; width];
         for &state in states {
             noise.fill_with(|| StandardNormal.sample(generator));
-            values.extend((0..self.width).map(|i| {
-                let term = |j| self.root.entry(self.width, state, i, j) * noise[j];
-                self.means[state * self.width + i] + self.root.reach(i).map(term).sum::<f64>()
-            }));
+            for (i, at) in (state * width..).take(width).enumerate() {
+                let terms = lower[at * width..][..=i].iter().zip(&noise);
+                values.push(self.means[at] + terms.map(|(root, noise)| root * noise).sum::<f64>());
+            }
         }
     }
 

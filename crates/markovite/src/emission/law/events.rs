@@ -62,6 +62,10 @@ impl Law for Events {
         poisson_cdf(x, p[0] * amount)
     }
 
+    fn successive(&self, amount: f64, p: &[f64]) -> Option<[f64; 2]> {
+        Some([p[0] * amount, 0.0])
+    }
+
     fn mean(&self, amount: f64, p: &[f64]) -> f64 {
         p[0] * amount
     }

@@ -140,6 +140,11 @@ pub(super) trait Law: Blocks {
     /// P(at most `x`), for `x` from the least value of the support up to its greatest.
     fn cdf(&self, x: f64, amount: f64, p: &[f64]) -> f64;
 
+    /// Optional, for speed: the first two numbers of a [`super::Successive`], if it is such a law.
+    fn successive(&self, _amount: f64, _p: &[f64]) -> Option<[f64; 2]> {
+        None
+    }
+
     fn mean(&self, amount: f64, p: &[f64]) -> f64;
 
     /// A centre and a width, on any one scale, by which states are compared and sorted.

@@ -96,6 +96,11 @@ impl Law for NegativeBinomial {
         beta_cdf(p[1] / (p[1] + mean), mean / (p[1] + mean), p[1], x + 1.0)
     }
 
+    fn successive(&self, amount: f64, p: &[f64]) -> Option<[f64; 2]> {
+        let growth = p[0] * amount / (p[0] * amount + p[1]);
+        Some([p[1] * growth, growth])
+    }
+
     fn mean(&self, amount: f64, p: &[f64]) -> f64 {
         p[0] * amount
     }

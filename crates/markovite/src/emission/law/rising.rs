@@ -5,10 +5,8 @@
 
 use std::sync::OnceLock;
 
-use fearless_simd::Simd;
-
 use super::special::{digamma_gap, large_log_factorials, stirling_rest, trigamma_gap};
-use crate::kernel::{self, Buffer, Lanes, Level, Row, with_simd};
+use crate::kernel::{self, Buffer, LANES, Lanes, Level, Row, with_simd};
 
 /// The counts below this are in the table.
 const SMALL: usize = 256;
@@ -41,16 +39,21 @@ struct Constants {
     rests: [f64; 3],
 }
 
-impl Constants {
-    /// The shape plus `k`, its inverse, and the logarithm of its ratio to the shape.
-    #[inline(always)]
-    fn grown<S: Simd>(&self, k: Lanes<S>) -> [Lanes<S>; 3] {
-        let (z, ratio) = (k + self.shape, k * self.inverse);
-        let inverse = z.recip();
-        // This puts back what adding 1 rounds away.
-        let lost = ratio - ((ratio + 1.0) - 1.0);
-        [z, inverse, lost.mul_add(inverse * self.shape, (ratio + 1.0).ln())]
-    }
+/// The small counts of a block.
+enum Small {
+    None,
+    /// So few that they are taken one by one.
+    Few,
+    Many,
+}
+
+/// Calls `visit` with the step, the lane and the value of each small count.
+fn each_small(level: Level, counts: &[Row], mut visit: impl FnMut(usize, usize, usize)) {
+    with_simd!(level, simd => for (step, k) in counts.iter().enumerate() {
+        for lane in Lanes::splat(simd, SMALL as f64).gt(k.load(simd)).lanes() {
+            visit(step, lane, k.0[lane] as usize);
+        }
+    });
 }
 
 impl Rising {
@@ -86,7 +89,7 @@ impl Rising {
         })
     }
 
-    /// Writes each step's count, and that as a key to the table. Says whether any is small, and
+    /// Writes each step's count, and that as a key to the table. Says how many are small, and
     /// whether any is large.
     fn read(
         &self,
@@ -94,10 +97,10 @@ impl Rising {
         inputs: &[Row],
         counts: &mut [Row],
         keys: &mut [Row],
-    ) -> (bool, bool) {
+    ) -> (Small, bool) {
         with_simd!(level, simd => {
             let limit = Lanes::splat(simd, SMALL as f64);
-            let (mut least, mut most) = (limit, limit.same(0.0));
+            let mut small = limit.same(0.0);
             for ((input, count), key) in inputs.chunks_exact(2).zip(counts).zip(keys) {
                 let k = match self.counted {
                     Counted::Successes => input[0].load(simd),
@@ -106,9 +109,11 @@ impl Rising {
                 };
                 count.store(k);
                 key.store(k.min(limit));
-                (least, most) = (least.min(k), most.max(k));
+                small = small + limit.gt(k).keep(k.same(1.0));
             }
-            (limit.gt(least).any(), most.ge(limit).any())
+            let (small, all) = (small.sum() as usize, inputs.len() / 2 * LANES);
+            let how = if small == 0 { Small::None } else if 8 * small < all { Small::Few } else { Small::Many };
+            (how, small < all)
         })
     }
 
@@ -118,27 +123,40 @@ impl Rising {
         let mut scratch = Buffer::of_rows(2 * steps + logs.len());
         let (counts, rest) = scratch.rows_mut().split_at_mut(steps);
         let (keys, found) = rest.split_at_mut(steps);
-        let (any_small, any_large) = self.read(level, inputs, counts, keys);
-        if any_small {
-            kernel::look_up_rows(level, self.table(), keys, found);
-        }
-        let constants = if any_large { self.constants() } else { &[] };
-        with_simd!(level, simd => {
-            for (log, term) in logs.iter_mut().zip(&*found).take(if any_small { usize::MAX } else { 0 }) {
-                log.store(log.load(simd) + term.load(simd) * sign);
+        let (small, any_large) = self.read(level, inputs, counts, keys);
+        match small {
+            Small::None => {}
+            Small::Few => each_small(level, counts, |step, lane, count| {
+                let terms =
+                    logs[step * states..].iter_mut().zip(&self.table()[count * states..][..states]);
+                terms.for_each(|(log, term)| log.0[lane] += sign * term);
+            }),
+            Small::Many => {
+                kernel::look_up_rows(level, self.table(), keys, found);
+                with_simd!(level, simd => for (log, term) in logs.iter_mut().zip(&*found) {
+                    log.store(log.load(simd) + term.load(simd) * sign);
+                });
             }
-            for (k, logs) in counts.iter().zip(logs.chunks_exact_mut(states)).take(if any_large { steps } else { 0 }) {
+        }
+        if !any_large {
+            return;
+        }
+        let constants = self.constants();
+        with_simd!(level, simd => {
+            for (k, logs) in counts.iter().zip(logs.chunks_exact_mut(states)) {
                 let large = k.load(simd).ge(Lanes::splat(simd, SMALL as f64));
                 if !large.any() {
                     continue;
                 }
                 let k = k.load(simd).max(Lanes::splat(simd, SMALL as f64));
-                let factorial = large_log_factorials(k);
+                let (factorial, sign) = (large_log_factorials(k), large.keep(k.same(sign)));
                 for (log, own) in logs.iter_mut().zip(constants) {
-                    let [z, inverse, growth] = own.grown(k);
-                    let series = inverse * (inverse * inverse * (-1.0 / 360.0) + 1.0 / 12.0) - own.rests[0];
-                    let term = (z - 0.5).mul_add(growth, k * own.log_less_1) - factorial + series;
-                    log.store(log.load(simd) + large.keep(term * sign));
+                    let (z, growth) = (k + own.shape, (k * own.inverse).ln_1p());
+                    let inverse = z.rough_recip();
+                    let rest = k.mul_add(k.same(own.log_less_1), k.same(-own.rests[0]) - factorial);
+                    let series = (inverse * inverse).polynomial(&[-1.0 / 360.0, 1.0 / 12.0]);
+                    let term = inverse.mul_add(series, (z - 0.5).mul_add(growth, rest));
+                    log.store(term.mul_add(sign, log.load(simd)));
                 }
             }
         });
@@ -154,9 +172,15 @@ impl Rising {
         let (tallies, derivatives) = sums.split_at_mut((SMALL + 1) * states);
         let mut scratch = Buffer::of_rows(2 * steps);
         let (counts, keys) = scratch.rows_mut().split_at_mut(steps);
-        let (any_small, any_large) = self.read(level, inputs, counts, keys);
-        if any_small {
-            kernel::tally_rows(level, keys, weights, tallies);
+        let (small, any_large) = self.read(level, inputs, counts, keys);
+        match small {
+            Small::None => {}
+            Small::Few => each_small(level, counts, |step, lane, count| {
+                let terms =
+                    tallies[count * states..][..states].iter_mut().zip(&weights[step * states..]);
+                terms.for_each(|(tally, weight)| *tally += weight.0[lane]);
+            }),
+            Small::Many => kernel::tally_rows(level, keys, weights, tallies),
         }
         let constants = if any_large { self.constants() } else { &[] };
         with_simd!(level, simd => {
@@ -168,12 +192,12 @@ impl Rising {
                         continue;
                     }
                     let (k, weight) = (k.load(simd).max(limit), large.keep(weights[state].load(simd)));
-                    let [_, inverse, growth] = own.grown(k);
+                    let (inverse, growth) = ((k + own.shape).recip(), (k * own.inverse).ln_1p());
                     let square = inverse * inverse;
-                    let gap = inverse * (inverse * (square * (-1.0 / 120.0) + 1.0 / 12.0) + 0.5);
-                    slope = (growth - (gap - own.rests[1])).mul_add(weight, slope);
-                    let gap = square * (inverse * (1.0 / 6.0) + 0.5) - own.rests[2];
-                    bend = (gap - k * inverse * own.inverse).mul_add(weight, bend);
+                    let gap = inverse.mul_add(square.polynomial(&[1.0 / 120.0, -1.0 / 12.0]), k.same(-0.5));
+                    slope = inverse.mul_add(gap, growth + own.rests[1]).mul_add(weight, slope);
+                    let gap = square.mul_add(inverse.polynomial(&[1.0 / 6.0, 0.5]), k.same(-own.rests[2]));
+                    bend = (k * -own.inverse).mul_add(inverse, gap).mul_add(weight, bend);
                 }
                 (sums[0], sums[1]) = (sums[0] + slope.sum(), sums[1] + bend.sum());
             }

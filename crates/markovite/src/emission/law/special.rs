@@ -111,7 +111,10 @@ pub fn gamma_cdf(x: f64, shape: f64) -> f64 {
 }
 
 pub fn poisson_cdf(count: f64, rate: f64) -> f64 {
-    if count < 0.0 { 0.0 } else { 1.0 - gamma_cdf(rate, count.floor().min(1e300) + 1.0) }
+    if count < 0.0 {
+        return 0.0;
+    }
+    1.0 - gamma_cdf(rate, count.floor().min(1e300) + 1.0)
 }
 
 pub fn binomial_cdf(count: f64, trials: f64, p: f64) -> f64 {

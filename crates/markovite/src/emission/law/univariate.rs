@@ -7,15 +7,15 @@ use rand::Rng;
 
 use super::rising::Rising;
 use super::{Amount, Domain, Law, LawKind, ZERO_PROBS};
-use crate::emission::Local;
 use crate::emission::description::Fields;
 use crate::emission::kind::Glimpse;
 use crate::emission::{
     Array, Description, Emission, Entry, Family, FamilyKind, Key, KeyForm, Range, Recipe, gaps,
 };
+use crate::emission::{Local, Successive};
 use crate::fit::{Points, Priors, Repair, Rules};
 use crate::kernel::{Source, refusal};
-use crate::sample::Generator;
+use crate::sample::{Discrete, Generator};
 use crate::{Error, Result};
 
 /// One number a step, from one law with its own parameters in each state.
@@ -251,6 +251,19 @@ impl Family for Univariate {
         self.zero_share(state) * f64::from(value >= 0.0) + (1.0 - self.zero_share(state)) * own
     }
 
+    fn cdf_amount(&self, row: &[f64]) -> Option<f64> {
+        Some(self.amount(row))
+    }
+
+    fn successive(&self, state: usize, row: &[f64]) -> Option<Successive> {
+        let [first, growth] = self.kind.law.successive(self.amount(row), &self.rows[state])?;
+        Some(Successive {
+            first,
+            growth,
+            extra_zeros: if self.kind.inflated { self.zero_share(state) } else { 0.0 },
+        })
+    }
+
     fn mean(&self, state: usize, column: usize, row: &[f64]) -> f64 {
         match column {
             0 => {
@@ -271,17 +284,28 @@ impl Family for Univariate {
 
     fn sample(&self, states: &[usize], generator: &mut Generator, values: &mut Vec<f64>) {
         let (least, most) = (self.kind.least(), self.kind.facts().support.bounds().1);
+        let (facts, draws) = (self.kind.facts(), states.len() / self.states());
+        let greatest = if facts.amount == Amount::Trials { self.usual } else { most };
+        let table = |state: usize| {
+            let log_mass = |count: f64| match count <= greatest {
+                true => self.log_density(&[count], state),
+                false => f64::NEG_INFINITY,
+            };
+            (facts.support.is_whole() && !self.kind.law.is_own())
+                .then(|| Discrete::of_counts(log_mass, draws))?
+        };
+        let tables: Vec<_> = (0..self.states()).map(table).collect();
+        let own: Vec<_> = (0..self.states()).map(|state| self.own(state)).collect();
         for &state in states {
-            values.push(
-                match self.kind.inflated && generator.random::<f64>() < self.zero_share(state) {
-                    true => 0.0,
-                    false => self
-                        .kind
-                        .law
-                        .sample(self.usual, self.own(state), generator)
-                        .clamp(least, most),
-                },
-            );
+            values.push(match &tables[state] {
+                Some(table) => table.draw(generator) as f64,
+                None if self.kind.inflated
+                    && generator.random::<f64>() < self.zero_share(state) =>
+                {
+                    0.0
+                }
+                None => self.kind.law.sample(self.usual, own[state], generator).clamp(least, most),
+            });
             values.extend(self.kind.fixed.is_none().then_some(self.usual));
         }
     }

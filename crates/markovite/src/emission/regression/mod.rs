@@ -16,7 +16,7 @@ use rand_distr::{Distribution, StandardNormal};
 use super::law::special::{normal_cdf, poisson_cdf};
 use super::{Description, Emission, Family, FamilyKind, Recipe, blend_rows, gaps};
 use crate::check::{self, LARGEST_VALUE};
-use crate::emission::Local;
+use crate::emission::{Local, Normal, Successive, Term};
 use crate::fit::{Points, Priors, Repair, Rules};
 use crate::kernel::Source;
 use crate::sample::Generator;
@@ -172,6 +172,24 @@ impl Family for Regression {
             }
             (_, None) => poisson_cdf(value, self.expected(state, row)),
         }
+    }
+
+    fn cdf_amount(&self, _row: &[f64]) -> Option<f64> {
+        None
+    }
+
+    fn normal(&self, state: usize, column: usize) -> Option<Normal> {
+        let (variance, own) = (self.variances.get(state).filter(|_| column == 0)?, self.row(state));
+        let terms = (self.kind.first_regressor()..).zip(own[1..].iter().zip(self.centres()));
+        let terms =
+            terms.map(|(column, (&slope, &centre))| Term { column, slope, centre }).collect();
+        Some(Normal { level: own[0], deviation: variance.sqrt(), terms })
+    }
+
+    fn successive(&self, state: usize, row: &[f64]) -> Option<Successive> {
+        self.kind
+            .counts
+            .then(|| Successive { first: self.expected(state, row), ..Default::default() })
     }
 
     fn mean(&self, state: usize, column: usize, row: &[f64]) -> f64 {

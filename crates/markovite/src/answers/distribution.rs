@@ -1,0 +1,185 @@
+//! One column's distribution function in a mixture of the states, for many values.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::counted;
+use super::curve::Curve;
+use crate::kernel::{LANES, Level, Row};
+use crate::{ColumnKind, Emission};
+
+/// The most values of the function that are remembered.
+const MOST_CELLS: f64 = (1 << 22) as f64;
+/// A tail smaller than this needs more digits than a [`Curve`] has.
+const LEAST_CURVED_TAIL: f64 = 1e-4;
+const UNKNOWN: u64 = u64::MAX;
+
+pub(super) struct Distribution<'a> {
+    part: &'a Emission,
+    /// The part's columns, and this one's place among them.
+    columns: Range<usize>,
+    column: usize,
+    is_whole: bool,
+    curve: Curve,
+    /// The trials or exposure, and the whole numbers from 0, that have cells.
+    amounts: (f64, usize),
+    counts: usize,
+    /// Whether it depends on no other column.
+    pub is_constant: bool,
+    /// The bits of each state's function there, once some thread has needed it.
+    cells: Vec<AtomicU64>,
+}
+
+impl<'a> Distribution<'a> {
+    /// `rows` are like those that it will be asked about, `uses` times as often.
+    pub fn new(emission: &'a Emission, column: usize, rows: &[f64], uses: f64) -> Self {
+        let (kind, (part, columns)) = (emission.columns()[column], emission.part(column));
+        let (own, states) = (column - columns.start, part.states());
+        let seen = rows.chunks_exact(emission.width()).filter(|row| !row[column].is_nan());
+        let mut values: Vec<_> = seen.clone().map(|row| row[column]).collect();
+        let is_whole = matches!(kind, ColumnKind::Counts | ColumnKind::Symbols);
+        let amounts = seen.map(|row| part.family().cdf_amount(&row[columns.clone()]));
+        let span = |(low, high): (f64, f64), amount: Option<f64>| {
+            Some((low.min(amount?), high.max(amount?)))
+        };
+        let span = { amounts }.try_fold((f64::MAX, 0.0), span).filter(|(low, high)| low <= high);
+        let mut found = Self {
+            part,
+            columns,
+            column: own,
+            is_whole,
+            curve: Curve::default(),
+            amounts: (0.0, 0),
+            counts: 0,
+            is_constant: !part.columns().contains(&ColumnKind::Given)
+                && !matches!(part, Emission::Multinomial(_)),
+            cells: Vec::new(),
+        };
+        let Some((least, most)) = span else { return found };
+        found.amounts = (least, 1 + (most - least).min(MOST_CELLS) as usize);
+        let room = MOST_CELLS.min(16.0 * values.len() as f64 * uses * states as f64)
+            / (found.amounts.1 * states) as f64;
+        if let Emission::Categorical(family) = part {
+            let mut sums = vec![0.0; states];
+            found.counts = family.symbols();
+            for row in (0..found.counts).filter_map(|symbol| family.of_symbol(symbol as f64)) {
+                sums.iter_mut().zip(row).for_each(|(sum, p)| *sum += p);
+                found.cells.extend(sums.iter().map(|sum| AtomicU64::new(sum.to_bits())));
+            }
+            return found;
+        } else if is_whole {
+            found.counts =
+                (2.0 * values.iter().fold(0.0f64, |a, &b| a.max(b)) + 8.0).min(room) as usize;
+        } else {
+            // Zero has a cell, since a zero-inflated family jumps there.
+            values.retain(|&value| value != 0.0);
+            values.sort_by(f64::total_cmp);
+            let (given, cdf) = (vec![f64::NAN; part.width()], Emission::cdf);
+            found.curve = Curve::new(
+                &|state, value| cdf(part, state, own, value, &given),
+                states,
+                &values,
+                uses,
+            );
+            found.counts = 1;
+        }
+        found
+            .cells
+            .resize_with(found.amounts.1 * found.counts * states, || AtomicU64::new(UNKNOWN));
+        found
+    }
+
+    /// P(at most `value`), where the states have these `weights` and the step is `row`.
+    #[inline(always)]
+    pub fn at_most(&self, weights: &[f64], value: f64, row: &[f64]) -> f64 {
+        let trusted = |level: &f64| (LEAST_CURVED_TAIL..1.0 - LEAST_CURVED_TAIL).contains(level);
+        if let Some(level) = self.curve.mix(weights, value).filter(trusted) {
+            return level;
+        }
+        let row = &row[self.columns.clone()];
+        let cdf = |state: usize| self.part.cdf(state, self.column, value, row);
+        let Some(cells) = self.cells(weights.len(), value, row) else {
+            return weights.iter().enumerate().map(|(state, weight)| weight * cdf(state)).sum();
+        };
+        let term = |(state, (weight, cell)): (usize, (&f64, &AtomicU64))| {
+            let mut bits = cell.load(Relaxed);
+            if bits == UNKNOWN {
+                bits = cdf(state).to_bits();
+                cell.store(bits, Relaxed);
+            }
+            weight * f64::from_bits(bits)
+        };
+        weights.iter().zip(cells).enumerate().map(term).sum()
+    }
+
+    /// Makes `ranges` P(less than its value) and P(at most that) for each of `steps`: a row, and the weights
+    /// of its states.
+    pub fn ranges<'s>(
+        &self,
+        level: Level,
+        steps: impl Iterator<Item = (&'s [f64], &'s [f64])> + Clone,
+        ranges: &mut Vec<[f64; 2]>,
+    ) {
+        let column = self.columns.start + self.column;
+        ranges.clear();
+        if !self.is_constant {
+            self.sum_terms(level, steps.clone(), ranges);
+        }
+        ranges.resize(steps.clone().count(), [f64::NAN; 2]);
+        for ((row, weights), range) in steps.zip(ranges).filter(|(_, range)| range[0].is_nan()) {
+            let (value, most) = (row[column], self.at_most(weights, row[column], row));
+            *range = [
+                if self.is_whole || value == 0.0 { self.below(weights, value, row) } else { most },
+                most,
+            ];
+        }
+    }
+
+    /// The same by [`counted::levels`], where that serves.
+    fn sum_terms<'s>(
+        &self,
+        level: Level,
+        steps: impl Iterator<Item = (&'s [f64], &'s [f64])>,
+        ranges: &mut Vec<[f64; 2]>,
+    ) -> Option<()> {
+        let family = self.part.family();
+        for steps in Vec::from_iter(steps).chunks(LANES) {
+            let row = |lane: usize| &steps[lane.min(steps.len() - 1)].0[self.columns.clone()];
+            let (counts, mut sums) =
+                (Row(std::array::from_fn(|lane| row(lane)[0])), [[0.0; 2]; LANES]);
+            for state in 0..family.states() {
+                let mut laws = [Default::default(); LANES];
+                for (lane, law) in laws.iter_mut().enumerate() {
+                    *law = family.successive(state, row(lane))?;
+                }
+                let levels = counted::levels(level, &counts, &laws);
+                for (lane, (sums, (_, weights))) in sums.iter_mut().zip(steps).enumerate() {
+                    (0..2).for_each(|end| sums[end] += weights[state] * levels[end].0[lane]);
+                }
+            }
+            ranges.extend_from_slice(&sums[..steps.len()]);
+        }
+        Some(())
+    }
+
+    /// P(less than `value`), likewise.
+    #[inline]
+    fn below(&self, weights: &[f64], value: f64, row: &[f64]) -> f64 {
+        match self.is_whole {
+            true if value == 0.0 => 0.0,
+            true => self.at_most(weights, value - 1.0, row),
+            false => self.at_most(weights, value.next_down(), row),
+        }
+    }
+
+    #[inline]
+    fn cells(&self, states: usize, value: f64, row: &[f64]) -> Option<&[AtomicU64]> {
+        let index = |x: f64, len: usize| {
+            Some(x as u32).filter(|&at| f64::from(at) == x && (at as usize) < len)
+        };
+        let count = index(value, self.counts)? as usize;
+        let amount = || index(self.part.family().cdf_amount(row)? - self.amounts.0, self.amounts.1);
+        let amount = if self.is_constant { 0 } else { amount()? as usize };
+        Some(&self.cells[(amount * self.counts + count) * states..])
+    }
+}
