@@ -111,6 +111,13 @@ def test_sums_about_moved_centres_reach_the_workers(client, frame, levels):
     assert found == pytest.approx(mk.fit(far, **options).emission.variances, rel=1e-9)
 
 
+def test_so_do_those_of_a_product(client, frame, levels):
+    far = frame.assign(x=frame.x + 1e9)
+    both = levels.replace(emission=mk.Product([mk.Poisson([2, 8]), levels.emission]), columns=None)
+    options = {"init": both, "columns": ["count", "x"], "by": "id", "plain": True, "iterations": 1}
+    assert_same(mk.fit(partitioned(far), client=client, **options), mk.fit(far, **options))
+
+
 def test_each_round_of_a_large_model_has_its_own_parameters(client, frame):
     probs = np.random.default_rng(0).dirichlet(np.ones(20_000), 2)
     large = mk.HMM([0.5, 0.5], [[0.9, 0.1], [0.1, 0.9]], mk.Categorical(probs))

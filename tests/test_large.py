@@ -1,8 +1,12 @@
 """Paths and memory-mapped arrays give what arrays in memory give."""
 
 import gzip
+import os
+import subprocess
+import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import markovite as mk
@@ -61,3 +65,70 @@ def test_a_table_has_columns_and_places(tmp_path):
         MODEL.score(path, memory="lots")
     with pytest.raises(FileNotFoundError):
         MODEL.score(tmp_path / "absent.csv")
+
+
+@pytest.fixture(scope="module")
+def panel():
+    rows = np.arange(700_000)
+    x, state = MODEL.sample(len(rows), seed=2)
+    return pd.DataFrame(
+        {
+            "when": np.datetime64("2024-01-01") + (rows + rows // 50_001 * 9000).astype("m8[s]"),
+            "shop": rows // 11 % 7,
+            "x": np.where(rows % 97 == 0, np.nan, x[:, 0]),
+            "sky": np.where(state == 0, "sun", "rain"),
+            "weight": 1 + rows // 11 % 7,
+        }
+    )
+
+
+@pytest.mark.parametrize("group", [9_000, 700_000])
+def test_parquet_goes_a_batch_at_a_time(panel, tmp_path, group):
+    path = tmp_path / "t.parquet"
+    panel.to_parquet(path, row_group_size=group)
+    MODEL.replace(columns="x").save(tmp_path / "m.json")
+
+    def output(line, **environment):
+        command = [sys.executable, "-m", "markovite", *line.split()]
+        done = subprocess.run(
+            command, cwd=tmp_path, capture_output=True, env=os.environ | environment
+        )
+        return done.stdout if done.returncode == 0 else done.stderr.decode()
+
+    for options in ("--by shop", "--by shop --gap 1h --segments"):
+        line = f"decode m.json t.parquet {options}"
+        assert output(f"{line} --memory 64M") == output(line)
+        assert output(line).count(b"\n") > 1000
+    assert "see TMPDIR" in output(f"{line} --memory 64M", TMPDIR=str(tmp_path / "absent"))
+    named = {"by": "shop", "columns": "x"}
+    assert np.array_equal(
+        MODEL.score_each(path, **named, **SMALL), MODEL.score_each(panel, **named)
+    )
+
+
+@pytest.mark.parametrize(
+    "beside", [{"labels": "sky", "weights": "weight"}, {"covariates": "lag(weight)"}], ids=str
+)
+def test_a_file_names_its_labels_weights_and_covariates(panel, tmp_path, beside):
+    panel.to_parquet(tmp_path / "t.parquet")
+    options = {"by": "shop", "columns": "x", "iterations": 2, "restarts": 1, **beside}
+    assert mk.fit(tmp_path / "t.parquet", 2, **options, **SMALL) == mk.fit(panel, 2, **options)
+
+
+def test_each_method_keeps_to_the_memory_or_refuses(steps):
+    found, expected = (MODEL.decode(steps, method="posterior", **limit) for limit in (SMALL, {}))
+    assert isinstance(found.path, np.memmap)
+    assert np.array_equal(found.path, expected.path)
+    assert found.log_probability == expected.log_probability
+    with pytest.raises(ValueError, match=r"min_run: it needs \d+ MiB"):
+        MODEL.decode(steps, min_run=3, **SMALL)
+    with pytest.raises(ValueError, match=r"lag: it needs \d+ MiB"):
+        MODEL.smooth(steps, lag=3, **SMALL)
+
+
+def test_the_other_methods_take_a_path_too(tmp_path):
+    (path := tmp_path / "t.csv").write_text("x\n1\n31\n2\n")
+    x = [1.0, 31.0, 2.0]
+    assert np.array_equal(MODEL.forward(path), MODEL.forward(x))
+    assert np.array_equal(MODEL.forecast(path, 2).states, MODEL.forecast(x, 2).states)
+    assert np.array_equal(MODEL.decode(path, min_run=2).path, MODEL.decode(x, min_run=2).path)

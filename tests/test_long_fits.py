@@ -79,6 +79,47 @@ def test_a_state_that_is_not_seen_keeps_its_emission(levels):
     assert (emission.means[1], emission.variances[1]) == (10, 1)
 
 
+def far_start(family, away):
+    """Rows with deviations of about 1, and one state that is `away` from them."""
+    x, y = np.random.default_rng(0).normal(size=(2, 600))
+    gaussian, both = mk.Gaussian([away], [1]), np.column_stack([x, y])
+    regression = {"intercepts": [away], "slopes": [[away]], "variances": [1]}
+    data, emission = {
+        "gaussian": (x, gaussian),
+        "full": (both, mk.Gaussian([[away, -away]], covariances=[np.eye(2)])),
+        "mixture": (x, mk.Mixture([[1.0]], gaussian)),
+        "product": (both, mk.Product([mk.Gaussian([0], [1]), gaussian])),
+        "regression": (both, mk.GaussianRegression(**regression)),
+        "log-normal": (np.exp(x), mk.LogNormal([away], [1])),
+        "student": (x, mk.StudentT([away], [1], [30])),
+        "counts": (np.round(1e5 * np.exp(x / 2)), mk.NegativeBinomial([1e5 / (1 + away)], [4])),
+    }[family]
+    return data, mk.HMM([1], [[1]], emission)
+
+
+@pytest.mark.parametrize("rows", [5, 200])
+@pytest.mark.parametrize("away", [30, 1e7, 1e12])
+@pytest.mark.parametrize(
+    "family",
+    ["gaussian", "full", "mixture", "product", "regression", "log-normal", "student", "counts"],
+)
+def test_online_em_forgets_a_distant_start(family, away, rows):
+    def learnt(away):
+        data, model = far_start(family, away)
+        learner = mk.OnlineEM(model)
+        for batch in np.split(data, len(data) // rows if rows < 30 else 3):
+            learner = pickle.loads(pickle.dumps(learner))
+            learner.partial_fit(batch)
+        return learner.model, data
+
+    (far, data), (near, _) = learnt(away), learnt(0)
+    if family in ("student", "counts"):
+        # Their M-steps are not exact, so the start leaves a trace.
+        assert far.score(data) > near.score(data) - 0.05 * len(data)
+    else:
+        assert far.parameters() == pytest.approx(near.parameters(), rel=1e-9, abs=1e-9)
+
+
 def test_a_half_life_follows_a_drift(levels):
     learner = mk.OnlineEM(levels, half_life=300)
     for seed, shift in enumerate(np.linspace(0, 2, 100)):

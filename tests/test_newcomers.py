@@ -104,7 +104,7 @@ def test_dna_is_read_as_in_fasta(tmp_path):
 def test_mistakes_get_directions(levels, wave):
     for mistake, error, advice in [
         (lambda: mk.fit("prices.csv", 2), TypeError, r"Path\('prices.csv'\)"),
-        (lambda: levels.forward(Path("prices.csv")), TypeError, "takes no file"),
+        (lambda: mk.OnlineEM(levels).partial_fit(Path("prices.csv")), TypeError, "takes no file"),
         (lambda: levels.score({"x": wave}), ValueError, "dictionary"),
         (lambda: mk.fit(wave, n_components=2), TypeError, "use states="),
         (lambda: mk.fit(wave, 2, iteration=5), TypeError, "use iterations="),

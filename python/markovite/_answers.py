@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from markovite import _native
 from markovite._arrays import Floats, numbers, whole
-from markovite._data import Wanted, read
+from markovite._data import Wanted
 from markovite._errors import FitWarning
 from markovite._frames import Frame, listed
-from markovite._sequences import encode
+from markovite._queries import steps_of
 
 if TYPE_CHECKING:
     from markovite._model import HMM, Names
@@ -197,6 +197,5 @@ class Answers:
     def _given(
         self, data: Any, lengths: Any, by: Any, columns: Any, threads: int | None
     ) -> tuple["_native._Applied", Frame | None]:
-        steps = read(data, lengths, by, columns, self._wanted)
-        values = encode(steps.values, steps.lengths, self._wanted.alphabet)
-        return (self._core, values, steps.lengths, threads), steps.frame
+        values, lengths, frame = steps_of(self, data, lengths, by, columns)
+        return (self._core, values, lengths, threads), frame

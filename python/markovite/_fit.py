@@ -17,7 +17,15 @@ from markovite._errors import FitInterrupted, FitWarning
 from markovite._family import Families, choose, wanted_by
 from markovite._frames import listed
 from markovite._hints import refuse_keywords
-from markovite._known import Columns, Move, constraints, read_labels, read_weights, with_covariates
+from markovite._known import (
+    Columns,
+    Labels,
+    Move,
+    constraints,
+    read_labels,
+    read_weights,
+    with_covariates,
+)
 from markovite._large import Size, are_paths, open_files, readable
 from markovite._model import HMM, Names, load
 from markovite._results import Candidate, FitReport
@@ -130,7 +138,9 @@ def fit(
     if _resumes(checkpoint, checkpoint_every, resume):
         init = checkpoint
     if client is not None:
-        _check_for_cluster(covariates, lengths=lengths, labels=labels, weights=weights)
+        _check_for_cluster(
+            covariates, lengths=lengths, labels=labels, weights=weights, memory=memory
+        )
         symbols = None if symbols is None else list(symbols)
     model = load(init) if isinstance(init, str | os.PathLike) else init
     model, parts = (model, {}) if isinstance(model, HMM) else (None, dict(model or {}))
@@ -167,12 +177,17 @@ def fit(
         family, values, names, alphabet, _ = spread(client, data, reading, threads)
         steps = Steps(values, None, columns=names)
     elif are_paths(data):
-        if parts or any(x is not None for x in (labels, weights, covariates, symbols)):
-            raise TypeError(
-                "a file takes no labels, weights, covariates, symbols or dictionary as init"
-            )
-        core = model._core if model else None
-        values = open_files(data, lengths, (by, columns), (memory, threads), core, wanted.spec)
+        if parts or symbols is not None:
+            raise TypeError("a file takes no symbols, and no dictionary as init")
+        reserved: list[Any] = [name for name in (labels, weights) if name is not None]
+        if covariates is not None and not (model and "covariates" in model.form):
+            driving, covariates = listed(covariates), None
+        if not all(isinstance(name, str) for name in (*reserved, *driving)):
+            raise TypeError("with a file, labels, weights and covariates are names of its columns")
+        core, limits = model._core if model else None, (memory, threads)
+        values = open_files(
+            data, lengths, (by, columns), limits, core, wanted.spec, (reserved, driving)
+        )
         family, names, alphabet = values.choice()
         steps = Steps(values, None, columns=names)
     else:
@@ -185,7 +200,14 @@ def fit(
     if covariates is not None and not (model and "covariates" in model.form):
         values, driving = with_covariates(values, steps.lengths, covariates, beside, names)
     own = model.states if model else None
-    known = None if labels is None else read_labels(beside.get(labels), own)
+    in_files = isinstance(values, _native.DataFiles)
+    if in_files and labels is not None:
+        codes, found = values.labels(labels, own)
+        known: Labels | None = Labels(codes, None if own else found, len(found))
+    else:
+        known = None if labels is None else read_labels(beside.get(labels), own)
+    if in_files and weights is not None:
+        weights = values.weights(weights)
     if known and states is None and not given and not parts:
         states = known.states or None
     counts = _states(states, len(own) if own else given._core.states if given else None, parts)
@@ -210,7 +232,9 @@ def fit(
     }
     if sticky is not None:
         priors = {**(priors or {}), "sticky": sticky}
-    label_column = labels if isinstance(labels, str) and beside.names(labels) else None
+    label_column = (
+        labels if isinstance(labels, str) and (in_files or beside.names(labels)) else None
+    )
     with _Meter(progress) as meter:
         request = {
             "states": counts,

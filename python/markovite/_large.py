@@ -1,5 +1,6 @@
 """Data files and memory-mapped arrays, which may be larger than memory."""
 
+import math
 import os
 import tempfile
 import warnings
@@ -33,16 +34,19 @@ def open_files(
     limits: tuple[Size, int | None],
     model: _native.Model | None,
     spec: _native.Spec | None = None,
+    beside: tuple[list[str], list[str]] = ([], []),
 ) -> _native.DataFiles:
     """The files that `data` names, read as the command reads them.
 
-    `names` are `by` and `columns`, and `limits` are `memory` and `threads`.
+    `names` are `by` and `columns`, and `limits` are `memory` and `threads`. `beside` are the
+    columns of a fit's labels and weights, and those of its covariates.
     """
     if lengths is not None:
         raise TypeError("lengths is for an array; in a file, by tells sequences apart")
     paths = [data] if isinstance(data, os.PathLike) else list(data)
     by, columns = ([] if given is None else list(map(str, listed(given))) for given in names)
-    files = _native.DataFiles(paths, (by, columns), (_text(limits[0]), limits[1]), model, spec)
+    limited = _text(limits[0]), limits[1]
+    files = _native.DataFiles(paths, (by, columns, *beside), limited, model, spec)
     for note in files.notes():
         warnings.warn(note, stacklevel=4)
     return files
@@ -64,6 +68,11 @@ def readable(data: Any, memory: Size) -> Any:
         return np.memmap(file, dtype, "r", shape=data.shape)
 
 
+def is_table(question: str) -> bool:
+    """Whether the answer has a probability for each step and state."""
+    return question.startswith(("smooth", "filter", "lag"))
+
+
 def answer(
     model: _native.Model,
     question: str,
@@ -75,19 +84,23 @@ def answer(
     memory, threads = _text(limits[0]), limits[1]
     is_files, states = isinstance(values, _native.DataFiles), len(model.states())
     steps = values.steps() if is_files else len(values)
-    is_table = question in ("smooth", "filter")
-    size = (
-        0
-        if question.startswith(("score", "statistics"))
-        else 8 * steps * (states if is_table else 1)
-    )
+    shape = (steps, states) if is_table(question) else (steps,)
+    size = 0 if question.startswith(("score", "statistics")) else 8 * math.prod(shape)
+    # These two work on whole tables: one of the filter's, or one of a sequence's choices.
+    keyword = question.partition("=")[0] if "=" in question else None
+    if keyword == "min_run":
+        each = values.lengths() if is_files else lengths
+        size += 6 * states * (steps if each is None else int(np.max(each)))
+    size *= 2 if keyword == "lag" else 1
     if 2 * size <= _native.memory_bytes(memory):
         if is_files:
             return values.ask(model, question, threads)
         return model.ask(question, values, lengths, threads)
-    dtype = "float64" if is_table else "uint8" if states <= 256 else "uint16"
+    if keyword:
+        raise ValueError(f"{keyword}: it needs {2 * size >> 20} MiB here; allow that with memory=")
+    dtype = "float64" if is_table(question) else "uint8" if states <= 256 else "uint16"
     with tempfile.NamedTemporaryFile() as file:
         log = _native.answer_to_file(
             (model, question), values, lengths, (memory, threads), file.name
         )
-        return log, np.memmap(file, dtype, "r+", shape=(steps, states) if is_table else (steps,))
+        return log, np.memmap(file, dtype, "r+", shape=shape)

@@ -15,22 +15,19 @@ from numpy.typing import ArrayLike
 from markovite import _native
 from markovite._answers import Answers
 from markovite._arrays import Floats, Immutable, frozen, whole
-from markovite._data import Wanted, read, usual_keys
+from markovite._data import Wanted
 from markovite._emission import Emission, call_text, wrap
 from markovite._form import form_of, form_text, wanted_by_model
-from markovite._frames import Frame, listed
+from markovite._frames import listed
 from markovite._hints import Hints
-from markovite._large import Size, answer, are_paths, open_files, readable
+from markovite._inference import Inference
 from markovite._queries import Queries
-from markovite._results import Decoded, FitReport, Sample, Statistics
-from markovite._sequences import encode
+from markovite._results import FitReport, Sample
 
 Names = str | Iterable[str] | None
-Method = Literal["viterbi", "posterior"]
-_QUESTIONS = {"viterbi": "viterbi", "posterior": "map"}
 
 
-class HMM(Answers, Queries, Hints, Immutable):
+class HMM(Inference, Answers, Queries, Hints, Immutable):
     """A hidden Markov model. It is checked when it is made, and never changes.
 
     Each query takes `data` and the same keywords:
@@ -42,6 +39,9 @@ class HMM(Answers, Queries, Hints, Immutable):
     - `by`: the frame's column, or columns, that tell sequences apart.
     - `columns`: the frame's columns to use, if not those that the model names.
     - `threads`: the most threads to use. It changes no bit of the result.
+
+    `score`, `score_each`, `decode`, `smooth`, `filter` and `statistics` also take:
+
     - `client`: a Dask client, for `data` that is a Dask frame or a list of files on its workers.
     - `memory`: the most to use, as in `"4G"`. Larger files and answers go through temporary files.
 
@@ -196,191 +196,6 @@ class HMM(Answers, Queries, Hints, Immutable):
         """
         return self._wrap(self._core.aligned_with(earlier._core))
 
-    def score(
-        self,
-        data: Any,
-        lengths: ArrayLike | None = None,
-        *,
-        by: Names = None,
-        columns: Names = None,
-        threads: int | None = None,
-        memory: Size = None,
-        client: Any = None,
-    ) -> float:
-        """The log-likelihood of all of `data`: minus infinity if it is impossible."""
-        if client is not None:
-            return float(
-                self._spread(
-                    client,
-                    "score",
-                    data,
-                    lengths,
-                    by=by,
-                    columns=columns,
-                    threads=threads,
-                    memory=memory,
-                )
-            )
-        score: float = self._ask("score", data, lengths, by, columns, threads, memory)[0]
-        return score
-
-    def score_each(
-        self,
-        data: Any,
-        lengths: ArrayLike | None = None,
-        *,
-        by: Names = None,
-        columns: Names = None,
-        threads: int | None = None,
-        memory: Size = None,
-        client: Any = None,
-    ) -> Any:
-        """The log-likelihood of each sequence. With `by`, each is labelled by its key."""
-        if client is not None:
-            return self._spread(
-                client,
-                "score_each",
-                data,
-                lengths,
-                by=by,
-                columns=columns,
-                threads=threads,
-                memory=memory,
-            )
-        scores, frame = self._ask("score_each", data, lengths, by, columns, threads, memory)
-        return frame.each(scores) if frame else scores
-
-    def decode(
-        self,
-        data: Any,
-        lengths: ArrayLike | None = None,
-        *,
-        method: Method = "viterbi",
-        min_run: int | None = None,
-        by: Names = None,
-        columns: Names = None,
-        threads: int | None = None,
-        client: Any = None,
-        memory: Size = None,
-    ) -> Decoded:
-        """The likeliest path, or with `method="posterior"` the likeliest state at each step.
-
-        With `min_run`, it is the likeliest path that stays in each state for at least so long.
-        """
-        if client is not None:
-            return Decoded(
-                *self._spread(
-                    client,
-                    "decode",
-                    data,
-                    lengths,
-                    by=by,
-                    columns=columns,
-                    threads=threads,
-                    memory=memory,
-                    method=method,
-                    min_run=min_run,
-                )
-            )
-        asked = (data, lengths, by, columns, threads)
-        if min_run is None:
-            (log, path), frame = self._ask(question_for(method), *asked, memory)
-        elif method == "viterbi":
-            (log, path), frame = self._ask_further("min_run", whole("min_run", min_run, 1), *asked)
-        else:
-            raise ValueError('min_run: it goes with method="viterbi"')
-        return Decoded(frame.path(path) if frame else path, log)
-
-    def origins(
-        self,
-        data: Any,
-        lengths: ArrayLike | None = None,
-        *,
-        by: Names = None,
-        columns: Names = None,
-    ) -> list[int] | None:
-        """If the arcs emit: each sequence's state before its first step, on the likeliest path."""
-        origins: list[int] | None = self._ask("origins", data, lengths, by, columns, None)[0]
-        return origins
-
-    def smooth(
-        self,
-        data: Any,
-        lengths: ArrayLike | None = None,
-        *,
-        lag: int | None = None,
-        by: Names = None,
-        columns: Names = None,
-        threads: int | None = None,
-        client: Any = None,
-        memory: Size = None,
-    ) -> Any:
-        """P(state | the whole sequence, or only up to `lag` steps later): steps x states."""
-        if client is not None:
-            return self._spread(
-                client,
-                "smooth",
-                data,
-                lengths,
-                by=by,
-                columns=columns,
-                threads=threads,
-                memory=memory,
-                lag=lag,
-            )
-        asked = (data, lengths, by, columns, threads)
-        if lag is None:
-            (_, table), frame = self._ask("smooth", *asked, memory)
-        else:
-            (_, table), frame = self._ask_further("lag", whole("lag", lag, 0), *asked)
-        return frame.table(table, self.states) if frame else table
-
-    def filter(
-        self,
-        data: Any,
-        lengths: ArrayLike | None = None,
-        *,
-        by: Names = None,
-        columns: Names = None,
-        threads: int | None = None,
-        memory: Size = None,
-        client: Any = None,
-    ) -> Any:
-        """P(state | the sequence up to that step): steps x states."""
-        if client is not None:
-            return self._spread(
-                client,
-                "filter",
-                data,
-                lengths,
-                by=by,
-                columns=columns,
-                threads=threads,
-                memory=memory,
-            )
-        (_, table), frame = self._ask("filter", data, lengths, by, columns, threads, memory)
-        return frame.table(table, self.states) if frame else table
-
-    def statistics(
-        self,
-        data: Any,
-        lengths: ArrayLike | None = None,
-        *,
-        by: Names = None,
-        columns: Names = None,
-        threads: int | None = None,
-        client: Any = None,
-    ) -> Statistics:
-        """The E-step's expected counts, which add and pickle."""
-        if client is None:
-            return Statistics(
-                self, *self._ask("statistics", data, lengths, by, columns, threads)[0]
-            )
-        found: Statistics = self._spread(
-            client, "statistics", data, lengths, by=by, columns=columns, threads=threads
-        )
-        return found
-
     def sample(self, steps: int, sequences: int = 1, *, seed: int | None = None) -> Sample:
         """Draws `sequences` sequences of `steps` steps each. A seed always gives the same.
 
@@ -422,42 +237,6 @@ class HMM(Answers, Queries, Hints, Immutable):
     def _wanted(self) -> Wanted:
         return wanted_by_model(self._core, self.emission._core, self.columns)
 
-    def _spread(self, client: Any, query: str, *given: Any, **keywords: Any) -> Any:
-        from markovite._cluster import ask
-
-        keywords["by"] = usual_keys(given[0], keywords["by"], self._wanted.by)
-        return ask(client, self, query, *given, **keywords)
-
-    def _ask(
-        self,
-        question: str,
-        data: Any,
-        lengths: Any,
-        by: Any,
-        columns: Any,
-        threads: int | None,
-        memory: Size = None,
-    ) -> tuple[Any, Frame | None]:
-        wanted, frame = self._wanted, None
-        ready = (
-            type(data) is np.ndarray
-            and data.ndim < 3
-            and data.dtype.kind in "fiu"
-            and by is columns is None
-            and not (wanted.alphabet and wanted.alphabet.renumbered)
-        )
-        is_large = memory is not None
-        if not ready and are_paths(data):
-            data = open_files(data, lengths, (by, columns), (memory, threads), self._core)
-            is_large = True
-        elif not ready:
-            is_large |= isinstance(data, np.memmap)
-            values, lengths, frame, _ = read(readable(data, memory), lengths, by, columns, wanted)
-            data = encode(values, lengths, wanted.alphabet)
-        if is_large:
-            return answer(self._core, question, data, lengths, (memory, threads)), frame
-        return self._core.ask(question, data, lengths, threads), frame
-
     def _arguments(self) -> dict[str, Any]:
         numbered = all(name == f"S{state}" for state, name in enumerate(self.states))
         return {
@@ -496,9 +275,3 @@ class HMM(Answers, Queries, Hints, Immutable):
 def load(path: str | os.PathLike[str]) -> HMM:
     """Reads a model file."""
     return HMM._wrap(_native.load(path))
-
-
-def question_for(method: str) -> str:
-    if method not in _QUESTIONS:
-        raise ValueError(f"method: {method!r} is not 'viterbi' or 'posterior'")
-    return _QUESTIONS[method]

@@ -14,6 +14,7 @@ from markovite import _native
 from markovite._arrays import Floats, Indices, whole
 from markovite._data import Wanted, read
 from markovite._frames import Frame
+from markovite._large import are_paths, open_files
 from markovite._results import Decoded
 from markovite._sequences import encode, encode_symbols
 
@@ -28,6 +29,8 @@ class _Reading(TypedDict, total=False):
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+    from markovite._answers import Answers
 
 
 class ViterbiTable(NamedTuple):
@@ -49,9 +52,12 @@ class Counts(NamedTuple):
 
 
 def steps_of(
-    model: Queries, data: Any, lengths: Any = None, by: Any = None, columns: Any = None
+    model: Queries | Answers, data: Any, lengths: Any = None, by: Any = None, columns: Any = None
 ) -> tuple[Any, Any, Frame | None]:
     """The values and the lengths that the extension takes, and the frame that they came from."""
+    if are_paths(data):
+        files = open_files(data, lengths, (by, columns), (None, None), model._core)
+        return *files.arrays(), None
     values, lengths, frame, _ = read(data, lengths, by, columns, model._wanted)
     return encode(values, lengths, model._wanted.alphabet), lengths, frame
 
@@ -203,6 +209,13 @@ class Queries:
         if frame and len(states) == len(values):
             states = states[np.argsort(frame._in_row_order(np.arange(len(states))))]
         return float(_native.ask_further(self._core, "path", states, values, lengths, threads))
+
+    def origins(
+        self, data: Any, lengths: ArrayLike | None = None, **reading: Unpack[_Reading]
+    ) -> list[int] | None:
+        """If the arcs emit: each sequence's state before its first step, on the likeliest path."""
+        origins: list[int] | None = self._ask_further("origins", None, data, lengths, **reading)[0]
+        return origins
 
     def _ask_further(
         self,

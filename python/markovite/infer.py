@@ -19,7 +19,7 @@ from numpy.typing import ArrayLike
 
 from markovite import _native
 from markovite._arrays import Floats
-from markovite._model import Method, question_for
+from markovite._inference import Method, question_for
 from markovite._results import Decoded
 from markovite._sequences import gather
 

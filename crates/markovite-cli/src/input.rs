@@ -1,17 +1,15 @@
 //! The options that say which data to read, and how.
 
-use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use clap::ValueEnum;
 use markovite::{EmissionSpec, Hmm, Inference};
 use markovite_io::{
-    Decimal, Delimiter, Feed, Files, Format, Gap, Memory, Observations, ReadOptions, Selection,
-    Sink, Source, Table, symbols_of,
+    Answer, Feed, Files, Gap, Memory, Observations, Question, ReadOptions, Selection, Sink,
 };
 
 use crate::context::{Context, OutputArgs};
 use crate::failure::Result;
+use crate::reading::ReadArgs;
 
 /// A model, the data to apply it to, and where the answer goes.
 #[derive(clap::Args)]
@@ -35,8 +33,18 @@ impl Need {
     /// Choosing among counts of states takes a path of each.
     pub const FIT: Self = Self { answer_bytes: 8, obstacle: None };
 
+    /// For a probability of each state at each step.
+    pub fn table(model: &Hmm) -> Self {
+        Self { answer_bytes: 8 * model.states() + 8, obstacle: None }
+    }
+
+    /// A lag takes the filter's table too.
+    pub fn lagged(model: &Hmm) -> Self {
+        Self { answer_bytes: 16 * model.states() + 8, obstacle: Some("--lag") }
+    }
+
     fn whole(model: &Hmm) -> Self {
-        Self { answer_bytes: 8 * model.states(), obstacle: Some("this command") }
+        Self { obstacle: Some("this command"), ..Self::table(model) }
     }
 }
 
@@ -76,6 +84,10 @@ impl QueryArgs {
 }
 
 impl Query {
+    pub fn answer(&self, question: Question) -> Result<Answer> {
+        Ok(Answer::new(question, &self.model, &self.observations, self.engine)?)
+    }
+
     /// Puts a question to the core. Its complaints come back with their file, line and column.
     pub fn ask<T>(&self, question: impl FnOnce(Inference) -> markovite::Result<T>) -> Result<T> {
         self.with_data(|data| question(self.model.on(data)?.using(self.engine)))
@@ -141,31 +153,7 @@ impl DataArgs {
     }
 
     pub fn for_job(&self, model: &Hmm, need: Need, context: &Context) -> Result<Observations> {
-        let files = self.to_read(self.options_for(model, context), need);
-        let observations = match self.typed(&files.options)? {
-            Some(table) => Observations::for_model(vec![table], &files.selection, model),
-            None => files.for_model(model),
-        };
-        Ok(noted(observations?, context))
-    }
-
-    pub fn is_piped(&self) -> bool {
-        self.files == [PathBuf::from("-")]
-    }
-
-    /// Standard input, as its rows arrive.
-    pub fn feed<'a>(&self, model: &'a Hmm, context: &Context) -> Result<Feed<'a>> {
-        let reading = (self.options_for(model, context), self.selection());
-        Ok(Feed::open("standard input", std::io::stdin(), reading, model)?)
-    }
-
-    fn options_for(&self, model: &Hmm, context: &Context) -> ReadOptions {
-        let mut options = self.read_options(context);
-        if self.columns.is_empty() {
-            options.expected_names.extend_from_slice(model.columns().unwrap_or_default());
-        }
-        options.expected_symbols = symbols_of(model).unwrap_or_default().into_owned();
-        options
+        Ok(noted(self.to_read(need, context).for_model(model)?, context))
     }
 
     pub fn for_fit(
@@ -173,50 +161,30 @@ impl DataArgs {
         family: Option<&EmissionSpec>,
         context: &Context,
     ) -> Result<Observations> {
-        let mut options = self.read_options(context);
-        options
-            .expected_names
-            .extend(family.iter().flat_map(|spec| [spec.observed(), spec.given()].concat()));
-        let files = self.to_read(options, Need::FIT);
-        let observations = match self.typed(&files.options)? {
-            Some(table) => Observations::for_fit(vec![table], &files.selection, family),
-            None => files.for_fit(family),
-        };
-        Ok(noted(observations?, context))
+        Ok(noted(self.to_read(Need::FIT, context).for_fit(family)?, context))
     }
 
-    fn read_options(&self, context: &Context) -> ReadOptions {
-        let expected_names = self
-            .columns
-            .iter()
-            .chain(&self.by)
-            .chain(&self.time)
-            .chain(&self.reserved)
-            .cloned()
-            .collect();
-        ReadOptions {
-            expected_names,
-            memory: self.memory.unwrap_or_default(),
-            ..self.read.options(context)
-        }
+    pub fn is_piped(&self) -> bool {
+        self.files == [PathBuf::from("-")]
     }
 
-    fn to_read(&self, options: ReadOptions, Need { answer_bytes, obstacle }: Need) -> Files {
+    /// Standard input, as its rows arrive.
+    pub fn feed<'a>(&self, model: &'a Hmm, need: Need, context: &Context) -> Result<Feed<'a>> {
+        Ok(Feed::open(std::io::stdin(), self.to_read(need, context), model)?)
+    }
+
+    fn to_read(&self, Need { answer_bytes, obstacle }: Need, context: &Context) -> Files {
         Files {
             paths: self.files.clone(),
-            options,
+            symbols: self.symbols.clone(),
+            options: ReadOptions {
+                memory: self.memory.unwrap_or_default(),
+                ..self.read.options(context)
+            },
             selection: self.selection(),
             answer_bytes,
             obstacle,
         }
-    }
-
-    /// The table that --symbols gives.
-    fn typed(&self, options: &ReadOptions) -> markovite_io::Result<Option<Table>> {
-        let Some(text) = &self.symbols else { return Ok(None) };
-        let options =
-            ReadOptions { format: Some(Format::Symbols), encoding: None, ..options.clone() };
-        Table::read(Source::new("--symbols", Vec::from(&**text))?, &options).map(Some)
     }
 
     fn selection(&self) -> Selection {
@@ -236,94 +204,4 @@ impl DataArgs {
 pub fn noted(observations: Observations, context: &Context) -> Observations {
     observations.notes().iter().for_each(|note| context.note(format_args!("note: {note}")));
     observations
-}
-
-/// The options that settle what a file leaves in doubt.
-#[derive(clap::Args)]
-pub struct ReadArgs {
-    /// The kind of file [default: from its content and name]
-    #[arg(long, help_heading = "Files")]
-    format: Option<FormatName>,
-    /// The encoding of text that has no byte-order mark, such as windows-1252 [default: UTF-8]
-    #[arg(long, value_name = "NAME", help_heading = "Files")]
-    encoding: Option<String>,
-    /// What separates fields: a character, or tab, blanks or none
-    #[arg(long, value_name = "CHAR", value_parser = delimiter, help_heading = "Files")]
-    delimiter: Option<Delimiter>,
-    /// The decimal mark
-    #[arg(long, value_name = "MARK", help_heading = "Files")]
-    decimal: Option<DecimalName>,
-    /// The table's first row names its columns
-    #[arg(long, conflicts_with = "no_header", help_heading = "Files")]
-    header: bool,
-    /// The table's first row is data
-    #[arg(long, help_heading = "Files")]
-    no_header: bool,
-    /// Lines that are not part of the table, such as 1-3,108
-    #[arg(long, value_name = "LINES", value_delimiter = ',', value_parser = lines, help_heading = "Files")]
-    skip_lines: Vec<RangeInclusive<usize>>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum FormatName {
-    #[value(alias = "tsv")]
-    Csv,
-    Fasta,
-    Symbols,
-    Conllu,
-    Tagged,
-    Parquet,
-    Npy,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum DecimalName {
-    #[value(alias = ".")]
-    Point,
-    #[value(alias = ",")]
-    Comma,
-}
-
-impl ReadArgs {
-    pub fn options(&self, context: &Context) -> ReadOptions {
-        ReadOptions {
-            format: self.format.map(|name| match name {
-                FormatName::Csv => Format::Csv,
-                FormatName::Fasta => Format::Fasta,
-                FormatName::Symbols => Format::Symbols,
-                FormatName::Conllu => Format::Conllu,
-                FormatName::Tagged => Format::Tagged,
-                FormatName::Parquet => Format::Parquet,
-                FormatName::Npy => Format::Npy,
-            }),
-            encoding: self.encoding.clone(),
-            delimiter: self.delimiter,
-            decimal: self.decimal.map(|name| match name {
-                DecimalName::Point => Decimal::Point,
-                DecimalName::Comma => Decimal::Comma,
-            }),
-            header: (self.header || self.no_header).then_some(self.header),
-            skip_lines: self.skip_lines.clone(),
-            engine: context.engine,
-            ..ReadOptions::default()
-        }
-    }
-}
-
-fn delimiter(text: &str) -> std::result::Result<Delimiter, &'static str> {
-    match text.as_bytes() {
-        b"tab" | b"\\t" => Ok(Delimiter::Byte(b'\t')),
-        b"blanks" | b" " => Ok(Delimiter::Blanks),
-        b"none" => Ok(Delimiter::None),
-        &[byte] if !b"\"\r\n".contains(&byte) => Ok(Delimiter::Byte(byte)),
-        _ => Err("expected one ASCII character, or tab, blanks or none"),
-    }
-}
-
-fn lines(text: &str) -> std::result::Result<RangeInclusive<usize>, &'static str> {
-    let (first, last) = text.split_once('-').unwrap_or((text, text));
-    match (first.parse(), last.parse()) {
-        (Ok(first @ 1..), Ok(last)) if first <= last => Ok(first..=last),
-        _ => Err("expected a line number, or a range such as 1-3"),
-    }
 }

@@ -1,7 +1,7 @@
 //! What `decode` does with true states, where the data has them.
 
 use markovite::UNLABELLED;
-use markovite_io::{Labelling, Sink, StoredAnswer};
+use markovite_io::{Answer, Labelling, Sink, write_retagged};
 
 use crate::context::Context;
 use crate::failure::Result;
@@ -25,8 +25,8 @@ struct Tally {
 }
 
 impl Tally {
-    fn add(&mut self, labelling: Labelling, path: impl Iterator<Item = usize>) {
-        for (&label, state) in labelling.labels.iter().zip(path) {
+    fn add(&mut self, labelling: Labelling, path: &[usize]) {
+        for (&label, &state) in labelling.labels.iter().zip(path) {
             self.labelled += usize::from(label != UNLABELLED);
             self.right += usize::from(label as usize == state);
             self.has_states |= (label as usize) < labelling.states.len();
@@ -42,37 +42,13 @@ impl JudgeArgs {
     }
 
     /// The share of the labelled steps that `path` gets right. The user is told it too.
-    pub fn accuracy(
-        &self,
-        query: &Query,
-        path: &[usize],
-        context: &Context,
-    ) -> Result<Option<f64>> {
-        let Some(column) = self.column(query) else { return Ok(None) };
-        let mut tally = Tally::default();
-        let labelling = query.observations.labelling(&column, Some(&query.model.state_names()))?;
-        tally.add(labelling, path.iter().copied());
-        self.verdict(tally, context)
-    }
-
-    /// The same, for data that is not in memory.
-    pub fn stored_accuracy(
-        &self,
-        query: &Query,
-        path: &StoredAnswer,
-        context: &Context,
-    ) -> Result<Option<f64>> {
+    pub fn accuracy(&self, query: &Query, path: &Answer, context: &Context) -> Result<Option<f64>> {
         let Some(column) = self.column(query) else { return Ok(None) };
         let (mut tally, states) = (Tally::default(), query.model.state_names());
         query.observations.each_batch(|batch| {
             let labelling = batch.observations.labelling(&column, Some(&states))?;
-            tally.add(labelling, batch.path(path)?.into_iter().map(usize::from));
-            Ok(())
+            batch.path(path).map(|path| tally.add(labelling, &path))
         })?;
-        self.verdict(tally, context)
-    }
-
-    fn verdict(&self, tally: Tally, context: &Context) -> Result<Option<f64>> {
         // A column in which no label is a state is about something else.
         if !tally.has_states {
             let stranger = tally.stranger.filter(|_| self.labels.is_some());
@@ -87,8 +63,8 @@ impl JudgeArgs {
     }
 
     /// Writes tagged words back in their own format, if that is what the data is.
-    pub fn write_retagged(&self, query: &Query, path: &[usize], sink: &mut Sink) -> Result<bool> {
+    pub fn write_retagged(&self, query: &Query, path: &Answer, sink: &mut Sink) -> Result<bool> {
         let Some(column) = self.column(query) else { return Ok(false) };
-        Ok(query.observations.write_retagged(sink, &column, path, &query.model.state_names())?)
+        Ok(write_retagged(sink, &query.observations, &column, (path, &query.model.state_names()))?)
     }
 }

@@ -3,12 +3,14 @@
 mod commands;
 mod context;
 mod failure;
+mod filter_state;
 mod input;
 mod judge;
 mod live;
+mod long_json;
 mod planning;
+mod reading;
 mod report;
-mod stored;
 mod summary;
 
 use std::ffi::OsString;

@@ -1,18 +1,16 @@
 //! Answering the rows of standard input as they arrive.
 
 use std::collections::HashMap;
-use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use markovite::{Data, Dynamics, Filter, FilterState, FixedLag, Hmm, OnlineViterbi};
-use markovite_io::{Csv, Error, Feed, HeldRows, Observations, Place, Sink};
-use serde_json::{Value, json};
+use markovite::{Data, Dynamics, Filter, FixedLag, Hmm, OnlineViterbi};
+use markovite_io::{Csv, Feed, HeldRows, Observations, Sink};
 
-use crate::commands::decode;
-use crate::context::{Context, Number, write_json};
+use crate::context::Context;
 use crate::failure::{Failure, GAVE_UP, INPUT, Result};
-use crate::input::{Query, QueryArgs, noted};
+use crate::filter_state;
+use crate::input::{Need, Query, QueryArgs, noted};
 
 /// The input in batches, and the rows that wait for their answers.
 struct Session<'a> {
@@ -28,14 +26,14 @@ struct Session<'a> {
 impl<'a> Session<'a> {
     fn open(
         args: &QueryArgs,
-        model: &'a Hmm,
+        (model, need): (&'a Hmm, Need),
         added: Vec<String>,
         context: &'a Context,
     ) -> Result<Self> {
         let sink = args.sink()?;
         let (feed, files) = match args.data.is_piped() {
-            true => (Some(args.data.feed(model, context)?), None),
-            false => (None, Some(args.data.for_model(model, context)?)),
+            true => (Some(args.data.feed(model, need, context)?), None),
+            false => (None, Some(args.data.for_job(model, need, context)?)),
         };
         let held = HeldRows::new(added, context.engine);
         Ok(Self { started: false, feed, files, held, sink, context })
@@ -57,23 +55,9 @@ impl<'a> Session<'a> {
 
     fn write_probabilities(&mut self, table: &[f64], states: usize) -> Result<()> {
         let fill = |row: usize, csv: &mut Csv| {
-            table[row * states..][..states].iter().fold(csv, |csv, &chance| csv.number(chance));
+            csv.numbers(&table[row * states..][..states]);
         };
         Ok(self.held.write(&mut self.sink, table.len() / states, fill)?)
-    }
-
-    /// The core's complaint about the latest batch, with its line.
-    fn explain(&self, batch: &Observations, error: markovite::Error) -> Failure {
-        if let markovite::Error::Invalid { place, cause } = &error
-            && place == "hold"
-        {
-            return Failure::new(GAVE_UP, format!("{cause} (see --hold)"));
-        }
-        let error = batch.explain(error);
-        match &self.feed {
-            Some(feed) => feed.place(error).into(),
-            None => error.into(),
-        }
     }
 
     /// Whether rows can be answered late. Among several sequences they cannot: nothing says when
@@ -89,8 +73,7 @@ impl<'a> Session<'a> {
     }
 
     /// The input as a whole, with nothing written yet.
-    fn into_whole(mut self, model: &Hmm, obstacle: Option<&'static str>) -> Result<Unanswered> {
-        self.feed.iter_mut().for_each(|feed| feed.obstacle = obstacle);
+    fn into_whole(mut self, model: &Hmm) -> Result<Unanswered> {
         let observations = self.read()?.ok_or_else(|| Failure::new(INPUT, "there is no data"))?;
         let engine = observations.engine(self.context.engine);
         Ok(Some((Query { model: model.clone(), observations, engine }, self.sink)))
@@ -100,36 +83,36 @@ impl<'a> Session<'a> {
 /// The whole input, if it could not be answered as it arrived.
 pub type Unanswered = Option<(Query, Sink)>;
 
-pub fn filter(args: &QueryArgs, state: Option<&Path>, context: &Context) -> Result<Unanswered> {
-    let model = &Arc::new(markovite_io::load(&args.model)?);
-    let mut fresh = Filter::using(model.clone(), context.engine);
-    if let Some(path) = state {
-        resume(&mut fresh, path)?;
-    }
-    let mut session = Session::open(args, model, model.state_names().into(), context)?;
-    if state.is_none() && !session.feed.as_ref().is_some_and(Feed::is_live) {
-        return session.into_whole(model, None);
-    }
-    let (states, mut filters) = (model.states(), HashMap::new());
-    let (mut by_step, mut by_row) = (Vec::new(), Vec::new());
-    while let Some(batch) = session.next_batch()? {
-        if let Some(obstacle) = batch.obstacle_to_more().filter(|_| state.is_some()) {
-            return Err(Failure::new(INPUT, format!("--state does not go with {obstacle}")));
+/// The core's complaint about a batch, with its line.
+fn explain(batch: &Observations, error: markovite::Error) -> Failure {
+    match error {
+        markovite::Error::Invalid { place, cause } if place == "hold" => {
+            Failure::new(GAVE_UP, format!("{cause} (see --hold)"))
         }
-        let (values, keys) = (batch.rows_for_stream(model)?, batch.sequence_names()?);
-        let width = values.len() / batch.steps();
-        by_step.resize(batch.steps() * states, 0.0);
+        error => batch.explain(error).into(),
+    }
+}
+
+/// A filter for each sequence that has turned up, and its number.
+struct Filters {
+    fresh: Filter,
+    by_key: HashMap<Vec<String>, (usize, Filter)>,
+    states: usize,
+}
+
+impl Filters {
+    /// The probabilities in the rows of `batch`, up to its first fault; and that fault.
+    fn extend(&mut self, batch: &Observations) -> Result<(Vec<f64>, Result<()>)> {
+        let (values, keys, states) =
+            (batch.rows_for_stream()?, batch.sequence_names()?, self.states);
+        let (width, mut by_step) =
+            (values.len() / batch.steps(), vec![0.0; batch.steps() * states]);
         let mut faults = HashMap::new();
         for (sequence, steps) in batch.sequences().enumerate() {
             let key: Vec<_> = keys.iter().map(|(_, texts)| texts[sequence].clone()).collect();
-            let number = filters.len();
-            let (number, filter) = filters.entry(key).or_insert_with(|| (number, fresh.clone()));
-            if state.is_some() && *number > 0 {
-                return Err(Failure::new(
-                    INPUT,
-                    "--state is for one sequence, but the data has several",
-                ));
-            }
+            let number = self.by_key.len();
+            let (number, filter) =
+                self.by_key.entry(key).or_insert_with(|| (number, self.fresh.clone()));
             let rows = &values[steps.start * width..steps.end * width];
             let outcome =
                 filter.extend(rows, &mut by_step[steps.start * states..steps.end * states]);
@@ -143,22 +126,49 @@ pub fn filter(args: &QueryArgs, state: Option<&Path>, context: &Context) -> Resu
                 faults.insert(*row, fault);
             }
         }
-        let mut fault = None;
-        by_row.clear();
+        let mut by_row = Vec::with_capacity(by_step.len());
         for step in (0..batch.steps()).map(batch.steps_by_row()) {
             if !faults.is_empty()
                 && let Some(first) = faults.remove(&step)
             {
-                fault = Some(session.explain(&batch, first));
-                break;
+                return Ok((by_row, Err(explain(batch, first))));
             }
             by_row.extend_from_slice(&by_step[step * states..][..states]);
         }
-        session.write_probabilities(&by_row, states)?;
-        if let Some((path, (_, filter))) = state.zip(filters.values().next()) {
-            save(filter, path)?;
+        Ok((by_row, Ok(())))
+    }
+}
+
+pub fn filter(args: &QueryArgs, state: Option<&Path>, context: &Context) -> Result<Unanswered> {
+    let model = &Arc::new(markovite_io::load(&args.model)?);
+    let mut fresh = Filter::using(model.clone(), context.engine);
+    state.map_or(Ok(()), |path| filter_state::resume(&mut fresh, path))?;
+    let added = model.state_names().into();
+    let mut session = Session::open(args, (model, Need::table(model)), added, context)?;
+    if state.is_none() && !session.feed.as_ref().is_some_and(Feed::is_live) {
+        return session.into_whole(model);
+    }
+    let mut filters = Filters { fresh, by_key: HashMap::new(), states: model.states() };
+    let several = || Failure::new(INPUT, "--state is for one sequence, but the data has several");
+    while let Some(arrived) = session.read()? {
+        if let Some(obstacle) = arrived.obstacle_to_more() {
+            return Err(Failure::new(INPUT, format!("--state does not go with {obstacle}")));
         }
-        fault.map_or(Ok(()), Err)?;
+        if state.is_some() && arrived.sequences().len() > 1 {
+            return Err(several());
+        }
+        arrived.each_batch(|batch| {
+            session.held.hold(&mut session.sink, batch.observations)?;
+            let (table, outcome) = filters.extend(batch.observations)?;
+            if state.is_some() && filters.by_key.len() > 1 {
+                return Err(several());
+            }
+            session.write_probabilities(&table, model.states())?;
+            if let Some((path, (_, filter))) = state.zip(filters.by_key.values().next()) {
+                filter_state::save(filter, path)?;
+            }
+            outcome
+        })?;
     }
     session.sink.finish()?;
     Ok(None)
@@ -166,16 +176,17 @@ pub fn filter(args: &QueryArgs, state: Option<&Path>, context: &Context) -> Resu
 
 pub fn smooth(args: &QueryArgs, lag: usize, context: &Context) -> Result<Unanswered> {
     let model = &Arc::new(markovite_io::load(&args.model)?);
-    let mut session = Session::open(args, model, model.state_names().into(), context)?;
+    let mut session =
+        Session::open(args, (model, Need::lagged(model)), model.state_names().into(), context)?;
     if !session.is_one_live_sequence() {
-        return session.into_whole(model, Some("--lag"));
+        return session.into_whole(model);
     }
     let (mut smoother, mut table) =
         (FixedLag::using(model.clone(), lag, context.engine)?, Vec::new());
     while let Some(batch) = session.next_batch()? {
-        let outcome = smoother.extend(&batch.rows_for_stream(model)?, &mut table);
+        let outcome = smoother.extend(&batch.rows_for_stream()?, &mut table);
         session.write_probabilities(&table, model.states())?;
-        outcome.map_err(|error| session.explain(&batch, error))?;
+        outcome.map_err(|error| explain(&batch, error))?;
         table.clear();
     }
     smoother.finish(&mut table)?;
@@ -184,15 +195,20 @@ pub fn smooth(args: &QueryArgs, lag: usize, context: &Context) -> Result<Unanswe
     Ok(None)
 }
 
-pub fn decode(args: &QueryArgs, hold: Option<usize>, context: &Context) -> Result<Unanswered> {
+pub fn decode(
+    args: &QueryArgs,
+    hold: Option<usize>,
+    need: impl FnOnce(&Hmm) -> Need,
+    context: &Context,
+) -> Result<Unanswered> {
     let model = &Arc::new(markovite_io::load(&args.model)?);
     let (mut decoder, mut path) =
         (OnlineViterbi::using(model.clone(), hold, context.engine)?, Vec::new());
     let on_arcs = model.form().dynamics == Dynamics::Arcs;
     let added = on_arcs.then_some("from").into_iter().chain(["state"]).map(String::from).collect();
-    let mut session = Session::open(args, model, added, context)?;
+    let mut session = Session::open(args, (model, need(model)), added, context)?;
     if !session.is_one_live_sequence() {
-        return session.into_whole(model, decode::model_obstacle(model));
+        return session.into_whole(model);
     }
     // An arc's row also names the state before it, which for the first depends on its observation.
     let (cells, mut first_row, mut last) = (Csv::prepare(&model.state_names()), Vec::new(), None);
@@ -215,54 +231,13 @@ pub fn decode(args: &QueryArgs, hold: Option<usize>, context: &Context) -> Resul
             first_row.resize(model.width(), 0.0);
             batch.data()?.read_rows(0, &mut first_row);
         }
-        let outcome = decoder.extend(&batch.rows_for_stream(model)?, &mut path);
+        let outcome = decoder.extend(&batch.rows_for_stream()?, &mut path);
         write(&mut session, &path, &first_row)?;
-        outcome.map_err(|error| session.explain(&batch, error))?;
+        outcome.map_err(|error| explain(&batch, error))?;
         path.clear();
     }
     decoder.finish(&mut path)?;
     write(&mut session, &path, &first_row)?;
     session.sink.finish()?;
     Ok(None)
-}
-
-fn save(filter: &Filter, path: &Path) -> Result<()> {
-    let FilterState { steps, log_likelihood, predicted, in_logs, recent } = filter.state();
-    let predicted: Vec<_> = predicted.into_iter().map(Number).collect();
-    let state = json!({
-        "steps": steps,
-        "log_likelihood": log_likelihood,
-        "predicted": predicted,
-        "in_logs": in_logs,
-        "recent": recent,
-    });
-    write_json(Sink::create(Some(path))?, &state)
-}
-
-/// Goes on from the state at `path`, if there is such a file.
-fn resume(filter: &mut Filter, path: &Path) -> Result<()> {
-    let name = path.display().to_string();
-    let bytes = match std::fs::read(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            return Ok(Sink::create(Some(path)).map(drop)?);
-        }
-        result => result.map_err(|error| Error::io(&name, error))?,
-    };
-    let parse = |saved: Value| {
-        let number =
-            |value: &Value| value.as_f64().or((value == "-inf").then_some(f64::NEG_INFINITY));
-        let cell = |value: &Value| value.as_f64().or(value.is_null().then_some(f64::NAN));
-        Some(FilterState {
-            steps: saved["steps"].as_u64()?.try_into().ok()?,
-            log_likelihood: saved["log_likelihood"].as_f64()?,
-            predicted: saved["predicted"].as_array()?.iter().map(number).collect::<Option<_>>()?,
-            in_logs: saved["in_logs"].as_bool()?,
-            recent: saved["recent"].as_array()?.iter().map(cell).collect::<Option<_>>()?,
-        })
-    };
-    let state = serde_json::from_slice(&bytes).ok().and_then(parse);
-    let state =
-        state.ok_or_else(|| Place::file(&name).error("this is not a filter's saved state"))?;
-    let misfit = |cause| Place::file(&name).error(format!("it does not fit this model: {cause}"));
-    Ok(filter.resume(&state).map_err(misfit)?)
 }

@@ -12,11 +12,13 @@ use crate::{Buffer, Error, Memory, Place, Result};
 const ENCODING_HINT: &str = "name the file's encoding with --encoding, such as \
      --encoding windows-1252 or --encoding utf-16le";
 
-/// The whole content of one input.
+/// The content of one input, or some whole lines of it.
 #[derive(Debug)]
 pub struct Source {
     pub(crate) name: String,
     pub(crate) bytes: Buffer<u8>,
+    /// The lines of the input that come before these.
+    pub(crate) earlier_lines: usize,
 }
 
 impl Source {
@@ -37,17 +39,22 @@ impl Source {
         Self::within(name, bytes.into(), most_bytes())?.map_err(|_| too_large(name))
     }
 
-    /// Likewise, but it gives `bytes` back if they are more than `room`, packed or unpacked.
+    /// Unpacked bytes that come after `earlier_lines`.
+    pub(crate) fn part(name: &str, bytes: impl Into<Buffer<u8>>, earlier_lines: usize) -> Self {
+        Self { name: name.to_owned(), bytes: bytes.into(), earlier_lines }
+    }
+
+    /// As [`Self::new`], but it gives `bytes` back if they are more than `room`, packed or unpacked.
     pub(crate) fn within(
         name: &str,
         bytes: Buffer<u8>,
         room: usize,
     ) -> Result<std::result::Result<Self, Buffer<u8>>> {
-        let plain = (bytes.len() <= room && Packing::of(&bytes).is_some())
+        let plain = (bytes.len() <= room && Compression::of(&bytes).is_some())
             .then(|| read_up_to(name, unpacked(name, &bytes[..])?, 4 * bytes.len(), room))
             .transpose()?;
         Ok(match plain.as_ref().unwrap_or(&bytes).len() <= room {
-            true => Ok(Self { name: name.to_owned(), bytes: plain.unwrap_or(bytes) }),
+            true => Ok(Self::part(name, plain.unwrap_or(bytes), 0)),
             false => Err(bytes),
         })
     }
@@ -62,21 +69,11 @@ impl Source {
     /// Converts to UTF-8 from the encoding that a byte-order mark or else `label` names. Text that
     /// is taken to be UTF-8 is checked later, by [`Source::text`], a piece at a time.
     pub(crate) fn decode(&mut self, label: Option<&str>) -> Result<()> {
-        let named = |label: &str| {
-            let found = Encoding::for_label_no_replacement;
-            let bare = label.replace(['-', '_'], "");
-            found(label.as_bytes()).or_else(|| found(bare.as_bytes())).ok_or_else(|| {
-                let cause = format!("there is no encoding {}; {ENCODING_HINT}", quoted(label));
-                Place::default().error(cause)
-            })
-        };
-        let unmarked = (label.map(named).transpose()?.unwrap_or(UTF_8), 0);
-        let (encoding, mark) = Encoding::for_bom(&self.bytes).unwrap_or(unmarked);
+        let (encoding, mark) = encoding_of(&self.bytes, label)?;
         if encoding != UTF_8 {
             let text =
                 encoding.decode_without_bom_handling_and_without_replacement(&self.bytes[mark..]);
-            let cause = format!("this is not {} text; {ENCODING_HINT}", encoding.name());
-            let text = text.ok_or_else(|| Place::file(&self.name).error(cause))?;
+            let text = text.ok_or_else(|| not_text(Place::file(&self.name), encoding))?;
             self.bytes = text.into_owned().into_bytes().into();
         } else if mark > 0 {
             let len = self.bytes.len() - mark;
@@ -84,8 +81,7 @@ impl Source {
             self.bytes.truncate(len);
         }
         if self.bytes.iter().take(4).any(|&byte| byte == 0) {
-            let cause = format!("this is not UTF-8 text; {ENCODING_HINT}");
-            return Err(Place::line(&self.name, 1).error(cause));
+            return Err(not_text(self.place(0), UTF_8));
         }
         self.mend_line_ends();
         Ok(())
@@ -108,10 +104,8 @@ impl Source {
 
     /// The text between two offsets that are at line ends.
     pub(crate) fn text(&self, range: std::ops::Range<usize>) -> Result<&str> {
-        simdutf8::compat::from_utf8(&self.bytes[range.clone()]).map_err(|fault| {
-            let cause = format!("this is not UTF-8 text; {ENCODING_HINT}");
-            self.place(range.start + fault.valid_up_to()).error(cause)
-        })
+        simdutf8::compat::from_utf8(&self.bytes[range.clone()])
+            .map_err(|fault| not_text(self.place(range.start + fault.valid_up_to()), UTF_8))
     }
 
     /// The offset after the first line end at or after `offset`.
@@ -122,8 +116,27 @@ impl Source {
 
     /// The line that holds the byte at `offset`.
     pub(crate) fn place(&self, offset: usize) -> Place {
-        Place::line(&self.name, 1 + memchr::memchr_iter(b'\n', &self.bytes[..offset]).count())
+        let above = memchr::memchr_iter(b'\n', &self.bytes[..offset]).count();
+        Place::line(&self.name, self.earlier_lines + above + 1)
     }
+}
+
+/// The encoding that a byte-order mark or else `label` names, and the length of the mark.
+pub(crate) fn encoding_of(head: &[u8], label: Option<&str>) -> Result<(&'static Encoding, usize)> {
+    let named = |label: &str| {
+        let found = Encoding::for_label_no_replacement;
+        let bare = label.replace(['-', '_'], "");
+        found(label.as_bytes()).or_else(|| found(bare.as_bytes())).ok_or_else(|| {
+            let cause = format!("there is no encoding {}; {ENCODING_HINT}", quoted(label));
+            Place::default().error(cause)
+        })
+    };
+    let unmarked = (label.map(named).transpose()?.unwrap_or(UTF_8), 0);
+    Ok(Encoding::for_bom(head).unwrap_or(unmarked))
+}
+
+pub(crate) fn not_text(place: Place, encoding: &'static Encoding) -> Error {
+    place.error(format!("this is not {} text; {ENCODING_HINT}", encoding.name()))
 }
 
 /// The most bytes that an input may have if it must be held whole.
@@ -135,13 +148,13 @@ pub(crate) fn too_large(name: &str) -> Error {
     Place::file(name).error(format!("it is too large to hold in {} of memory", Memory::default()))
 }
 
-enum Packing {
+pub(crate) enum Compression {
     Gzip,
     Zstd,
 }
 
-impl Packing {
-    fn of(head: &[u8]) -> Option<Self> {
+impl Compression {
+    pub fn of(head: &[u8]) -> Option<Self> {
         match head {
             [0x1f, 0x8b, ..] => Some(Self::Gzip),
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50, 0x2a, 0x4d, 0x18, ..] => Some(Self::Zstd),
@@ -155,9 +168,9 @@ pub(crate) fn unpacked<'a>(
     mut reader: impl BufRead + 'a,
 ) -> Result<Box<dyn Read + 'a>> {
     let refused = |error| Error::io(name, error);
-    Ok(match Packing::of(reader.fill_buf().map_err(refused)?) {
-        Some(Packing::Gzip) => Box::new(flate2::bufread::MultiGzDecoder::new(reader)),
-        Some(Packing::Zstd) => Box::new(zstd::Decoder::with_buffer(reader).map_err(refused)?),
+    Ok(match Compression::of(reader.fill_buf().map_err(refused)?) {
+        Some(Compression::Gzip) => Box::new(flate2::bufread::MultiGzDecoder::new(reader)),
+        Some(Compression::Zstd) => Box::new(zstd::Decoder::with_buffer(reader).map_err(refused)?),
         None => Box::new(reader),
     })
 }
@@ -206,12 +219,16 @@ pub(crate) fn read_into(name: &str, mut reader: impl Read, out: &mut [u8]) -> Re
             Ok(0) => break,
             Ok(count) => filled += count,
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) if error.raw_os_error().is_some() => return Err(Error::io(name, error)),
-            Err(error) => {
-                let cause = format!("the compressed data is damaged or cut short ({error})");
-                return Err(Place::file(name).error(cause));
-            }
+            Err(error) => return Err(unreadable(name, error)),
         }
     }
     Ok(filled)
+}
+
+pub(crate) fn unreadable(name: &str, error: io::Error) -> Error {
+    match error.raw_os_error() {
+        Some(_) => Error::io(name, error),
+        None => Place::file(name)
+            .error(format!("the compressed data is damaged or cut short ({error})")),
+    }
 }

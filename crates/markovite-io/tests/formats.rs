@@ -3,7 +3,7 @@
 mod common;
 
 use common::{assert_refused, for_symbols, sequences, table, table_with};
-use markovite_io::{Observations, Selection};
+use markovite_io::{Observations, Selection, Table};
 
 const BASES: [&str; 4] = ["A", "C", "G", "T"];
 const BALLS: [&str; 3] = ["R", "G", "B"];
@@ -105,7 +105,22 @@ fn damaged_parquet_never_panics() {
     let refused = |at: &usize| {
         let mut file = whole.to_vec();
         file[*at] ^= 0x5a;
-        table_with("t", file, &Default::default()).is_err()
+        let read =
+            |table: Table| (0..table.names().len()).try_for_each(|at| table.labels(at).map(drop));
+        table_with("t", file, &Default::default()).and_then(read).is_err()
     };
     assert!((4..whole.len()).filter(refused).count() > 100);
+}
+
+#[test]
+fn titles_above_tagged_words_are_not_words() {
+    let words = "The\tDET\ndog\tNOUN\n\nIt\tPRON\nran\tVERB\n\n".repeat(3);
+    for top in ["My corpus, part 1\n\n", "Corpus\t\nExported:\ttoday\n\t\nword\ttag\n"] {
+        let table = table("a.tsv", format!("{top}{words}"));
+        assert_eq!(
+            table.labels(table.column("word").unwrap()).unwrap().names,
+            ["The", "dog", "It", "ran"]
+        );
+        assert!(table.notes()[0].ends_with("the words start here"));
+    }
 }

@@ -48,7 +48,7 @@ pub use error::{Error, Result};
 pub use fearless_simd::Level;
 pub use job::Job;
 pub use output::Output;
-pub use path::score_path;
+pub use path::{score_path, score_stretches};
 pub use problem::{Direction, Moves, Operators, Problem};
 pub use range::raise_likelihoods;
 pub use scan::Scan;

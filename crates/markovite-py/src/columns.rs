@@ -81,7 +81,7 @@ pub fn group<'py>(
         let column = column.as_slice()?.iter();
         codes = if at == 0 { numbered(column).0 } else { numbered(codes.iter().zip(column)).0 };
     }
-    let Sequences { lengths, rows } = markovite_io::group(&codes);
+    let Sequences { lengths, rows, .. } = markovite_io::group(&codes);
     Ok((indices(py, lengths), rows.map(|rows| indices(py, rows))))
 }
 

@@ -3,16 +3,16 @@
 use std::fs::File;
 use std::path::PathBuf;
 
-use markovite::{Data, Engine, Hmm};
-use markovite_io::{
-    Files, Memory, Observations, Question, ReadOptions, Selection, StoredAnswer, symbols_of,
-};
+use markovite::{Data, Hmm};
+use markovite_io::{Answer, Files, Memory, Observations, ReadOptions, Selection};
+use numpy::PyArray1;
 use pyo3::prelude::*;
 
-use crate::arrays::Array;
+use crate::arrays::{Array, filled};
 use crate::error::{OrRaise, invalid};
 use crate::family::{Family, Spec};
 use crate::model::Model;
+use crate::trellis::indices;
 use crate::{Object, observations, query};
 
 fn limit(memory: Option<&str>) -> PyResult<Memory> {
@@ -37,27 +37,21 @@ impl DataFiles {
     fn new(
         py: Python<'_>,
         paths: Vec<PathBuf>,
-        names: (Vec<String>, Vec<String>),
+        names: (Vec<String>, Vec<String>, Vec<String>, Vec<String>),
         limits: (Option<String>, Option<i64>),
         model: Option<&Model>,
         spec: Option<&Spec>,
     ) -> PyResult<Self> {
-        let ((by, columns), (memory, threads)) = (names, limits);
+        let ((by, columns, reserved, covariates), (memory, threads)) = (names, limits);
         let (model, spec) = (model.map(|model| &model.0), spec.map(|spec| &spec.0));
-        let mut expected_names = [&by[..], &columns].concat();
-        expected_names.extend_from_slice(model.and_then(Hmm::columns).unwrap_or_default());
-        expected_names
-            .extend(spec.iter().flat_map(|spec| [spec.observed(), spec.given()].concat()));
         let options = ReadOptions {
-            expected_names,
-            expected_symbols: model.and_then(symbols_of).unwrap_or_default().into_owned(),
             engine: query::engine(threads)?,
             memory: limit(memory.as_deref())?,
             ..ReadOptions::default()
         };
-        let selection = Selection { by, columns, ..Selection::default() };
+        let selection = Selection { by, columns, reserved, covariates, ..Selection::default() };
         let answer_bytes = 8 * model.map_or(1, Hmm::states);
-        let files = Files { paths, options, selection, answer_bytes, obstacle: None };
+        let files = Files { paths, options, selection, answer_bytes, ..Files::default() };
         let read = || model.map_or_else(|| files.for_fit(spec), |model| files.for_model(model));
         py.detach(read).map(Self).or_raise()
     }
@@ -66,13 +60,48 @@ impl DataFiles {
         self.0.steps()
     }
 
+    fn lengths<'py>(&self, py: Python<'py>) -> Object<'py> {
+        indices(py, self.0.sequences().map(|steps| steps.len()).collect()).into_any()
+    }
+
+    /// The values in memory, and the lengths if there are several sequences.
+    fn arrays<'py>(&self, py: Python<'py>) -> PyResult<(Object<'py>, Option<Object<'py>>)> {
+        let data = self.0.data().or_raise()?;
+        if 16 * data.rows() * data.width() > Memory::default().bytes() {
+            return Err(invalid("data", "this method needs it in memory, and it is too large"));
+        }
+        let read = |values: &mut [f64]| {
+            data.read_rows(0, values);
+            Ok(())
+        };
+        let (values, ()) = filled(py, &[data.rows(), data.width()], read)?;
+        Ok((values, (data.sequences() > 1).then(|| self.lengths(py))))
+    }
+
+    /// Each step's state in `column`, and the states' names.
+    fn labels<'py>(
+        &self,
+        py: Python<'py>,
+        column: &str,
+        states: Option<Vec<String>>,
+    ) -> PyResult<(Object<'py>, Vec<String>)> {
+        let found = py.detach(|| self.0.labelling(column, states.as_deref())).or_raise()?;
+        found.stranger.map_or(Ok(()), Err).or_raise()?;
+        Ok((PyArray1::from_vec(py, found.labels).into_any(), found.states))
+    }
+
+    fn weights<'py>(&self, py: Python<'py>, column: &str) -> PyResult<Object<'py>> {
+        let weights = py.detach(|| self.0.weights(column)).or_raise()?;
+        Ok(PyArray1::from_vec(py, weights).into_any())
+    }
+
     fn notes(&self) -> &[String] {
         self.0.notes()
     }
 
     /// The family, the names of the columns, and the symbols of a lone categorical family.
     fn choice(&self) -> (Family, Option<Vec<String>>, Option<&[String]>) {
-        let columns = self.0.has_column_names().then(|| self.0.column_names());
+        let columns = self.0.has_column_names().then(|| self.0.emitted_names());
         (Family(self.0.family().0.clone()), columns, self.0.symbols())
     }
 
@@ -113,18 +142,13 @@ pub fn answer_to_file<'py>(
     out: PathBuf,
 ) -> PyResult<f64> {
     let ((model, question), (memory, threads)) = (asked, limits);
-    let question = match &*question {
-        "viterbi" => Question::Decode,
-        "smooth" => Question::Smooth,
-        "filter" => Question::Filter,
-        _ => return Err(invalid("memory", "the answer does not fit, and this method needs it to")),
-    };
+    let question = query::by_step(&question)?;
     let (py, model) = (values.py(), &model.get().0);
-    let engine: Engine = limit(memory.as_deref())?.engine(query::engine(threads)?);
+    let memory = limit(memory.as_deref())?;
+    let engine = memory.engine(query::engine(threads)?);
     let file = File::options().read(true).write(true).open(out)?;
     let answer = |data: &Data| {
-        let answer = py.detach(|| StoredAnswer::new(question, (model, data, engine), Some(file)));
-        answer.or_raise().map(|answer| answer.map(|answer| answer.log))
+        py.detach(|| Answer::in_file(question, (model, data, engine), memory, file)).or_raise()
     };
     if let Ok(files) = values.cast::<DataFiles>().map(Bound::get) {
         files.0.check_room(model.states()).or_raise()?;

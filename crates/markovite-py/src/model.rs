@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use markovite::{Hmm, Transitions};
 use numpy::PyArray1;
-use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
 use crate::Object;
@@ -152,10 +151,6 @@ impl Model {
         let array = Array::numbers("data", values)?;
         let data = observations::data("data", &array, lengths)?;
         let inference = self.0.on(&data).or_raise()?.using(query::engine(threads)?);
-        if question == "origins" {
-            let origins = values.py().detach(|| self.0.origins(&data, &inference.decode()?.path));
-            return origins.or_raise()?.into_bound_py_any(values.py());
-        }
         query::answer(values.py(), question, inference, &data)
     }
 

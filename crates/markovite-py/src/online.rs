@@ -9,7 +9,7 @@ use crate::model::Model;
 use crate::shard::{statistics_in, statistics_out};
 use crate::{Object, observations, options, query};
 
-type Memory<'py> = (Object<'py>, usize, Vec<f64>, Vec<f64>, Vec<f64>);
+type Memory<'py> = (Object<'py>, usize, [Vec<f64>; 4]);
 
 /// The batch's log-likelihood, the next model and the next memory. The settings are `continuous`,
 /// `half_life`, `freeze` and `threads`.
@@ -24,9 +24,12 @@ pub fn partial_fit<'py>(
     let (py, model) = (values.py(), model.0.clone());
     let learner = match memory {
         None => OnlineEm::new(model),
-        Some((statistics, steps, pending, entering, expected)) => {
+        Some((statistics, steps, [locations, pending, entering, expected])) => {
             let statistics = statistics_in(&statistics)?;
-            OnlineEm::resume(model, OnlineMemory { statistics, steps, pending, entering, expected })
+            OnlineEm::resume(
+                model,
+                OnlineMemory { statistics, locations, steps, pending, entering, expected },
+            )
         }
     };
     let mut learner = learner.or_raise()?;
@@ -35,7 +38,8 @@ pub fn partial_fit<'py>(
     let array = Array::numbers("data", values)?;
     let data = observations::data("data", &array, lengths)?;
     let log_likelihood = py.detach(|| learner.partial_fit(&data)).or_raise()?;
-    let OnlineMemory { statistics, steps, pending, entering, expected } = learner.memory().clone();
-    let memory = (statistics_out(py, statistics)?, steps, pending, entering, expected);
+    let OnlineMemory { statistics, locations, steps, pending, entering, expected } =
+        learner.memory().clone();
+    let memory = (statistics_out(py, statistics)?, steps, [locations, pending, entering, expected]);
     Ok((log_likelihood, Model(learner.model().clone()), memory))
 }

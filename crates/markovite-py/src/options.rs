@@ -178,7 +178,7 @@ pub fn fit_model<'py>(
     let mut options = request.options()?;
     if let Some(DataFiles(files)) = files {
         options.engine = files.engine(options.engine);
-        files.check_room(*options.states.end()).or_raise()?;
+        files.check_room_to_fit(&options).or_raise()?;
     }
     let fitted = fit::run_with(py, &data, &options, request.extras())?;
     reported(py, fitted.or_raise()?)

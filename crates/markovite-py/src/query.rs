@@ -1,6 +1,7 @@
 //! The questions that models and bare tables share.
 
 use markovite::{Data, Engine, Inference, Tables};
+use markovite_io::{PathQuestion, Question, TableQuestion};
 use pyo3::IntoPyObjectExt;
 use pyo3::marker::Ungil;
 use pyo3::prelude::*;
@@ -23,6 +24,20 @@ pub fn engine(threads: Option<i64>) -> PyResult<Engine> {
         Some(count @ 1..) => Ok(Engine::default().with_threads(count as usize)),
         Some(count) => Err(invalid("threads", format!("{count} is not a count from 1"))),
     }
+}
+
+/// The question of this name, if its answer has something for each step.
+pub fn by_step(question: &str) -> PyResult<Question> {
+    let (name, steps) = question.split_once('=').unwrap_or((question, ""));
+    Ok(match (name, steps.parse()) {
+        ("viterbi", _) => Question::Path(PathQuestion::Likeliest),
+        ("map", _) => Question::Path(PathQuestion::EachLikeliest),
+        ("min_run", Ok(least)) => Question::Path(PathQuestion::MinRun(least)),
+        ("smooth", _) => Question::Table(TableQuestion::Smooth),
+        ("filter", _) => Question::Table(TableQuestion::Filter),
+        ("lag", Ok(lag)) => Question::Table(TableQuestion::Lag(lag)),
+        _ => return Err(invalid("question", format!("there is no {question:?}"))),
+    })
 }
 
 /// `score` gives a float, `score_each` an array, and the others (a logarithm, an array).
@@ -55,28 +70,22 @@ pub fn answer_with<'py>(
             return owning(py, &[scores.len()], scores);
         }
         "statistics" => {
-            let statistics = released(py, cells, || inference.statistics()).or_raise()?;
+            let statistics = released(py, cells, || inference.statistics()).map_err(raise)?;
             return crate::shard::statistics_out(py, statistics);
         }
         "moves" => {
             let counts = released(py, cells, || inference.statistics()).map_err(raise)?;
             (owning(py, &[counts.transitions.len()], counts.transitions)?, counts.log_likelihood)
         }
-        "viterbi" | "map" => filled(py, &[rows], |path: &mut [isize]| {
-            let path = bytemuck::cast_slice_mut(path);
-            let write = if question == "map" {
-                Inference::likeliest_states_into
-            } else {
-                Inference::decode_into
-            };
-            released(py, cells, || write(&inference, path)).map_err(raise)
-        })?,
-        "smooth" | "filter" => filled(py, &[rows, states], |table: &mut [f64]| {
-            let write =
-                if question == "smooth" { Inference::smooth_into } else { Inference::filter_into };
-            released(py, cells, || write(&inference, table)).map_err(raise)
-        })?,
-        _ => return Err(invalid("question", format!("there is no {question:?}"))),
+        _ => match by_step(question)? {
+            Question::Path(question) => filled(py, &[rows], |path: &mut [isize]| {
+                let path = bytemuck::cast_slice_mut(path);
+                released(py, cells, || question.write(&inference, path)).map_err(raise)
+            })?,
+            Question::Table(question) => filled(py, &[rows, states], |table: &mut [f64]| {
+                released(py, cells, || question.write(&inference, table)).map_err(raise)
+            })?,
+        },
     };
     (log, array).into_bound_py_any(py)
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use markovite::{ColumnSummary, Data, Hmm, Parcel, Statistics, Summary, Values};
-use markovite_io::{Observations, ReadOptions, Selection, Table};
+use markovite_io::{Files, Selection};
 use numpy::PyArray1;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -117,12 +117,11 @@ pub fn read_shard<'py>(
 ) -> PyResult<Bound<'py, PyDict>> {
     let (by, columns, covariates) = names;
     let selection = Selection { by, columns, covariates, ..Selection::default() };
-    let read = || {
-        let tables = vec![Table::open(path, &ReadOptions::default())?];
-        match model {
-            Some(model) => Observations::for_model(tables, &selection, &model.0),
-            None => Observations::for_fit(tables, &selection, spec.map(|spec| &spec.0)),
-        }
+    let (paths, obstacle) = (vec![path], Some("a fit on a cluster"));
+    let files = Files { paths, selection, obstacle, ..Files::default() };
+    let read = || match model {
+        Some(model) => files.for_model(&model.0),
+        None => files.for_fit(spec.map(|spec| &spec.0)),
     };
     let found = py.detach(read).or_raise()?;
     let (data, family) = (found.data().or_raise()?, found.family().0);
@@ -133,8 +132,7 @@ pub fn read_shard<'py>(
     };
     let lengths = found.sequences().map(|steps| steps.len() as isize);
     let symbols = (0..data.width()).map(|column| found.column_symbols(column));
-    let mut names = found.column_names();
-    names.truncate(names.len() - selection.covariates.len());
+    let names = found.emitted_names();
     let shard = PyDict::new(py);
     shard.set_item("values", values.call_method1("reshape", (data.rows(), data.width()))?)?;
     shard.set_item("lengths", PyArray1::from_iter(py, lengths))?;

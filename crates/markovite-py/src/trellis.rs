@@ -85,18 +85,9 @@ pub fn ask_further<'py>(
                 .or_raise()?
                 .into_bound_py_any(py)
         }
-        "min_run" => {
-            let least = detail.extract()?;
-            let best = released(py, cells, || inference.decode_with_min_run(least)).or_raise()?;
-            (best.log_probability, indices(py, best.path)).into_bound_py_any(py)
-        }
-        "lag" => {
-            let lag = detail.extract()?;
-            let smooth = |table: &mut [f64]| {
-                released(py, cells, || inference.smooth_with_lag_into(lag, table)).or_raise()
-            };
-            let (table, log_likelihood) = filled(py, &[rows, states], smooth)?;
-            (log_likelihood, table).into_bound_py_any(py)
+        "origins" => {
+            let origins = py.detach(|| model.origins(data, &inference.decode()?.path));
+            origins.or_raise()?.into_bound_py_any(py)
         }
         _ => Err(crate::error::invalid("question", format!("there is no {question:?}"))),
     }

@@ -84,8 +84,8 @@ impl<'a> Inference<'a> {
     /// The logarithm of the joint probability of `path` and the data.
     pub fn path_log_probability(&self, path: &[usize]) -> Result<f64> {
         self.check_path(path)?;
-        let Problem { data, visible, .. } = self.problem;
-        if visible.is_none() && data.weights().is_none() && data.labels().is_none() {
+        let data = self.problem.data;
+        if self.scores_paths_directly() {
             return kernel::score_path(&self.problem, path);
         }
         // The path as labels leaves only the inner paths that stand for it.
@@ -96,6 +96,12 @@ impl<'a> Inference<'a> {
         let mut given = data.labels().unwrap_or_default().iter().zip(&labels);
         let agree = given.all(|(given, label)| given == label || *given == UNLABELLED);
         Ok(if agree { log } else { f64::NEG_INFINITY })
+    }
+
+    /// Whether a path's probability takes no memory that grows with it.
+    pub fn scores_paths_directly(&self) -> bool {
+        let Problem { data, visible, .. } = self.problem;
+        visible.is_none() && data.weights().is_none() && data.labels().is_none()
     }
 
     pub(crate) fn check_path(&self, path: &[usize]) -> Result<()> {

@@ -80,7 +80,7 @@ impl Parcel {
                 self.words.push(family);
                 self.numbers.push(entries.len() as f64);
                 entries.into_iter().for_each(|(key, entry)| self.put_entry(key, entry));
-                self.put(emission.moved_centres());
+                emission.moved_centres().into_iter().for_each(|centres| self.put(centres));
             }
         }
     }
@@ -143,7 +143,10 @@ impl Contents {
                 .into());
         }
         let entries = (0..self.count()?).map(|_| self.entry()).collect::<Result<_>>()?;
-        Description { family, entries }.build(Some(states))?.0.with_moved_centres(self.list()?)
+        Description { family, entries }
+            .build(Some(states))?
+            .0
+            .with_moved_centres(&mut || self.list())
     }
 
     fn entry(&mut self) -> Result<(String, Entry)> {

@@ -1,6 +1,9 @@
 //! Answers that are too large for memory, handed over a stretch at a time.
 
-use crate::kernel::{Job, Output, Problem};
+use std::borrow::Cow;
+use std::ops::Range;
+
+use crate::kernel::{self, Job, Output, Problem};
 use crate::{Inference, Result};
 
 /// Each query calls `put` with where a stretch begins in the whole answer, and with its contents.
@@ -17,6 +20,24 @@ impl Inference<'_> {
             }
         };
         self.total(Job::Decode(&Output::to(&states)))
+    }
+
+    /// Like [`Self::likeliest_states_into`], but it returns the log-likelihood.
+    pub fn likeliest_states_to(&self, put: &(dyn Fn(usize, &[usize]) + Sync)) -> Result<f64> {
+        let states = |first, words: &[f64]| put(first, bytemuck::cast_slice(words));
+        self.total(Job::Likeliest(&Output::to(&states)))
+    }
+
+    /// Like [`Self::path_log_probability`], for a path that these queries have given. Unless the
+    /// chain is of the first order, that takes 12 bytes of memory a step.
+    pub fn stretches_log_probability(
+        &self,
+        stretch: &(dyn Fn(Range<usize>) -> Cow<'static, [usize]> + Sync),
+    ) -> Result<f64> {
+        match self.scores_paths_directly() {
+            true => kernel::score_stretches(&self.problem, stretch),
+            false => self.path_log_probability(&stretch(0..self.problem.data.rows())),
+        }
     }
 
     /// Like [`Self::smooth_into`].

@@ -10,12 +10,23 @@ import pandas as pd
 
 from markovite._cluster.encoding import HEAD_ROWS
 from markovite._cluster.layout import Layout, Origin, mapped, paths_of, placed, threads_each
-from markovite._data import read
+from markovite._data import read, usual_keys
+from markovite._large import Size, is_table
 from markovite._model import HMM
 from markovite._results import Decoded
 
 
-def ask(client: Any, model: HMM, query: str, data: Any, lengths: Any, /, **keywords: Any) -> Any:
+def ask(
+    client: Any,
+    model: HMM,
+    question: str,
+    data: Any,
+    lengths: Any,
+    by: Any,
+    columns: Any,
+    threads: int | None,
+    memory: Size,
+) -> Any:
     """Totals come back. What has a row for each step stays on the workers."""
     if lengths is not None:
         raise TypeError("lengths is for an array; with client, by tells sequences apart")
@@ -23,33 +34,32 @@ def ask(client: Any, model: HMM, query: str, data: Any, lengths: Any, /, **keywo
     if paths := paths_of(data):
         shards, origins = list(map(Path, paths)), [Origin(file=path) for path in paths]
     else:
-        layout = Layout(client, data, keywords["by"])
+        by = usual_keys(data, by, model._wanted.by)
+        layout = Layout(client, data, by)
         shards, origins = layout.frames, layout.origins
-        head = read(
-            layout.head(HEAD_ROWS), None, layout.by, keywords["columns"], model._wanted, whole=False
-        )
-        keywords["columns"] = head.columns
-    if keywords["threads"] is None:
-        keywords["threads"] = threads_each(client, len(shards))
-    asked = {"model": model, "query": query, "keywords": keywords}
+        columns = read(
+            layout.head(HEAD_ROWS), None, layout.by, columns, model._wanted, whole=False
+        ).columns
+    threads = threads_each(client, len(shards)) if threads is None else threads
+    asked = {"model": model, "question": question, "reading": (by, columns, threads, memory)}
     answers = mapped(client, _answer, shards, origins, **asked)
-    if query == "score":
+    if question == "score":
         return math.fsum(client.gather(answers))
-    if query == "statistics":
+    if question == "statistics":
         first, *rest = client.gather(answers)
         return sum(rest, first)
-    if query == "score_each":
+    if question == "score_each":
         each = client.gather(answers)
         return pd.concat(each) if isinstance(each[0], pd.Series) else np.concatenate(each)
-    if query != "decode":
+    if is_table(question):
         return _collection(layout, data, answers) if layout else answers
     logs, found = (mapped(client, itemgetter(at), answers) for at in (1, 0))
     log_probability = math.fsum(client.gather(logs))
     return Decoded(_collection(layout, data, found) if layout else found, log_probability)
 
 
-def _answer(shard: Any, origin: Origin, model: HMM, query: str, keywords: dict[str, Any]) -> Any:
-    return placed(origin, lambda: getattr(model, query)(shard, **keywords))
+def _answer(shard: Any, origin: Origin, model: HMM, question: str, reading: tuple[Any, ...]) -> Any:
+    return placed(origin, model._answer, question, shard, None, *reading)
 
 
 def _collection(layout: Layout, data: Any, results: list[Any]) -> Any:

@@ -3,15 +3,19 @@
 use std::num::NonZero;
 
 use markovite::{Dynamics, Hmm};
-use markovite_io::{Buffer, Csv, Segment, segments, write_segments, write_steps};
+use markovite_io::{
+    Answer, Csv, PathQuestion, Question, Segment, Sink, StepWriter, each_segments, write_segments,
+    write_steps,
+};
 use serde::Serialize;
 
 use super::paths;
-use crate::context::{Context, Number, write_json};
+use crate::context::{Context, Number};
 use crate::failure::Result;
-use crate::input::{Need, QueryArgs};
+use crate::input::{Need, Query, QueryArgs};
 use crate::judge::JudgeArgs;
-use crate::{live, stored};
+use crate::live;
+use crate::long_json::LongObject;
 
 /// The likeliest path of states (Viterbi)
 #[derive(clap::Args)]
@@ -54,10 +58,6 @@ struct Decoded<'a> {
     states: &'a [String],
     #[serde(skip_serializing_if = "Option::is_none")]
     origins: Option<Vec<usize>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    path: Option<Vec<usize>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    segments: Option<Vec<Run>>,
 }
 
 #[derive(Serialize)]
@@ -68,30 +68,34 @@ struct Run {
     state: usize,
 }
 
-/// Why decoding with `model` needs all of the data in memory, if it does.
-pub fn model_obstacle(model: &Hmm) -> Option<&'static str> {
-    (model.form().dynamics == Dynamics::Arcs).then_some("decoding with emissions on arcs")
+fn is_on_arcs(model: &Hmm) -> bool {
+    model.form().dynamics == Dynamics::Arcs
 }
 
 impl Args {
     fn need(&self, model: &Hmm) -> Need {
         let obstacles = [
-            (self.likeliest, "--likeliest"),
             (self.min_run.is_some(), "--min-run"),
             (self.best.is_some(), "--best"),
             (self.draws.is_some(), "--draws"),
+            (is_on_arcs(model), "decoding with emissions on arcs"),
         ];
         let paths = self.best.or(self.draws).map_or(1, NonZero::get);
+        let choices = self.min_run.map_or(0, |_| 6 * model.states());
         // At worst, each step is a segment.
         let segment = if self.segments { size_of::<Segment>() } else { 0 };
         Need {
-            answer_bytes: paths.min(1 << 20) * 8 + segment,
-            obstacle: obstacles
-                .into_iter()
-                .find(|pair| pair.0)
-                .map(|pair| pair.1)
-                .or(model_obstacle(model)),
+            answer_bytes: paths.min(1 << 20) * 8 + choices + segment,
+            obstacle: obstacles.into_iter().find(|pair| pair.0).map(|pair| pair.1),
         }
+    }
+
+    fn question(&self) -> Question {
+        Question::Path(match self.min_run {
+            Some(least) => PathQuestion::MinRun(least.get()),
+            None if self.likeliest => PathQuestion::EachLikeliest,
+            None => PathQuestion::Likeliest,
+        })
     }
 }
 
@@ -100,13 +104,10 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         !(args.likeliest || args.segments || context.json) && args.judge.labels.is_none();
     let is_one_path = args.min_run.or(args.best).or(args.draws).is_none();
     let whole = match is_plain && is_one_path && args.query.data.is_piped() {
-        true => live::decode(&args.query, args.hold, context)?,
+        true => live::decode(&args.query, args.hold, |model| args.need(model), context)?,
         false => Some(args.query.open_for(context, |model| args.need(model))?),
     };
     let Some((query, mut sink)) = whole else { return Ok(()) };
-    if query.observations.is_stored() {
-        return stored::decode(&query, sink, (args.segments, &args.judge), context);
-    }
     if let Some(count) = args.best {
         return paths::best(&query, sink, count.get(), context);
     }
@@ -114,40 +115,25 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         return paths::drawn(&query, sink, count.get(), args.seed, context);
     }
     let (observations, states) = (&query.observations, query.model.state_names());
-    let mut path = Buffer::zeroed(observations.steps())?;
-    let log_probability = Number(query.ask(|inference| match args.min_run {
-        Some(least) => inference.decode_with_min_run_into(least.get(), &mut path),
-        None if args.likeliest => inference.likeliest_states_into(&mut path),
-        None => inference.decode_into(&mut path),
-    })?);
-    let path = &path[..];
-    let accuracy = args.judge.accuracy(&query, path, context)?;
-    let origins = if query.model.is_plain() {
-        None
-    } else {
-        query.model.origins(&observations.data()?, path)?
+    let path = query.answer(args.question())?;
+    let accuracy = args.judge.accuracy(&query, &path, context)?;
+    let origins = match is_on_arcs(&query.model) {
+        true => {
+            query.model.origins(&observations.data()?, &path.states(0..observations.steps())?)?
+        }
+        false => None,
     };
-    let runs = args.segments.then(|| segments(observations, path, context.engine)).transpose()?;
     if context.json {
-        let by_row =
-            || (0..path.len()).map(observations.steps_by_row()).map(|step| path[step]).collect();
-        let run = |Segment { sequence, steps, position, state }| Run {
-            sequence,
-            start: position,
-            end: position + steps.len(),
-            state,
-        };
-        let path = runs.is_none().then(by_row);
-        let segments = runs.map(|runs| runs.into_iter().map(run).collect());
-        return write_json(
-            sink,
-            &Decoded { log_probability, accuracy, states: &states, origins, path, segments },
-        );
+        let head =
+            Decoded { log_probability: Number(path.log), accuracy, states: &states, origins };
+        return write_object(sink, &head, &query, &path, args.segments);
     }
-    if let Some(runs) = runs {
-        write_segments(&mut sink, observations, &runs, &states)?;
+    let cells = Csv::prepare(&states);
+    if args.segments {
+        write_segments(&mut sink, observations, &path, &states)?;
     } else if let Some(origins) = origins {
-        let (cells, mut before) = (Csv::prepare(&states), [&[0], path].concat());
+        let path = path.states(0..observations.steps())?;
+        let mut before = [&[0], &path[..]].concat();
         observations
             .sequences()
             .zip(origins)
@@ -155,11 +141,40 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         write_steps(&mut sink, observations, &["from".into(), "state".into()], |step, csv| {
             csv.cells(&cells[before[step]]).cells(&cells[path[step]]);
         })?;
-    } else if !args.judge.write_retagged(&query, path, &mut sink)? {
-        let cells = Csv::prepare(&states);
-        write_steps(&mut sink, observations, &["state".into()], |step, csv| {
-            csv.cells(&cells[path[step]]);
+    } else if !args.judge.write_retagged(&query, &path, &mut sink)? {
+        let mut writer = StepWriter::new(&mut sink, observations, &["state".into()])?;
+        observations.each_batch(|batch| {
+            let path = &*batch.path(&path)?;
+            writer.write(&batch, |step, csv| {
+                csv.cells(&cells[path[step]]);
+            })
         })?;
     }
     Ok(sink.finish()?)
+}
+
+fn write_object(
+    sink: Sink,
+    head: &Decoded,
+    query: &Query,
+    path: &Answer,
+    as_segments: bool,
+) -> Result<()> {
+    let mut object = LongObject::new(sink, head, if as_segments { "segments" } else { "path" })?;
+    let run = |&Segment { sequence, ref steps, position, state }: &Segment| Run {
+        sequence,
+        start: position,
+        end: position + steps.len(),
+        state,
+    };
+    match as_segments {
+        true => each_segments(&query.observations, path, query.engine, |some| {
+            object.extend(some.iter().map(run))
+        }),
+        false => query.observations.each_batch(|batch| {
+            let (path, step_of) = (batch.path(path)?, batch.observations.steps_by_row());
+            object.extend((0..path.len()).map(|row| path[step_of(row)]))
+        }),
+    }?;
+    object.finish()
 }

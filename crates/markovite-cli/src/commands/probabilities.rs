@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use markovite::{Hmm, Inference};
-use markovite_io::{Buffer, Question, write_steps};
+use markovite_io::{Question, StepWriter, TableQuestion};
 use serde::Serialize;
 
-use crate::context::{Context, Number, write_json};
+use crate::context::{Context, Number};
 use crate::failure::Result;
 use crate::input::{Need, QueryArgs};
-use crate::{live, stored};
+use crate::live;
+use crate::long_json::LongObject;
 
 /// The probability of each state at each step, given the whole sequence
 #[derive(clap::Args)]
@@ -39,54 +39,45 @@ pub struct FilterArgs {
 struct Probabilities<'a> {
     log_likelihood: Number,
     states: &'a [String],
-    probabilities: Vec<&'a [f64]>,
 }
 
 pub fn smooth(args: &SmoothArgs, context: &Context) -> Result<()> {
     let whole = match args.lag.filter(|_| args.query.data.is_piped() && !context.json) {
         Some(lag) => live::smooth(&args.query, lag, context)?,
-        None => Some(args.query.open_for(context, |model| need(model, args.lag.map(|_| "--lag")))?),
+        None if args.lag.is_some() => Some(args.query.open_for(context, Need::lagged)?),
+        None => Some(args.query.open_for(context, Need::table)?),
     };
-    run(whole, Question::Smooth, context, |inference, table| match args.lag {
-        Some(lag) => inference.smooth_with_lag_into(lag, table),
-        None => inference.smooth_into(table),
-    })
+    run(whole, args.lag.map_or(TableQuestion::Smooth, TableQuestion::Lag), context)
 }
 
 pub fn filter(args: &FilterArgs, context: &Context) -> Result<()> {
     let whole = match args.state.is_some() || args.query.data.is_piped() && !context.json {
         true => live::filter(&args.query, args.state.as_deref(), context)?,
-        false => Some(args.query.open_for(context, |model| need(model, None))?),
+        false => Some(args.query.open_for(context, Need::table)?),
     };
-    run(whole, Question::Filter, context, |inference, table| inference.filter_into(table))
+    run(whole, TableQuestion::Filter, context)
 }
 
-fn need(model: &Hmm, obstacle: Option<&'static str>) -> Need {
-    Need { answer_bytes: 8 * model.states() + 16, obstacle }
-}
-
-fn run(
-    whole: live::Unanswered,
-    question: Question,
-    context: &Context,
-    fill: impl FnOnce(Inference, &mut [f64]) -> markovite::Result<f64>,
-) -> Result<()> {
+fn run(whole: live::Unanswered, question: TableQuestion, context: &Context) -> Result<()> {
     let Some((query, mut sink)) = whole else { return Ok(()) };
-    if query.observations.is_stored() {
-        return stored::probabilities(&query, sink, question, context);
-    }
     let (observations, states) = (&query.observations, query.model.state_names());
-    let mut table = Buffer::zeroed(observations.steps() * states.len())?;
-    let log_likelihood = Number(query.ask(|inference| fill(inference, &mut table))?);
-    let (table, width) = (&table[..], states.len());
-    let at = |step: usize| &table[step * width..][..width];
+    let (answer, width) = (query.answer(Question::Table(question))?, states.len());
     if context.json {
-        let probabilities =
-            (0..observations.steps()).map(observations.steps_by_row()).map(at).collect();
-        return write_json(sink, &Probabilities { log_likelihood, states: &states, probabilities });
+        let head = Probabilities { log_likelihood: Number(answer.log), states: &states };
+        let mut object = LongObject::new(sink, &head, "probabilities")?;
+        observations.each_batch(|batch| {
+            let (table, own) = (batch.probabilities(&answer)?, batch.observations);
+            let steps = (0..own.steps()).map(own.steps_by_row());
+            object.extend(steps.map(|step| &table[step * width..][..width]))
+        })?;
+        return object.finish();
     }
-    write_steps(&mut sink, observations, &states, |step, csv| {
-        at(step).iter().fold(csv, |csv, &probability| csv.number(probability));
+    let mut writer = StepWriter::new(&mut sink, observations, &states)?;
+    observations.each_batch(|batch| {
+        let table = &*batch.probabilities(&answer)?;
+        writer.write(&batch, |step, csv| {
+            csv.numbers(&table[step * width..][..width]);
+        })
     })?;
     Ok(sink.finish()?)
 }

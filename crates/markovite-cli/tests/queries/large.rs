@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::fs::File;
 
-use crate::common::Desk;
+use crate::common::{Desk, assert_near};
 
 const SMALL: &str = "--memory 64M";
 
@@ -58,6 +58,7 @@ fn fasta_is_cut_anywhere() {
     assert_same(&desk, "decode m.json a.fa b.fa --segments");
     assert_same(&desk, "decode m.json b.fa --segments --json");
     assert_same(&desk, "decode m.json b.fa b.fa");
+    assert_same(&desk, "decode m.json b.fa --likeliest --segments --json");
     assert_same(&desk, "fit a.fa --states 2 --iterations 2 --restarts 1");
 
     let mut piped = desk.command(&format!("decode m.json - --segments {SMALL}"));
@@ -92,6 +93,7 @@ fn tables_keep_their_rows_and_sequences() {
     assert_same(&desk, "decode g.json mixed.csv --by site --json");
     assert_same(&desk, "smooth g.json mixed.csv other.csv --by site");
     assert_same(&desk, "smooth g.json mixed.csv --by site --json");
+    assert_same(&desk, "decode g.json mixed.csv other.csv --by site --segments");
     for columns in ["x", "kind", "x,kind", "x --emission gaussian:lags=2"] {
         let options = "--states 2 --iterations 3 --restarts 1 --by site";
         assert_same(&desk, &format!("fit mixed.csv --columns {columns} {options}"));
@@ -105,14 +107,132 @@ fn tables_keep_their_rows_and_sequences() {
     }
 }
 
+/// Five shops' days, with a long wait now and then. The counts stop being whole near the end.
+fn panel() -> String {
+    let mut text = String::from("day,shop,x,price,count,state,weight,note\n");
+    for step in 0..60_000 {
+        let (shop, x) = (noise(step / 3) % 5, level(step));
+        let (day, price) = (step + step / 7001 * 900, 50.0 + x);
+        let count = (noise(step) % 3) as f64 + if step > 59_000 { 0.5 } else { 0.0 };
+        let state = ["low", "high", ""][if step % 9 == 0 { 2 } else { usize::from(x > 5.0) }];
+        writeln!(text, "{day},s{shop},{x:.3},{price:.3},{count},{state},{shop},{:50}.", "")
+            .unwrap();
+    }
+    text.replace("  ", "--")
+}
+
+#[test]
+fn gaps_covariates_changes_labels_and_weights_reach_across_batches() {
+    let (desk, text) = (Desk::new(), panel());
+    desk.write("a.csv", &text);
+    assert_same(&desk, "score g.json a.csv --by shop --gap 500");
+    assert_same(&desk, "decode g.json a.csv --by shop --gap 500 --segments");
+    let fit = "fit a.csv --states 2 --iterations 2 --restarts 1 --by shop";
+    for options in [
+        "--columns count",
+        "--columns x --labels state --weights weight",
+        "--columns x --gap 500 --covariates count,lag(price)",
+        "--columns log-return(price) --emission gaussian:lags=2 --covariates lag(x)",
+    ] {
+        assert_same(&desk, &format!("{fit} {options}"));
+    }
+    desk.write("m.json", desk.run(&format!("{fit} --columns return(price) --covariates lag(x)")));
+    assert_same(&desk, "smooth m.json a.csv");
+
+    // A sixth shop's rows are far apart, and so in different batches.
+    let (header, rows) = text.split_once('\n').unwrap();
+    desk.write("b.csv", format!("{header}\n0,s9,1,1,1,low,1,\n{rows}-1,s9,1,1,1,lo,2,\n"));
+    let line = format!("fit b.csv --columns x --init g.json --by shop {SMALL}");
+    desk.refuses(1, &format!("{line} --gap 500"), &["line 60003", "the time goes back"]);
+    desk.refuses(1, &format!("{line} --weights weight"), &["line 60003", "changes here"]);
+    desk.refuses(1, &format!("{line} --labels state"), &["line 60003", "no state \"lo\""]);
+}
+
+#[test]
+fn a_filter_keeps_its_state_after_a_large_file() {
+    let desk = Desk::new();
+    desk.write("a.csv", panel());
+    let held = desk.run("filter g.json a.csv --state held.json");
+    let stored = desk.run(&format!("filter g.json a.csv --state stored.json {SMALL}"));
+    crate::live::assert_same_table(&stored, &held);
+    let state = |name| serde_json::from_str::<serde_json::Value>(&desk.read(name)).unwrap();
+    let (held, stored) = (state("held.json"), state("stored.json"));
+    assert_eq!(stored["steps"], 60_000);
+    assert_near(&stored["log_likelihood"], held["log_likelihood"].as_f64().unwrap(), 1e-6);
+}
+
+#[test]
+fn utf_16_is_read_in_batches() {
+    let desk = Desk::new();
+    let text = format!("\u{feff}{}", table(|step| step % 2).replace("note,", "n\u{1f600}te,"));
+    desk.write("a.csv", Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes)));
+    assert_same(&desk, "decode g.json a.csv --by site");
+}
+
+#[test]
+fn lines_of_symbols_are_cut_between_two() {
+    let (desk, letters) = (Desk::new(), bases(2_400_000).to_uppercase());
+    desk.write("m.json", ISLANDS);
+    desk.write("a.txt", format!("{letters}\r\n\r\n{}", wrapped(&letters, 9000, "\r\n")));
+    assert_same(&desk, "decode m.json a.txt --segments");
+    let fit = "--states 2 --iterations 1 --restarts 1 --format symbols";
+    for separator in [" ", ","] {
+        // More words than a byte can number turn up late.
+        let word = |at: usize| format!("w{}{separator}", noise(at) % (3 + at / 3000));
+        desk.write("b.txt", String::from_iter((0..900_000).map(word)));
+        assert_same(&desk, &format!("fit b.txt {fit}"));
+    }
+    desk.write("bad.txt", format!("ACGT\n{letters}{letters}Z"));
+    desk.refuses(1, &format!("score m.json bad.txt {SMALL}"), &["line 2, column 4800001"]);
+    desk.write("late.txt", format!("{letters}{letters}\nAC GT\n"));
+    desk.refuses(1, &format!("fit late.txt {fit} {SMALL}"), &["separate their symbols otherwise"]);
+}
+
+#[test]
+fn tagged_words_are_counted_and_written_back() {
+    let desk = Desk::new();
+    let (mut tagged, mut conllu) = (String::from("word\ttag\n"), String::new());
+    for at in 0..270_000 {
+        let (word, tag) =
+            (noise(at) % 700, ["NOUN", "VERB", "DET"][(noise(at) % 700 + at % 2) % 3]);
+        let end = if at % 20 == 19 { "\n" } else { "" };
+        writeln!(tagged, "someword{word}\t{tag}{end}").unwrap();
+        if at < 115_000 {
+            let name = if at % 40 == 0 { format!("# sent_id = s{at}\n") } else { String::new() };
+            let number = at % 20 + 1;
+            writeln!(conllu, "{name}{number}\tsomeword{word}\t_\t{tag}\t_\t_\t0\troot\t_\t_{end}")
+                .unwrap();
+        }
+    }
+    desk.write("a.tsv", tagged);
+    desk.write("a.conllu", conllu);
+    for file in ["a.tsv", "a.conllu"] {
+        assert_same(&desk, &format!("fit {file}"));
+        desk.write("m.json", desk.run(&format!("fit {file}")));
+        assert_same(&desk, &format!("score m.json {file}"));
+        assert_same(&desk, &format!("decode m.json {file} {file}"));
+    }
+}
+
 #[test]
 fn an_array_is_read_in_batches() {
-    let (desk, rows) = (Desk::new(), 600_000);
-    let header = format!("{{'descr': '<f8', 'fortran_order': False, 'shape': ({rows},), }}\n");
-    let mut bytes = [b"\x93NUMPY\x01\0", &[header.len() as u8, 0][..], header.as_bytes()].concat();
-    bytes.extend((0..rows).flat_map(|step| level(step).to_le_bytes()));
-    desk.write("x.npy", &bytes);
-    assert_same(&desk, "decode g.json x.npy --segments");
+    let desk = Desk::new();
+    let array = |fortran: &str, shape: &str| {
+        let header =
+            format!("{{'descr': '<f8', 'fortran_order': {fortran}, 'shape': {shape}, }}\n");
+        let mut bytes =
+            [b"\x93NUMPY\x01\0", &[header.len() as u8, 0][..], header.as_bytes()].concat();
+        bytes.extend((0..600_000).flat_map(|step| level(step).to_le_bytes()));
+        bytes
+    };
+    for (fortran, shape) in
+        [("True", "(200000, 3)"), ("False", "(7, 42000, 2)"), ("False", "(600000,)")]
+    {
+        desk.write("x.npy", array(fortran, shape));
+        let column = if shape.ends_with(",)") { 1 } else { 2 };
+        assert_same(&desk, &format!("decode g.json x.npy --columns {column} --segments"));
+    }
+    let bytes = array("False", "(600000,)");
     desk.write("x.npy", &bytes[..bytes.len() - 9]);
     desk.refuses(1, &format!("score g.json x.npy {SMALL}"), &["cut short"]);
 }
@@ -122,8 +242,8 @@ fn what_needs_memory_says_so() {
     let desk = Desk::new();
     desk.write("m.json", ISLANDS);
     desk.write("a.fa", format!(">x\n{}", "ACGT".repeat(2_000_000)));
-    let line = format!("decode m.json a.fa --likeliest {SMALL}");
-    desk.refuses(1, &line, &["too large for 64 MiB", "--likeliest needs all of it"]);
+    let line = format!("decode m.json a.fa --min-run 3 {SMALL}");
+    desk.refuses(1, &line, &["too large for 64 MiB", "--min-run needs all of it"]);
     desk.write("a.fa", ">x\nA\n".repeat(1_000_000));
     desk.refuses(1, &format!("score m.json a.fa {SMALL}"), &["sequences fill half of the 64 MiB"]);
     desk.refuses(2, "score m.json a.fa --memory 5", &["at least 64M"]);

@@ -38,7 +38,7 @@ impl Talk {
 }
 
 #[track_caller]
-fn assert_same_table(found: &str, expected: &str) {
+pub fn assert_same_table(found: &str, expected: &str) {
     assert_eq!(found.lines().count(), expected.lines().count());
     for (ours, theirs) in found.split([',', '\n']).zip(expected.split([',', '\n'])) {
         let near = ours
@@ -116,6 +116,12 @@ fn a_fault_has_its_line_and_the_rows_before_it_their_answers() {
     talk.say("year,x\n2001,1.5\n", 2);
     assert_eq!(talk.say("2002,2.5\nTotal,4\n", 1)[..4], *"2002");
     assert!(talk.end("").1.contains("line 4: this row, \"Total\""));
+    // Among names, a row is one of totals only if none follows.
+    let mut talk = Talk::start(&desk, "filter g.json -");
+    talk.say("name,x\nmin,1.5\n", 2);
+    assert_eq!(talk.say("mean,2.5\n", 1)[..4], *"mean");
+    assert_eq!(talk.say("max,3\nTotal,7\n", 1)[..3], *"max");
+    assert!(talk.end("").1.contains("line 5: this row, \"Total\""));
     desk.write(
         "frozen.json",
         desk.read("g.json").replace("[[0.9, 0.1], [0.1, 0.9]]", "[[1, 0], [0, 1]]"),

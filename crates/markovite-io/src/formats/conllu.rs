@@ -1,9 +1,10 @@
 //! CoNLL-U: a word on each line, and an empty line after each sentence.
 
-use super::sequence_table;
-use super::tagged::Text;
-use crate::table::columns::{Column, LineMap, Records};
+use super::tagged::{Text, split_at_tabs};
+use super::{Progress, sequence_table};
+use crate::table::columns::{Column, LineMap};
 use crate::table::labels::LabelsBuilder;
+use crate::table::records::Records;
 use crate::{Place, ReadOptions, Result, Source, Table};
 
 const FIELDS: usize = 10;
@@ -18,22 +19,26 @@ pub(super) fn recognises(head: &str) -> bool {
     })
 }
 
-pub(super) fn read(source: Source, options: &ReadOptions) -> Result<Table> {
+pub(super) fn read(
+    source: Source,
+    options: &ReadOptions,
+    progress: &mut Progress,
+) -> Result<Table> {
     let (mut records, mut lines) = (Records::default(), LineMap::default());
     let mut columns = KEPT.map(|_| LabelsBuilder::default());
-    let (mut name, mut fields, mut words) = (None, Vec::new(), Vec::new());
+    let (mut fields, mut words) = (Vec::new(), Vec::new());
     let text = source.text(0..source.bytes.len())?;
-    for (line, number) in text.lines().chain([""]).zip(1..) {
+    for (line, number) in text.lines().zip(source.earlier_lines + 1..) {
         let rows = columns[0].len();
         if line.trim().is_empty() {
-            records.close(|n| name.take().map_or_else(|| n.to_string(), str::to_owned), rows);
+            progress.record.close(&mut records, rows);
         } else if let Some(comment) = line.strip_prefix('#') {
             if let Some(("sent_id", id)) = comment.split_once('=').map(|(k, id)| (k.trim(), id)) {
-                name = Some(id.trim());
+                progress.record.name = id.trim().into();
             }
         } else {
             fields.clear();
-            fields.extend(line.split('\t'));
+            fields.extend(split_at_tabs(line));
             if fields.len() != FIELDS {
                 let cause =
                     format!("a word has {FIELDS} fields between tabs, not {}", fields.len());
@@ -47,6 +52,7 @@ pub(super) fn read(source: Source, options: &ReadOptions) -> Result<Table> {
             }
         }
     }
+    let records = progress.record.pause(records, words.len());
     let columns = KEPT.into_iter().zip(columns.map(|column| Column::Labels(column.finish())));
     let mut table = sequence_table(&source.name, records, lines, columns.collect(), options.engine);
     table.tagged = Some(Text { source, words, tags: "upos" });

@@ -1,9 +1,9 @@
 //! Telling the formats apart, and the options of their readers.
 
 mod conllu;
-pub(crate) mod fasta;
+mod fasta;
 pub(crate) mod npy;
-mod parquet;
+pub(crate) mod parquet;
 mod symbols;
 pub(crate) mod tagged;
 
@@ -12,7 +12,8 @@ use std::sync::Arc;
 
 use markovite::Engine;
 
-use crate::table::columns::{Column, Columns, LineMap, Records};
+use crate::table::columns::{Column, Columns, LineMap};
+use crate::table::records::{OpenRecord, Records};
 use crate::table::{Body, delimited};
 use crate::{Decimal, Delimiter, Memory, Place, Result, Source, Table};
 
@@ -60,6 +61,23 @@ pub struct ReadOptions {
     pub memory: Memory,
 }
 
+/// How far the earlier parts of a text have come.
+#[derive(Default)]
+pub(crate) struct Progress {
+    record: OpenRecord,
+    /// The rows so far on a line that was cut, if one was.
+    pub cut_line: Option<usize>,
+    pub spelling: symbols::Clues,
+    /// Whether what stands above the first row is past.
+    is_below_top: bool,
+}
+
+impl Progress {
+    fn lines(&self, source: &Source) -> LineMap {
+        LineMap::within_line(source.earlier_lines + 1, self.cut_line.unwrap_or(0))
+    }
+}
+
 pub(crate) fn binary_format(bytes: &[u8]) -> Option<Format> {
     if bytes.starts_with(parquet::MAGIC) && bytes.iter().take(4096).any(|&byte| byte == 0) {
         return Some(Format::Parquet);
@@ -86,17 +104,44 @@ pub(crate) fn detect(source: &mut Source, options: &ReadOptions) -> Result<Forma
 
 pub(crate) fn read(mut source: Source, options: &ReadOptions) -> Result<Table> {
     let format = detect(&mut source, options)?;
+    read_as(format, source, options, &mut Progress::default())
+}
+
+/// Reads a file, or the next part of one that marks its own sequences. Text is in UTF-8 by now.
+pub(crate) fn read_as(
+    format: Format,
+    source: Source,
+    options: &ReadOptions,
+    progress: &mut Progress,
+) -> Result<Table> {
     let mut table = match format {
         Format::Csv => delimited::read(source, options),
-        Format::Fasta => fasta::read(source, options),
-        Format::Symbols => symbols::read(&source, options),
-        Format::Conllu => conllu::read(source, options),
-        Format::Tagged => tagged::read(source, options),
+        Format::Fasta => fasta::read(source, options, progress),
+        Format::Symbols => symbols::read(&source, options, progress),
+        Format::Conllu => conllu::read(source, options, progress),
+        Format::Tagged => tagged::read(source, options, progress),
         Format::Parquet => parquet::read(source, options),
-        Format::Npy => npy::read(&source, options),
+        Format::Npy => npy::read(source, options),
     }?;
     table.format = format;
     Ok(table)
+}
+
+/// Where a line of letters or symbols can be cut, near the end of `text`.
+pub(crate) fn cut_within_line(
+    format: Format,
+    text: &[u8],
+    options: &ReadOptions,
+    progress: &Progress,
+) -> Option<usize> {
+    match format {
+        Format::Fasta => {
+            let is_title = matches!(text.trim_ascii_start(), [b'>' | b';', ..]);
+            (progress.cut_line.is_some() || !is_title).then_some(text.len())
+        }
+        Format::Symbols => progress.spelling.cut(text, &options.expected_symbols),
+        _ => None,
+    }
 }
 
 fn text_format(source: &Source, options: &ReadOptions) -> Result<Format> {

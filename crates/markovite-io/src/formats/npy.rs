@@ -1,20 +1,56 @@
 //! NumPy's `.npy`: a header that is a Python dictionary, then the array's bytes.
 
-use crate::table::columns::{Column, Columns, Records};
-use crate::table::{Body, MAX_COLUMNS};
-use crate::{Format, Place, ReadOptions, Result, Source, Table};
+use std::fs::File;
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::positioned::{self, read_at};
+use crate::table::columns::{Column, Columns, LineMap};
+use crate::table::records::{OpenRecord, Records};
+use crate::table::{Body, Cell, MAX_COLUMNS};
+use crate::{Buffer, Error, Format, Place, ReadOptions, Result, Source, Table};
 
 pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
 
-struct Array<'a> {
-    /// Such as `<f8`.
-    kind: &'a str,
+/// Gives the value that some bytes begin with.
+type Element = fn(&[u8]) -> Cell<'static>;
+
+/// What a file's header says.
+pub(crate) struct Array {
+    name: String,
+    element: Element,
+    element_bytes: usize,
     fortran_order: bool,
-    shape: Vec<usize>,
-    bytes: &'a [u8],
+    sequences: usize,
+    steps: usize,
+    pub width: usize,
+    /// Where the values start.
+    first: usize,
 }
 
-fn parse(file: &[u8]) -> Option<Array<'_>> {
+/// One column of an array.
+pub(crate) struct Strided {
+    bytes: Arc<Buffer<u8>>,
+    element: Element,
+    first: usize,
+    stride: usize,
+    /// Where the next row is not always one stride on: the steps and the stride of a sequence.
+    wrap: Option<(usize, usize)>,
+}
+
+impl Strided {
+    #[inline]
+    pub fn cell(&self, row: usize) -> Cell<'static> {
+        let offset = match self.wrap {
+            None => row * self.stride,
+            Some((steps, stride)) => row / steps * stride + row % steps * self.stride,
+        };
+        (self.element)(&self.bytes[self.first + offset..])
+    }
+}
+
+/// The type, as in `<f8`; whether it is in Fortran order; the shape; and the header's length.
+fn parse(file: &[u8]) -> Option<(&str, bool, Vec<usize>, usize)> {
     let (length, rest) = match file.strip_prefix(MAGIC)? {
         [1, _, a, b, rest @ ..] => (u32::from_le_bytes([*a, *b, 0, 0]), rest),
         [2 | 3, _, a, b, c, d, rest @ ..] => (u32::from_le_bytes([*a, *b, *c, *d]), rest),
@@ -24,141 +60,150 @@ fn parse(file: &[u8]) -> Option<Array<'_>> {
     let header = str::from_utf8(header).ok()?;
     let value = |key: &str| Some(header.split_once(key)?.1.trim_start_matches(['\'', ':', ' ']));
     let sizes = value("'shape")?.strip_prefix('(')?.split_once(')')?.0.split(',').map(str::trim);
-    Some(Array {
-        kind: value("'descr")?.split('\'').next()?,
-        fortran_order: value("'fortran_order")?.starts_with("True"),
-        shape: sizes
-            .filter(|size| !size.is_empty())
-            .map(|size| size.parse().ok())
-            .collect::<Option<_>>()?,
-        bytes,
+    let shape = sizes.filter(|size| !size.is_empty()).map(|size| size.parse().ok());
+    Some((
+        value("'descr")?.split('\'').next()?,
+        value("'fortran_order")?.starts_with("True"),
+        shape.collect::<Option<_>>()?,
+        file.len() - bytes.len(),
+    ))
+}
+
+fn element(kind: &str) -> Option<(Element, usize)> {
+    macro_rules! of {
+        ($type:ty, $cell:expr) => {{
+            fn read<const BIG: bool>(bytes: &[u8]) -> Cell<'static> {
+                let own = *bytes.first_chunk().expect("the array's length has been checked");
+                $cell(if BIG { <$type>::from_be_bytes(own) } else { <$type>::from_le_bytes(own) })
+            }
+            (if kind.starts_with('>') { read::<true> } else { read::<false> }, size_of::<$type>())
+        }};
+    }
+    fn number(value: impl Into<f64>) -> Cell<'static> {
+        Cell::Number(value.into())
+    }
+    Some(match kind.get(1..)? {
+        "f8" => of!(f64, number),
+        "f4" => of!(f32, number),
+        "i8" => of!(i64, Cell::Integer),
+        "i4" => of!(i32, number),
+        "i2" => of!(i16, number),
+        "i1" => of!(i8, number),
+        "u8" => of!(u64, |value| number(value as f64)),
+        "u4" => of!(u32, number),
+        "u2" => of!(u16, number),
+        "u1" | "b1" => of!(u8, number),
+        _ => return None,
     })
 }
 
-/// The size of each of a file's values.
-pub(crate) fn element_bytes(file: &[u8]) -> usize {
-    parse(file).and_then(|array| array.kind.get(2..)?.parse().ok()).unwrap_or(1).max(1)
+pub(super) fn read(Source { name, bytes, .. }: Source, options: &ReadOptions) -> Result<Table> {
+    let array = Array::new(&name, &bytes, bytes.len())?;
+    Ok(array.table((bytes, array.first), 0..array.rows(), options, &mut OpenRecord::default()))
 }
 
-/// The rows that are still to be read, in an array that has them one after another.
-pub(crate) struct Rows {
-    kind: String,
-    width: usize,
-    row_bytes: usize,
-    left: usize,
-}
-
-impl Rows {
-    /// Those of the file that begins with `head`, and the length of its header.
-    pub fn of(head: &[u8]) -> Option<(Self, usize)> {
-        let Array { kind, fortran_order, shape, bytes } = parse(head)?;
-        let (left, width) = match shape[..] {
-            [steps] | [steps, 1] => (steps, 1),
-            [steps, width @ (1..)] if !fortran_order => (steps, width),
-            _ => return None,
+impl Array {
+    /// That of a file of `len` bytes that begins with `head`.
+    pub fn new(name: &str, head: &[u8], len: usize) -> Result<Self> {
+        let refuse = |cause: String| Place::file(name).error(cause);
+        let (kind, fortran_order, shape, first) =
+            parse(head).ok_or_else(|| refuse("this is not a whole .npy file".into()))?;
+        let (sequences, steps, width) = match shape[..] {
+            [steps] => (1, steps, 1),
+            [steps, width] => (1, steps, width),
+            [sequences, steps, width] => (sequences, steps, width),
+            _ => Err(refuse(format!(
+                "the array has {} dimensions; it should be steps, steps x columns, or sequences x \
+                 steps x columns",
+                shape.len(),
+            )))?,
         };
-        let row_bytes = width.checked_mul(element_bytes(head))?;
-        Some((Self { kind: kind.into(), width, row_bytes, left }, head.len() - bytes.len()))
+        let rows = sequences.saturating_mul(steps);
+        if rows == 0 || !(1..=MAX_COLUMNS).contains(&width) {
+            return Err(refuse(format!(
+                "it has {rows} rows and {width} columns; the limit is {MAX_COLUMNS} columns"
+            )));
+        }
+        let (element, element_bytes) = element(kind).ok_or_else(|| {
+            refuse(format!(
+                "its type, {kind:?}, is not read; save integers, or floats of 32 or 64 bits"
+            ))
+        })?;
+        if len - first < rows.saturating_mul(width * element_bytes) {
+            return Err(refuse("the array is cut short".into()));
+        }
+        let name = name.to_owned();
+        Ok(Self { name, element, element_bytes, fortran_order, sequences, steps, width, first })
     }
 
-    pub fn left(&self) -> usize {
-        self.left
+    pub fn open(name: &str, head: &[u8], file: &File) -> Result<Self> {
+        Self::new(name, head, positioned::len(file).map_err(|error| Error::io(name, error))?)
     }
 
-    pub fn bytes(&self, rows: usize) -> usize {
-        rows * self.row_bytes
+    pub fn rows(&self) -> usize {
+        self.sequences * self.steps
     }
 
-    /// How many to read from so many bytes, which may be the `last`.
-    pub fn within(&self, bytes: usize, last: bool) -> Option<usize> {
-        // A value takes several words once it is read, however small it is in the file.
-        let most = (bytes / self.row_bytes.max(4 * self.width)).min(self.left);
-        if last { Some(self.left) } else { Some(most).filter(|&rows| rows > 0) }
+    /// Whether consecutive rows are scattered all over the file.
+    pub fn is_scattered(&self) -> bool {
+        self.fortran_order && self.sequences > 1
     }
 
-    pub fn read(&mut self, source: &Source, rows: usize, options: &ReadOptions) -> Result<Table> {
-        self.left -= rows;
-        let (shape, bytes) = (vec![rows, self.width], &source.bytes[..]);
-        let mut table = table(
-            source,
-            Some(Array { kind: &self.kind, fortran_order: false, shape, bytes }),
-            options,
-        )?;
+    /// Reads the next `rows` of a file that is not scattered.
+    pub fn read_rows(
+        &self,
+        file: &File,
+        rows: Range<usize>,
+        options: &ReadOptions,
+        record: &mut OpenRecord,
+    ) -> Result<Table> {
+        let (runs, each) = if self.fortran_order { (self.width, 1) } else { (1, self.width) };
+        let row_bytes = each * self.element_bytes;
+        let mut bytes = Buffer::zeroed(runs * rows.len() * row_bytes)?;
+        for (run, out) in bytes.chunks_mut(rows.len() * row_bytes).enumerate() {
+            let at = self.first + (run * self.rows() + rows.start) * row_bytes;
+            read_at(file, at, out).map_err(|error| Error::io(&self.name, error))?;
+        }
+        Ok(self.table((bytes, 0), rows, options, record))
+    }
+
+    /// The table of some `rows`, which are an array of their own in `bytes`, from `first` on.
+    fn table(
+        &self,
+        (bytes, first): (Buffer<u8>, usize),
+        rows: Range<usize>,
+        options: &ReadOptions,
+        record: &mut OpenRecord,
+    ) -> Table {
+        let (bytes, size) = (Arc::new(bytes), self.element_bytes);
+        let (column_stride, stride) = match self.fortran_order {
+            true => (rows.len() * size, self.sequences * size),
+            false => (size, self.width * size),
+        };
+        let wrap = self.is_scattered().then_some((self.steps, size));
+        let column = |column: usize| {
+            let first = first + column * column_stride;
+            Column::Strided(Strided {
+                bytes: bytes.clone(),
+                element: self.element,
+                first,
+                stride,
+                wrap,
+            })
+        };
+        let (columns, lines) =
+            ((0..self.width).map(column).collect(), LineMap::after_rows(rows.start));
+        let body = Body::Typed(Columns { rows: rows.len(), columns, lines });
+        let mut table = Table::new(self.name.clone(), None, self.width, body, options.engine);
         table.format = Format::Npy;
-        Ok(table)
+        if self.sequences > 1 {
+            let (mut records, end) =
+                (Records::default(), (rows.start + 1).next_multiple_of(self.steps));
+            (end..=rows.end)
+                .step_by(self.steps)
+                .for_each(|end| record.close(&mut records, end - rows.start));
+            table.records = Some(record.pause(records, rows.len()).into());
+        }
+        table
     }
-}
-
-pub(super) fn read(source: &Source, options: &ReadOptions) -> Result<Table> {
-    table(source, parse(&source.bytes), options)
-}
-
-fn table(source: &Source, array: Option<Array>, options: &ReadOptions) -> Result<Table> {
-    let refuse = |cause: String| Place::file(&source.name).error(cause);
-    let array = array.ok_or_else(|| refuse("this is not a whole .npy file".into()))?;
-    let (sequences, steps, width) = match array.shape[..] {
-        [steps] => (1, steps, 1),
-        [steps, width] => (1, steps, width),
-        [sequences, steps, width] => (sequences, steps, width),
-        _ => Err(refuse(format!(
-            "the array has {} dimensions; it should be steps, steps x columns, or sequences x steps x columns",
-            array.shape.len(),
-        )))?,
-    };
-    let (rows, code) = (sequences.saturating_mul(steps), array.kind.get(1..).unwrap_or(""));
-    if rows == 0 || !(1..=MAX_COLUMNS).contains(&width) {
-        return Err(refuse(format!(
-            "it has {rows} rows and {width} columns; the limit is {MAX_COLUMNS} columns"
-        )));
-    }
-    let indices = |column: usize| {
-        let strides =
-            if array.fortran_order { [1, sequences, rows] } else { [steps * width, width, 1] };
-        let sequence =
-            move |at: usize| (0..steps).map(move |step| at * strides[0] + step * strides[1]);
-        (0..sequences).flat_map(sequence).map(move |index| index + column * strides[2])
-    };
-    macro_rules! columns {
-        ($element:ty, $variant:ident, $convert:expr) => {{
-            let (elements, _) = array.bytes.as_chunks::<{ size_of::<$element>() }>();
-            if elements.len() < rows.saturating_mul(width) {
-                return Err(refuse("the array is cut short".into()));
-            }
-            let big_endian = array.kind.starts_with('>');
-            let value = |index: usize| match big_endian {
-                true => <$element>::from_be_bytes(elements[index]),
-                false => <$element>::from_le_bytes(elements[index]),
-            };
-            let column = |column| {
-                let mut values = Vec::with_capacity(rows);
-                indices(column).map(value).map($convert).for_each(|value| values.push(value));
-                Column::$variant(values)
-            };
-            (0..width).map(column).collect()
-        }};
-    }
-    let columns = match code {
-        "f8" => columns!(f64, Numbers, |value| value),
-        "f4" => columns!(f32, Numbers, f64::from),
-        "i8" => columns!(i64, Integers, Some),
-        "i4" => columns!(i32, Numbers, f64::from),
-        "i2" => columns!(i16, Numbers, f64::from),
-        "i1" => columns!(i8, Numbers, f64::from),
-        "u8" => columns!(u64, Numbers, |value| value as f64),
-        "u4" => columns!(u32, Numbers, f64::from),
-        "u2" => columns!(u16, Numbers, f64::from),
-        "u1" | "b1" => columns!(u8, Numbers, f64::from),
-        _ => Err(refuse(format!(
-            "its type, {:?}, is not read; save integers, or floats of 32 or 64 bits",
-            array.kind,
-        )))?,
-    };
-    let body = Body::Typed(Columns { rows, columns, lines: Default::default() });
-    let mut table = Table::new(source.name.clone(), None, width, body, options.engine);
-    if sequences > 1 {
-        let mut records = Records::default();
-        (1..=sequences).for_each(|count| records.close(|number| number.to_string(), count * steps));
-        table.records = Some(records.into());
-    }
-    Ok(table)
 }

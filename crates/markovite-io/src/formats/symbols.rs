@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::sequence_table;
+use super::{Progress, sequence_table};
 use crate::names::{composed, folded};
-use crate::table::columns::{Column, LineMap, Records};
+use crate::table::columns::Column;
 use crate::table::labels::LabelsBuilder;
 use crate::table::number::is_number;
+use crate::table::records::Records;
 use crate::{ReadOptions, Result, Source, Table};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -16,21 +17,58 @@ enum Spelling {
     Commas,
 }
 
-impl Spelling {
-    fn of(text: &str, known: &[String]) -> Self {
-        let is_known = |symbol: &str| known.iter().any(|name| name == symbol);
-        let mut lines = text.lines().map(str::trim);
+/// What a text so far shows of its [`Spelling`].
+#[derive(Default, Clone, Copy)]
+pub(crate) struct Clues {
+    commas: bool,
+    /// A blank within an item between commas.
+    phrases: bool,
+    /// A blank within a line.
+    blanks: bool,
+    /// The spelling that the first part of the text was read in.
+    first: Option<Spelling>,
+    /// Whether a later part has shown it to be wrong.
+    pub has_changed: bool,
+}
+
+impl Clues {
+    fn with(mut self, text: &str) -> Self {
+        let lines = || text.lines().map(str::trim);
+        let is_phrase = |item: &str| item.trim().contains(' ');
+        self.commas |= text.contains(',');
+        if memchr::memchr2(b' ', b'\t', text.as_bytes()).is_some() {
+            self.phrases = self.phrases || lines().any(|line| line.split(',').any(is_phrase));
+            self.blanks = self.blanks || lines().any(|line| line.contains([' ', '\t']));
+        }
+        self
+    }
+
+    fn spelling(self, known: &[String]) -> Spelling {
         let letters = !known.is_empty() && known.iter().all(|name| name.chars().count() == 1);
-        let listed = |line: &str| line.split(',').all(|item| !item.trim().contains(' '));
-        if text.contains(',') && !is_known(",") && lines.clone().all(listed) {
-            Self::Commas
-        } else if letters || known.is_empty() && !lines.any(|line| line.contains([' ', '\t'])) {
-            Self::Characters
+        if self.commas && !self.phrases && !known.iter().any(|name| name == ",") {
+            Spelling::Commas
+        } else if letters || known.is_empty() && !self.blanks {
+            Spelling::Characters
         } else {
-            Self::Words
+            Spelling::Words
         }
     }
 
+    /// The last place between two symbols in some of a line.
+    pub(super) fn cut(self, text: &[u8], known: &[String]) -> Option<usize> {
+        let spelling =
+            self.first.unwrap_or_else(|| self.with(&String::from_utf8_lossy(text)).spelling(known));
+        match spelling {
+            Spelling::Commas => memchr::memrchr(b',', text).map(|at| at + 1),
+            Spelling::Words => memchr::memrchr2(b' ', b'\t', text),
+            // No accent can be torn from its letter there.
+            Spelling::Characters => text.iter().rposition(u8::is_ascii),
+        }
+        .filter(|&at| at > 0)
+    }
+}
+
+impl Spelling {
     fn split<'a>(self, line: &'a str, spaces: bool, mut visit: impl FnMut(&'a str)) {
         match self {
             Self::Words => line.split_whitespace().for_each(visit),
@@ -47,7 +85,7 @@ impl Spelling {
 /// Whether `head` is lines of symbols rather than a table.
 pub(super) fn recognises(head: &str, options: &ReadOptions) -> bool {
     let known = &options.expected_symbols;
-    let spelling = Spelling::of(head, known);
+    let spelling = Clues::default().with(head).spelling(known);
     let lines: Vec<_> = head.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
     let symbols = |line| {
         let mut symbols = Vec::new();
@@ -92,25 +130,41 @@ pub(super) fn recognises(head: &str, options: &ReadOptions) -> bool {
         || 2 * uneven >= lines.len() && 3 * commonest.count() < 2 * lines.len()
 }
 
-pub(super) fn read(source: &Source, options: &ReadOptions) -> Result<Table> {
-    let text = composed(source.text(0..source.bytes.len())?);
-    let spelling = Spelling::of(&text, &options.expected_symbols);
-    let spaces = options.expected_symbols.iter().any(|symbol| symbol == " ");
-    let (mut records, mut lines) = (Records::default(), LineMap::default());
+pub(super) fn read(
+    source: &Source,
+    options: &ReadOptions,
+    progress: &mut Progress,
+) -> Result<Table> {
+    let (text, known) = (composed(source.text(0..source.bytes.len())?), &options.expected_symbols);
+    let (mut records, mut lines) = (Records::default(), progress.lines(source));
+    let clues = &mut progress.spelling;
+    *clues = clues.with(&text);
+    let (spelling, spaces) = (clues.spelling(known), known.iter().any(|symbol| symbol == " "));
+    clues.has_changed |= *clues.first.get_or_insert(spelling) != spelling;
     let mut symbols = LabelsBuilder::default();
-    for (line, number) in text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()) {
-        let before = symbols.len();
-        spelling.split(line, spaces, |symbol| symbols.push(symbol));
+    for (line, number) in text.split_inclusive('\n').zip(source.earlier_lines + 1..) {
+        let (before, content) = (symbols.len(), line.trim_end_matches(['\r', '\n']));
+        let goes_on = number == source.earlier_lines + 1 && progress.cut_line.is_some();
+        if spelling == Spelling::Characters
+            && content.bytes().fold(true, |all, b| all & b.is_ascii_graphic())
+        {
+            symbols.push_letters(content);
+        } else if goes_on || !content.trim().is_empty() {
+            spelling.split(content, spaces, |symbol| symbols.push(symbol));
+        }
         lines.push(before, number, symbols.len() - before);
-        records.close(|count| count.to_string(), symbols.len());
+        if line.ends_with('\n') {
+            progress.record.close(&mut records, symbols.len());
+        }
     }
-    let count = records.names.len();
+    let records = progress.record.pause(records, symbols.len());
+    let are_several = records.ends.len() > 1;
     let columns = vec![("symbol", Column::Labels(symbols.finish()))];
     let mut table = sequence_table(&source.name, records, lines, columns, options.engine);
     table.spelt_out = spelling == Spelling::Characters;
-    if count > 1 && options.format.is_none() {
+    if are_several && options.format.is_none() {
         table.notes.push(format!(
-            "{}: read as {count} sequences of symbols, one a line; for a table, give --format csv",
+            "{}: read as sequences of symbols, one a line; for a table, give --format csv",
             source.name,
         ));
     }

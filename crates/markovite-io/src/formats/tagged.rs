@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use markovite::Vocabulary;
 
-use super::sequence_table;
-use crate::table::columns::{Column, LineMap, Records};
+use super::{Progress, sequence_table};
+use crate::table::columns::{Column, LineMap};
 use crate::table::labels::LabelsBuilder;
 use crate::table::number::plain;
+use crate::table::records::Records;
 use crate::{Place, ReadOptions, Result, Source, Table};
 
 /// A file of words, kept so that it can be written back with other tags.
@@ -41,6 +42,40 @@ impl Text {
         out.extend_from_slice(&bytes[copied..]);
         out
     }
+}
+
+/// Fields are too short to repay the search that `str::split` sets up for each.
+pub(super) fn split_at_tabs(line: &str) -> impl Iterator<Item = &str> {
+    let mut rest = Some(line);
+    std::iter::from_fn(move || {
+        let text = rest.take()?;
+        let Some(tab) = text.bytes().position(|byte| byte == b'\t') else { return Some(text) };
+        rest = Some(&text[tab + 1..]);
+        Some(&text[..tab])
+    })
+}
+
+/// How many lines stand above the first word: a header, and titles, which have blanks but no tag.
+fn top_lines(text: &str, header: Option<bool>) -> usize {
+    const MOST: usize = 50;
+    let lines: Vec<_> = text.lines().take(MOST).map(str::trim_end).collect();
+    let is_idle = |line: &str| line.is_empty() || is_comment(line);
+    let has_tags = lines.iter().any(|line| line.contains('\t'));
+    let is_title = |line: &str| has_tags && line.contains(' ') && !line.contains('\t');
+    let first = lines.iter().position(|line| !is_idle(line) && !is_title(line)).unwrap_or(0);
+    // Further down, a word may well be "word".
+    let is_top = |at: usize| at == first || lines[first..at].iter().all(|line| !is_word(line));
+    match header {
+        Some(header) => first + usize::from(header),
+        None => (first..lines.len())
+            .find(|&at| is_header(lines[at]) && is_top(at))
+            .map_or(first, |at| at + 1),
+    }
+}
+
+/// Whether `line` is surely a word and its tag.
+fn is_word(line: &str) -> bool {
+    line.split_once('\t').is_some_and(|(word, _)| !word.ends_with(':') && !line.contains(' '))
 }
 
 fn is_header(line: &str) -> bool {
@@ -92,16 +127,23 @@ pub(super) fn recognises(head: &str, options: &ReadOptions) -> bool {
         && words().flatten().all(is_tagged)
 }
 
-pub(super) fn read(source: Source, options: &ReadOptions) -> Result<Table> {
+pub(super) fn read(
+    source: Source,
+    options: &ReadOptions,
+    progress: &mut Progress,
+) -> Result<Table> {
     let (mut records, mut lines, mut words) = (Records::default(), LineMap::default(), Vec::new());
     let mut columns = [LabelsBuilder::default(), LabelsBuilder::default()];
-    let (text, mut header) = (source.text(0..source.bytes.len())?, options.header);
-    for (line, number) in text.lines().chain([""]).zip(1..) {
+    let text = source.text(0..source.bytes.len())?;
+    let is_below_top = std::mem::replace(&mut progress.is_below_top, true);
+    let top = if is_below_top { 0 } else { top_lines(text, options.header) };
+    for (line, number) in text.lines().zip(source.earlier_lines + 1..).skip(top) {
         if line.trim().is_empty() {
-            records.close(|n| n.to_string(), words.len());
-        } else if !is_comment(line) && !header.replace(false).unwrap_or_else(|| is_header(line)) {
-            let (word, tag) = line.trim_end().split_once('\t').unwrap_or((line, ""));
-            if tag.contains('\t') {
+            progress.record.close(&mut records, words.len());
+        } else if !is_comment(line) {
+            let mut fields = split_at_tabs(line.trim_end());
+            let [word, tag] = [(); 2].map(|()| fields.next().unwrap_or(""));
+            if fields.next().is_some() {
                 let cause = "a line has a word, a tab and a tag, and no more";
                 return Err(Place::line(&source.name, number).error(cause));
             }
@@ -120,9 +162,15 @@ pub(super) fn read(source: Source, options: &ReadOptions) -> Result<Table> {
             words.push(Text::span(text, line));
         }
     }
+    let records = progress.record.pause(records, words.len());
+    let has_title = |line: &str| !line.trim().is_empty() && !is_comment(line) && !is_header(line);
+    let has_title = text.lines().take(top).any(has_title) && options.header != Some(true);
     let columns =
         ["word", "tag"].into_iter().zip(columns.map(|column| Column::Labels(column.finish())));
     let mut table = sequence_table(&source.name, records, lines, columns.collect(), options.engine);
+    if has_title {
+        table.notes.push(format!("{}: the words start here", Place::line(&source.name, top + 1)));
+    }
     table.tagged = Some(Text { source, words, tags: "tag" });
     Ok(table)
 }

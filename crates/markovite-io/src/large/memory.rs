@@ -7,6 +7,8 @@ use std::sync::LazyLock;
 
 use markovite::Engine;
 
+use crate::{Error, Place};
+
 const LEAST: usize = 64 << 20;
 /// Where the system does not say what it has.
 const MODEST: usize = 4 << 30;
@@ -27,6 +29,14 @@ impl Memory {
     /// `engine`, with no more threads than there is room for.
     pub fn engine(self, engine: Engine) -> Engine {
         engine.with_threads(engine.threads().min(self.bytes() / THREAD_BYTES).max(1))
+    }
+
+    /// `obstacle` is the subject of a sentence.
+    pub(crate) fn refusal(self, obstacle: &str) -> Error {
+        Place::default().error(format!(
+            "the data is too large for {self} of memory, and {obstacle} needs all of it there; allow \
+             more with --memory",
+        ))
     }
 }
 

@@ -1,13 +1,13 @@
 //! Data and answers that are larger than memory, kept in temporary files.
 
-mod answer;
 pub(crate) mod batches;
 mod memory;
 pub(crate) mod origin;
-mod scatter;
+pub(crate) mod packing;
+pub(crate) mod scatter;
 pub(crate) mod spill;
+pub(crate) mod values;
 
-pub use answer::{Question, StoredAnswer};
 pub use memory::Memory;
 
 use crate::Error;
@@ -17,6 +17,8 @@ pub(crate) enum Halt {
     Fault(Error),
     /// Something that needs all of the data in memory, as the subject of a sentence.
     Obstacle(&'static str),
+    /// Whoever asked for them needs no more.
+    Enough,
 }
 
 impl From<Error> for Halt {

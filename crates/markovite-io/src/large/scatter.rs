@@ -1,11 +1,13 @@
 //! Short writes from many threads, in any order, gathered into pages.
 
+use std::fs::File;
 use std::sync::Mutex;
 
+use super::packing::{Packing, WHOLE_BYTES};
 use super::spill::Spill;
 use crate::Result;
 
-const PAGE: usize = 32 << 10;
+const PAGE: usize = 256 * WHOLE_BYTES;
 const WAYS: usize = 4;
 /// With so many for its sixteen lanes, more than [`WAYS`] pages in use hardly ever share a set.
 const SETS_A_THREAD: usize = 64;
@@ -26,15 +28,20 @@ struct Set {
 }
 
 /// A set-associative cache in front of a file, with a lock for each set.
-pub(super) struct Scatter {
+pub(crate) struct Scatter {
     spill: Spill,
+    /// How the bytes shrink on their way to the file.
+    packing: Packing,
+    len: usize,
     sets: Vec<Mutex<Set>>,
 }
 
 impl Scatter {
-    pub fn new(spill: Spill, threads: usize) -> Self {
+    /// `len` zeros, in `file` if that is given.
+    pub fn new(file: Option<File>, len: usize, packing: Packing, threads: usize) -> Result<Self> {
+        let spill = Spill::zeroed(file, len.div_ceil(packing.per_byte))?;
         let count = (SETS_A_THREAD * threads).next_power_of_two();
-        Self { spill, sets: (0..count).map(|_| Mutex::default()).collect() }
+        Ok(Self { spill, packing, len, sets: (0..count).map(|_| Mutex::default()).collect() })
     }
 
     /// Has `fill` write `len` bytes from `at` on. It gets each part, and where that is among them.
@@ -67,25 +74,32 @@ impl Scatter {
         }
         let mut bytes = Vec::new();
         if let Some(oldest) = (pages.len() == WAYS).then(|| pages.pop()).flatten() {
-            self.spill.write(oldest.number * PAGE, &oldest.bytes);
+            self.write(&oldest);
             let turn = self.turn(oldest.number);
             written.resize(written.len().max(turn / 64 + 1), 0);
             written[turn / 64] |= 1 << (turn % 64);
             bytes = oldest.bytes;
             bytes.clear();
         }
-        bytes.resize(PAGE.min(self.spill.len - number * PAGE), 0);
-        let turn = self.turn(number);
+        let (places, turn) = (number * PAGE..self.len.min((number + 1) * PAGE), self.turn(number));
+        bytes.resize(places.len(), 0);
         if written.get(turn / 64).is_some_and(|bits| bits >> (turn % 64) & 1 == 1) {
-            self.spill.read(number * PAGE, &mut bytes);
+            bytes = self.packing.read(&self.spill, places);
         }
         pages.insert(0, Page { number, bytes });
     }
 
-    pub fn finish(self) -> Result<Spill> {
-        for page in self.sets.into_iter().flat_map(|set| set.into_inner().expect(HELD).pages) {
-            self.spill.write(page.number * PAGE, &page.bytes);
+    fn write(&self, Page { number, bytes }: &Page) {
+        match self.packing.per_byte {
+            1 => self.spill.write(number * PAGE, bytes),
+            each => self.spill.write(number * PAGE / each, &self.packing.pack(bytes)),
         }
-        self.spill.check().map(|()| self.spill)
+    }
+
+    pub fn finish(self) -> Result<(Spill, Packing)> {
+        for set in &self.sets {
+            set.lock().expect(HELD).pages.iter().for_each(|page| self.write(page));
+        }
+        self.spill.check().map(|()| (self.spill, self.packing))
     }
 }

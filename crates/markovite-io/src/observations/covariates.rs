@@ -1,7 +1,7 @@
 //! The columns that the transitions follow. They come after the modelled ones.
 
 use super::roles::Roles;
-use super::values::Values;
+use super::values::{Reading, Values};
 use crate::{Buffer, Result, Table};
 
 /// The column that `name` reads, and whether that is `lag(...)`: the value of the row before.
@@ -18,7 +18,13 @@ pub(super) fn append(
     tables: &[Table],
     roles: &mut [Roles],
     names: &[String],
+    reading: &mut Reading,
 ) -> Result<Vec<Values>> {
+    for name in names {
+        reading.delayed.extend(column(&tables[0], name)?.1.then_some(reading.symbols.len()));
+        reading.symbols.push(None);
+    }
+    reading.covariates = names.len();
     if names.is_empty() {
         return Ok(parts);
     }
@@ -42,15 +48,4 @@ pub(super) fn append(
         Ok(Values::Floats(all))
     };
     parts.into_iter().zip(tables).zip(roles).map(widen).collect()
-}
-
-/// Moves each lagged covariate one step down its sequence.
-pub(super) fn delay(values: &mut Values, table: &Table, names: &[String], lengths: &[usize]) {
-    let Values::Floats(values) = values else { return };
-    let width = values.len() / lengths.iter().sum::<usize>();
-    for (at, name) in (width - names.len()..).zip(names) {
-        if column(table, name).is_ok_and(|(_, lagged)| lagged) {
-            markovite::Covariates::delay(values, at, lengths);
-        }
-    }
 }

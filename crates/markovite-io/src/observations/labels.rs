@@ -2,11 +2,16 @@
 
 use markovite::{Hmm, UNLABELLED};
 
-use super::symbols::{self, Alphabet, Text};
+use super::symbols::{self, Alphabet};
 use super::{Input, Observations};
 use crate::names::{did_you_mean, listed, quoted};
+use crate::table::labels::LabelsBuilder;
 use crate::table::locate;
-use crate::{Labels, Result, Sink, Table};
+use crate::{Error, Result, Table};
+
+/// A label, a copy of it, and a path to compare it with, which a fit may hold for each step;
+/// and a share for all else.
+const LABEL_BYTES: usize = 24;
 
 /// A column of true states.
 pub struct Labelling {
@@ -17,7 +22,7 @@ pub struct Labelling {
     /// For each step, the index of its state, or [`UNLABELLED`].
     pub labels: Vec<u32>,
     /// The complaint about the first label that is none of the states. Those come after the last.
-    pub stranger: Option<crate::Error>,
+    pub stranger: Option<Error>,
 }
 
 fn is_unknown(table: &Table, text: &str) -> bool {
@@ -37,7 +42,7 @@ impl Observations {
     /// The column that would give `model`'s true states, if the data has it beside its observations.
     pub fn label_column(&self, model: &Hmm) -> Option<String> {
         let has = |name: &&str| {
-            let free = |Input { table, roles }: &Input| {
+            let free = |Input { table, roles, .. }: &Input| {
                 table.column(name).is_ok_and(|at| !roles.modelled.contains(&at))
             };
             self.inputs.iter().all(free)
@@ -53,39 +58,45 @@ impl Observations {
     /// Reads `column` as these `states`, or else as those that it holds, in order. States that are
     /// only numbered may also be given by their numbers.
     pub fn labelling(&self, column: &str, states: Option<&[String]>) -> Result<Labelling> {
-        self.held_for("a column of labels")?;
-        let mut columns: Vec<(&Table, usize, Labels)> = Vec::new();
-        for Input { table, .. } in &self.inputs {
-            let at = table.column(column)?;
-            columns.push((table, at, table.labels(at)?));
-        }
-        let states = states.map_or_else(|| held(&columns), <[_]>::to_vec);
-        let (alphabet, mut stranger, mut by_row) = (Alphabet::new(&states), None, Vec::new());
-        for (table, at, labels) in &columns {
-            let mut index = |(name, code): (&String, u32)| match alphabet
-                .find(name)
-                .or_else(|| alphabet.find(&format!("S{name}")))
-            {
-                Some(state) => state as u32,
-                None if is_unknown(table, name) => UNLABELLED,
-                None => {
-                    stranger.get_or_insert_with(|| {
-                        let hint = did_you_mean(name, &states)
-                            .unwrap_or_else(|| format!("; it has {}", listed(&states)));
-                        let row = labels.codes.iter().position(|&other| other == code).unwrap_or(0);
-                        table
-                            .place(row, Some(*at))
-                            .error(format!("the model has no state {}{hint}", quoted(name)))
-                    });
-                    states.len() as u32
-                }
-            };
-            let indices: Vec<_> = labels.names.iter().zip(0..).map(&mut index).collect();
-            by_row.extend(labels.codes.iter().map(|&code| indices[code as usize]));
-        }
-        let labels = (0..self.steps()).map(|step| by_row[self.row(step)]).collect();
+        self.check_bytes("labels", LABEL_BYTES * self.steps())?;
+        let (alphabet, mut met) = (states.map(Alphabet::new), LabelsBuilder::default());
+        let (mut labels, mut stranger) = (vec![UNLABELLED; self.steps()], None);
+        self.each_batch(|batch| {
+            let mut by_row = Vec::with_capacity(batch.observations.steps());
+            for Input { table, .. } in &batch.observations.inputs {
+                let at = table.column(column)?;
+                let own = table.labels(at)?;
+                let mut index = |(name, code): (&String, u32)| {
+                    let find =
+                        |all: &Alphabet| all.find(name).or_else(|| all.find(&format!("S{name}")));
+                    match (alphabet.as_ref().and_then(find), states) {
+                        (Some(state), _) => state as u32,
+                        _ if is_unknown(table, name) => UNLABELLED,
+                        (None, None) => met.code(&symbols::canonical(name)),
+                        (None, Some(states)) => {
+                            stranger.get_or_insert_with(|| {
+                                let row = own.codes.iter().position(|&other| other == code);
+                                table
+                                    .place(row.unwrap_or(0), Some(at))
+                                    .error(no_such_state(name, states))
+                            });
+                            states.len() as u32
+                        }
+                    }
+                };
+                let indices: Vec<_> = own.names.iter().zip(0..).map(&mut index).collect();
+                by_row.extend(own.codes.iter().map(|&code| indices[code as usize]));
+            }
+            for (steps, run) in batch.sequences() {
+                let own = steps.map(|step| by_row[batch.observations.row(step)]);
+                labels[run.steps()].iter_mut().zip(own).for_each(|(label, own)| *label = own);
+            }
+            Ok::<_, Error>(())
+        })?;
+        let states = states.map_or_else(|| put_in_order(met, &mut labels), <[_]>::to_vec);
+        let table = &self.inputs[0].table;
         Ok(Labelling {
-            column: columns[0].0.names()[columns[0].1].clone(),
+            column: table.name_of(table.column(column)?).into(),
             states,
             labels,
             stranger,
@@ -94,68 +105,42 @@ impl Observations {
 
     /// Each sequence's weight, which each of its rows must have in `column`.
     pub fn weights(&self, column: &str) -> Result<Vec<f64>> {
-        self.held_for("a column of weights")?;
-        let mut by_row = Vec::new();
-        for Input { table, .. } in &self.inputs {
-            by_row.extend_from_slice(&table.numbers(&[table.column(column)?])?);
-        }
-        let weigh = |mut steps: std::ops::Range<usize>| {
-            let weight = by_row[self.row(steps.start)];
-            let valid = (0.0..=1e15).contains(&weight);
-            let Some(step) = steps.find(|&step| !valid || by_row[self.row(step)] != weight) else {
-                return Ok(weight);
-            };
-            let (input, row) = locate(&self.input_starts, self.row(step));
-            let table = &self.inputs[input].table;
-            Err(table.place(row, Some(table.column(column)?)).error(match valid {
-                true => {
-                    "a sequence has one weight, but it changes here; tell sequences apart with --by"
-                }
-                false => "a weight is a number from 0 to 1e15",
-            }))
-        };
-        self.sequences().map(weigh).collect()
-    }
-
-    /// Writes files of tagged words back with the `states` of `path` in `column`, and nothing else
-    /// changed. Returns false, with nothing written, for other data.
-    pub fn write_retagged(
-        &self,
-        sink: &mut Sink,
-        column: &str,
-        path: &[usize],
-        states: &[String],
-    ) -> Result<bool> {
-        let mut texts = Vec::new();
-        for Input { table, .. } in &self.inputs {
-            let field = table.column(column)?.saturating_sub(table.main_column.unwrap_or(0));
-            let fits = field > 0 && table.format == self.inputs[0].table.format;
-            let Some(text) = table.tagged.as_ref().filter(|_| fits) else { return Ok(false) };
-            texts.push((text, field));
-        }
-        if states.iter().any(|name| name.contains(['\t', '\n', '\r'])) {
-            return Ok(false);
-        }
-        let step_of = self.steps_by_row();
-        for (index, ((text, field), first)) in texts.iter().zip(&self.input_starts).enumerate() {
-            let mut bytes = text.retagged(*field, |row| &states[path[step_of(first + row)]]);
-            while index + 1 < texts.len()
-                && !bytes.ends_with(b"\n\n")
-                && !bytes.ends_with(b"\n\r\n")
-            {
-                bytes.push(b'\n');
+        let mut weights = vec![None; self.sequences().len()];
+        self.each_batch(|batch| {
+            let (own, mut by_row) = (batch.observations, Vec::new());
+            for Input { table, .. } in &own.inputs {
+                by_row.extend_from_slice(&table.numbers(&[table.column(column)?])?);
             }
-            sink.put(bytes)?;
-        }
-        Ok(true)
+            for (mut steps, run) in batch.sequences() {
+                let weight = *weights[run.sequence].get_or_insert(by_row[own.row(steps.start)]);
+                let valid = (0.0..=1e15).contains(&weight);
+                let Some(step) = steps.find(|&step| !valid || by_row[own.row(step)] != weight) else {
+                    continue;
+                };
+                let (input, row) = locate(&own.input_starts, own.row(step));
+                let table = &own.inputs[input].table;
+                return Err(table.place(row, Some(table.column(column)?)).error(match valid {
+                    true => "a sequence has one weight, but it changes here; tell sequences apart with --by",
+                    false => "a weight is a number from 0 to 1e15",
+                }));
+            }
+            Ok(())
+        })?;
+        Ok(weights.into_iter().flatten().collect())
     }
 }
 
-/// The states that some columns of labels hold.
-fn held(columns: &[(&Table, usize, Labels)]) -> Vec<String> {
-    let known = |(table, _, labels): &(&Table, usize, Labels)| -> Vec<_> {
-        labels.names.iter().filter(|name| !is_unknown(table, name)).cloned().collect()
-    };
-    let all = Labels { names: columns.iter().flat_map(known).collect(), codes: Vec::new() };
-    symbols::learn(std::slice::from_ref(columns[0].0), &[Text::Labels(all)])
+fn no_such_state(name: &str, states: &[String]) -> String {
+    let hint = did_you_mean(name, states).unwrap_or_else(|| format!("; it has {}", listed(states)));
+    format!("the model has no state {}{hint}", quoted(name))
+}
+
+/// The states that were `met`, in order. The `labels` become their indices there.
+fn put_in_order(met: LabelsBuilder, labels: &mut [u32]) -> Vec<String> {
+    let met = met.finish().names;
+    let states = symbols::in_order(met.iter().cloned().collect());
+    let alphabet = Alphabet::new(&states);
+    let way: Vec<_> = met.iter().map(|name| alphabet.find(name).unwrap_or(0) as u32).collect();
+    labels.iter_mut().for_each(|label| *label = *way.get(*label as usize).unwrap_or(&UNLABELLED));
+    states
 }

@@ -3,12 +3,15 @@
 //! A *row* counts through the inputs as they are written. A *step* counts through the sequences,
 //! end to end. They differ only where the rows of several sequences are interleaved.
 
+mod batch;
 mod covariates;
 pub mod dates;
+mod draw;
 mod feed;
 mod files;
-mod gather;
+mod keys;
 mod labels;
+mod pipe;
 mod profile;
 mod roles;
 mod sequences;
@@ -19,8 +22,10 @@ mod values;
 
 use std::ops::Range;
 
-use markovite::{Change, Covariates, Data, EmissionSpec, FamilyKind, Hmm};
+use markovite::{Data, EmissionSpec, FamilyKind, Hmm};
 
+pub use self::batch::Batch;
+use self::draw::Drawer;
 pub use self::feed::Feed;
 pub use self::files::Files;
 pub use self::labels::Labelling;
@@ -29,11 +34,12 @@ pub use self::sequences::{Sequences, group};
 pub use self::symbols::of as symbols_of;
 pub use self::time::Gap;
 use self::values::{Reading, Values};
-use crate::table::{locate, running_totals};
-use crate::{Error, Format, Place, Result, Table};
+use crate::table::locate;
+use crate::{Error, Format, Labels, Place, Result, Table};
 
 /// How the note on a column without values begins.
 const EMPTY_COLUMN: &str = "every value of";
+const NEWEST_FIRST: &str = "a table whose newest rows come first";
 
 /// Which columns to use. Whatever is left empty is worked out from the model and the data.
 #[derive(Debug, Clone, Default)]
@@ -56,29 +62,11 @@ pub struct Selection {
     pub reserved: Vec<String>,
 }
 
-impl Selection {
-    /// The names that ask for a column's changes, as `log-return(Close)` does.
-    fn changes(&self, purpose: Purpose) -> Vec<String> {
-        let own = match purpose {
-            Purpose::Model(model) if self.columns.is_empty() => {
-                model.columns().unwrap_or_default().into()
-            }
-            Purpose::Fit(Some(spec)) => [spec.observed(), spec.given()].concat(),
-            _ => Vec::new(),
-        };
-        let covariates = match purpose {
-            Purpose::Model(model) => model.form().covariates(),
-            Purpose::Fit(_) => &self.covariates,
-        };
-        let read = covariates.iter().map(|name| Covariates::lagged(name).unwrap_or(name));
-        let names = self.columns.iter().chain(&own).map(String::as_str).chain(read);
-        names.filter(|name| Change::named(name).is_some()).map(str::to_owned).collect()
-    }
-}
-
 pub(crate) struct Input {
     pub table: Table,
     pub roles: Roles,
+    /// For each column that tells its sequences apart, the text in each one.
+    pub keys: Vec<Labels>,
 }
 
 /// Sequences of observations from one or more tables. No sequence spans two tables.
@@ -90,6 +78,8 @@ pub struct Observations {
     pub(crate) sequence_starts: Vec<usize>,
     /// The row of each step, if they differ.
     rows: Option<Vec<usize>>,
+    /// The first and last time of each sequence, if gaps end them.
+    spans: Vec<[f64; 2]>,
     values: Values,
     /// If this is set it has the values, and the inputs' tables have no rows.
     pub(crate) stored: Option<stored::Stored>,
@@ -100,7 +90,7 @@ pub struct Observations {
 impl Observations {
     /// The columns that `model` describes, in its order, with symbols as their indices.
     pub fn for_model(tables: Vec<Table>, selection: &Selection, model: &Hmm) -> Result<Self> {
-        Self::read(tables, selection, Purpose::Model(model))
+        Drawer::new(selection, Purpose::Model(model)).all(tables)
     }
 
     /// The columns to fit a new model of `family` to. If that is unset, it is chosen from the data.
@@ -109,96 +99,11 @@ impl Observations {
         selection: &Selection,
         family: Option<&EmissionSpec>,
     ) -> Result<Self> {
-        Self::read(tables, selection, Purpose::Fit(family))
-    }
-
-    fn read(tables: Vec<Table>, selection: &Selection, purpose: Purpose) -> Result<Self> {
-        let all = Self::read_batch(tables, selection, purpose)?;
-        all.reading.require_symbols(&all.inputs[0].table)?;
-        Ok(all)
-    }
-
-    /// Some of the rows, among which a column may have no symbol at all.
-    fn read_batch(mut tables: Vec<Table>, selection: &Selection, purpose: Purpose) -> Result<Self> {
-        let (mut notes, mut roles, mut selection) = (Vec::new(), Vec::new(), selection.clone());
-        if let Purpose::Model(model) = purpose {
-            selection
-                .covariates
-                .extend(model.form().covariates().iter().skip(selection.covariates.len()).cloned());
-        }
-        let (changes, are_several) = (selection.changes(purpose), tables.len() > 1);
-        for table in &mut tables {
-            changes.iter().try_for_each(|name| table.declare(name))?;
-            if table.blocks() == 0 {
-                return Err(no_rows(table));
-            }
-            notes.extend_from_slice(table.notes());
-            let assigned = roles::assign(table, &selection, purpose, &mut notes)?;
-            if selection.gap.is_some() && assigned.time.is_none() {
-                return Err(table.error("--gap needs a column of times; name it with --time"));
-            }
-            if !table.derived.is_empty() {
-                let sequences = sequences::divide(table, &assigned, &selection, &mut Vec::new())?;
-                table.derive(&sequences.lengths, sequences.rows.as_deref())?;
-            }
-            // The first file settles the columns of a new model.
-            if table.has_header() && matches!(purpose, Purpose::Fit(_)) && are_several {
-                selection.columns = names_of(table, &assigned.modelled);
-            }
-            roles.push(assigned);
-        }
-        if roles.is_empty() {
-            return Err(Place::default().error("there is no data"));
-        }
-        let (mut reading, parts) = values::read(&tables, &mut roles, purpose)?;
-        let parts = covariates::append(parts, &tables, &mut roles, &selection.covariates)?;
-        reading.symbols.resize(roles[0].modelled.len(), None);
-        let width = reading.symbols.len();
-        if matches!(purpose, Purpose::Fit(_)) && tables[0].format != Format::Conllu {
-            notes.extend(
-                reading
-                    .symbols
-                    .iter()
-                    .flatten()
-                    .filter_map(|symbols| crate::names::look_alikes(symbols)),
-            );
-        }
-        let input_starts =
-            running_totals(tables.iter().map(Table::rows).collect::<Result<Vec<_>>>()?);
-        let (mut lengths, mut rows) = (Vec::new(), None);
-        for ((table, roles), bounds) in tables.iter().zip(&roles).zip(input_starts.windows(2)) {
-            if bounds[0] == bounds[1] {
-                return Err(no_rows(table));
-            }
-            let sequences = sequences::divide(table, roles, &selection, &mut notes)?;
-            lengths.extend(sequences.lengths);
-            if let Some(order) = sequences.rows {
-                let rows: &mut Vec<_> =
-                    rows.get_or_insert_with(|| (0..input_starts[tables.len()]).collect());
-                rows[bounds[0]..].iter_mut().zip(order).for_each(|(row, at)| *row = bounds[0] + at);
-            }
-        }
-        let mut values = Values::join(parts, rows.as_deref(), width)?;
-        covariates::delay(&mut values, &tables[0], &selection.covariates, &lengths);
-        values::add_lags(&mut values, &lengths, &mut reading, &mut roles)?;
-        let inputs =
-            tables.into_iter().zip(roles).map(|(table, roles)| Input { table, roles }).collect();
-        let sequence_starts = running_totals(lengths);
-        Ok(Self {
-            inputs,
-            input_starts,
-            sequence_starts,
-            rows,
-            values,
-            stored: None,
-            reading,
-            notes,
-        }
-        .with_empty_columns_noted())
+        Drawer::new(selection, Purpose::Fit(family)).all(tables)
     }
 
     /// A column without any value is allowed, but is more often a slip in an export.
-    fn with_empty_columns_noted(mut self) -> Self {
+    fn note_empty_columns(&mut self) {
         let (names, lags) = (self.column_names(), self.reading.family.lags());
         let is_empty = |column: usize| match &self.values {
             Values::Floats(all) => all.iter().skip(column).step_by(names.len()).all(|x| x.is_nan()),
@@ -212,7 +117,6 @@ impl Observations {
             .map(|at| format!("{EMPTY_COLUMN} {} is missing", crate::names::quoted(&names[at])))
             .collect();
         self.notes.extend(notes);
-        self
     }
 
     /// The sequences, as the core takes them.
@@ -239,8 +143,15 @@ impl Observations {
 
     /// The names of the modelled columns, or their stand-ins if the file has no header.
     pub fn column_names(&self) -> Vec<String> {
-        let (family, Input { table, roles }) = (&self.reading.family, &self.inputs[0]);
+        let (family, Input { table, roles, .. }) = (&self.reading.family, &self.inputs[0]);
         family.with_lag_names(family.without_lags(names_of(table, &roles.modelled)))
+    }
+
+    /// The same, without the covariates: those that a model's emission describes.
+    pub fn emitted_names(&self) -> Vec<String> {
+        let mut names = self.column_names();
+        names.truncate(names.len() - self.reading.covariates);
+        names
     }
 
     /// Whether the user named the columns, so that a model should match other files by those names.
@@ -251,7 +162,7 @@ impl Observations {
 
     /// The names of the columns that have no part in the model or in telling sequences apart.
     pub fn unused_columns(&self) -> Vec<String> {
-        let Input { table, roles } = &self.inputs[0];
+        let Input { table, roles, .. } = &self.inputs[0];
         let unused = |c: &usize| {
             roles.modelled.iter().all(|&own| table.source_of(own) != *c) && !roles.by.contains(c)
         };
@@ -259,19 +170,49 @@ impl Observations {
         names_of(table, &(0..width).filter(unused).collect::<Vec<_>>())
     }
 
-    /// The names of the columns that tell sequences apart.
-    pub fn sequence_columns(&self) -> Vec<String> {
-        let Input { table, roles } = &self.inputs[0];
-        names_of(table, &roles.by)
-    }
-
     /// Why more rows could not simply follow these, as the subject of a sentence, if they could not.
     pub fn obstacle_to_more(&self) -> Option<&'static str> {
-        let turned = self.notes.iter().any(|note| note.ends_with(sequences::TURNED));
         let derives = self.inputs.iter().any(|input| !input.table.derived.is_empty());
-        turned
-            .then_some("a table whose newest rows come first")
-            .or(derives.then_some("a column of changes"))
+        self.is_turned().then_some(NEWEST_FIRST).or(derives.then_some("a column of changes"))
+    }
+
+    fn is_turned(&self) -> bool {
+        self.notes.iter().any(|note| note.ends_with(sequences::TURNED))
+    }
+
+    /// A row for each step, as the streams of a model take them: they see to the lags themselves.
+    pub fn rows_for_stream(&self) -> Result<Vec<f64>> {
+        self.given_rows(false)
+    }
+
+    /// The first table's columns that the rows are drawn from, without lags.
+    fn given_columns(&self) -> Vec<usize> {
+        self.reading.family.without_lags(self.inputs[0].roles.modelled.clone())
+    }
+
+    /// Each step's own values of those. With `unchanged`, a change gives what it is a change of.
+    fn given_rows(&self, unchanged: bool) -> Result<Vec<f64>> {
+        let (width, family) = (self.reading.symbols.len(), &self.reading.family);
+        let places = family.without_lags((0..width).collect());
+        let mut rows = Vec::with_capacity(self.steps() * places.len());
+        for first in (0..self.values.len()).step_by(width) {
+            rows.extend(places.iter().map(|place| self.values.get(first + place)));
+        }
+        for (at, &place) in places.iter().enumerate() {
+            let Input { table, roles, .. } = &self.inputs[0];
+            let is_change = unchanged && table.change_of(roles.modelled[place]).is_some();
+            if is_change || self.reading.delayed.contains(&at) {
+                let mut by_row = Vec::new();
+                for Input { table, roles, .. } in &self.inputs {
+                    let column = roles.modelled[place];
+                    let column = if is_change { table.source_of(column) } else { column };
+                    by_row.extend_from_slice(&table.numbers(&[column])?);
+                }
+                let cells = rows[at..].iter_mut().step_by(places.len());
+                cells.enumerate().for_each(|(step, cell)| *cell = by_row[self.row(step)]);
+            }
+        }
+        Ok(rows)
     }
 
     /// The first file's name, and how many more there are.
@@ -305,7 +246,7 @@ impl Observations {
 
     /// The core's complaint, with the file, line and column in place of its positions.
     pub fn explain(&self, error: markovite::Error) -> Error {
-        if let Some(Err(failure)) = self.stored.as_ref().map(|stored| stored.values.spill.check()) {
+        if let Some(Err(failure)) = self.stored.as_ref().map(|stored| stored.values.check()) {
             return failure;
         }
         match error {
@@ -329,7 +270,7 @@ impl Observations {
             return stored.place(step, column);
         }
         let (input, row) = locate(&self.input_starts, self.row(step));
-        let Input { table, roles } = &self.inputs[input];
+        let Input { table, roles, .. } = &self.inputs[input];
         table.place(row, column.map(|column| roles.modelled[column]))
     }
 
@@ -349,48 +290,10 @@ impl Observations {
 
     /// The name of the column of times, and its text at these steps, if there is such a column.
     pub fn times(&self, steps: &[usize]) -> Result<Option<(String, Vec<String>)>> {
-        let Input { table, roles } = &self.inputs[0];
+        let Input { table, roles, .. } = &self.inputs[0];
         let named =
             |column: usize| Ok((table.names()[column].clone(), self.pick(steps, |r| r.time)?));
         roles.time.map(named).transpose()
-    }
-
-    /// Columns that name the sequences: each has a heading, and a text for each sequence.
-    pub fn sequence_names(&self) -> Result<Vec<(String, Vec<String>)>> {
-        let (mut columns, count, table) =
-            (self.keys()?, self.sequences().len(), &self.inputs[0].table);
-        // Gaps can cut what those columns call one sequence into several.
-        let same =
-            |at: usize| columns.iter().all(|(_, texts): &(_, Vec<_>)| texts[at] == texts[at - 1]);
-        if columns.is_empty() || table.main_column.is_none() && (1..count).any(same) {
-            let taken = columns.iter().any(|(name, _)| name == "sequence");
-            let numbers = (1..=count).map(|number| number.to_string()).collect();
-            columns.push((if taken { "stretch" } else { "sequence" }.to_owned(), numbers));
-        }
-        Ok(columns)
-    }
-
-    /// Those of them that the input has.
-    pub(crate) fn keys(&self) -> Result<Vec<(String, Vec<String>)>> {
-        if let Some(stored) = &self.stored {
-            return Ok(stored.keys.clone());
-        }
-        let firsts: Vec<_> = self.sequences().map(|steps| steps.start).collect();
-        let Input { table, roles } = &self.inputs[0];
-        let mut columns = Vec::new();
-        if self.inputs.len() > 1 {
-            let file =
-                |&step: &usize| self.inputs[locate(&self.input_starts, step).0].table.name().into();
-            columns.push(("file".to_owned(), firsts.iter().map(file).collect()));
-        }
-        for (index, &column) in roles.by.iter().enumerate() {
-            let texts = self.pick(&firsts, |roles| roles.by.get(index).copied())?;
-            columns.push((table.names()[column].clone(), texts));
-        }
-        if roles.by.is_empty() && table.main_column.is_some() {
-            columns.push(("sequence".to_owned(), self.pick(&firsts, |_| Some(0))?));
-        }
-        Ok(columns)
     }
 
     /// The text at each of `steps` in the column that `column` picks from its input.
@@ -399,13 +302,15 @@ impl Observations {
         steps: &[usize],
         column: impl Fn(&Roles) -> Option<usize>,
     ) -> Result<Vec<String>> {
-        self.held_for("this")?;
+        if let Some(memory) = self.memory() {
+            return Err(memory.refusal("this"));
+        }
         let mut wanted: Vec<_> =
             steps.iter().map(|&step| locate(&self.input_starts, self.row(step))).zip(0..).collect();
         wanted.sort_unstable();
         let mut texts = vec![String::new(); steps.len()];
         for wanted in wanted.chunk_by(|a, b| a.0.0 == b.0.0) {
-            let Input { table, roles } = &self.inputs[wanted[0].0.0];
+            let Input { table, roles, .. } = &self.inputs[wanted[0].0.0];
             let Some(column) = column(roles) else { continue };
             let rows: Vec<_> = wanted.iter().map(|&((_, row), _)| row).collect();
             for (text, &(_, at)) in table.pick(column, &rows)?.into_iter().zip(wanted) {
@@ -414,12 +319,6 @@ impl Observations {
         }
         Ok(texts)
     }
-}
-
-fn no_rows(table: &Table) -> Error {
-    let hint = "; if its only line is data, give --no-header";
-    let header = table.has_header() && table.format == Format::Csv;
-    table.error(format!("there are no rows of data{}", if header { hint } else { "" }))
 }
 
 fn names_of(table: &Table, columns: &[usize]) -> Vec<String> {

@@ -77,23 +77,14 @@ impl Profile {
 pub(super) fn profiles(table: &Table) -> Result<Vec<Profile>> {
     let width = table.names().len();
     let mut columns = vec![Vec::new(); width];
-    let mut blocks = vec![0, table.blocks() / 2, table.blocks().saturating_sub(1)];
-    blocks.dedup();
-    let most = SAMPLE_ROWS.min(SAMPLE_CELLS / width).max(10);
-    let mut whole = table.blocks() <= 3;
-    for block in blocks.into_iter().take(table.blocks()) {
-        let mut rows = 0;
-        table.each_row(block, |row| {
-            rows += 1;
-            for (column, values) in columns.iter_mut().enumerate().take_while(|_| rows <= most) {
-                let text = row.cell(column).text();
-                if !is_missing(&text) {
-                    values.push(text.into_owned());
-                }
+    let whole = table.each_sampled_row(SAMPLE_ROWS.min(SAMPLE_CELLS / width).max(10), |row| {
+        for (column, values) in columns.iter_mut().enumerate() {
+            let text = row.cell(column).text();
+            if !is_missing(&text) {
+                values.push(text.into_owned());
             }
-        })?;
-        whole &= rows <= most;
-    }
+        }
+    })?;
     let profile = |(column, values)| {
         let mut profile = Profile { role: Role::Other, values };
         profile.role = role(table, column, &profile, whole);

@@ -15,7 +15,7 @@ pub(super) enum Purpose<'a> {
     Fit(Option<&'a EmissionSpec>),
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone)]
 pub(crate) struct Roles {
     pub modelled: Vec<usize>,
     /// Whether each modelled column holds numbers rather than text.

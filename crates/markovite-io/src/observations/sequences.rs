@@ -1,5 +1,7 @@
 //! Dividing a table's rows into sequences.
 
+use std::borrow::Cow;
+
 use foldhash::HashMap;
 
 use super::dates::{self, Order};
@@ -7,7 +9,7 @@ use super::roles::Roles;
 use super::{Selection, time};
 use crate::names::{composed, look_alikes};
 use crate::table::running_totals;
-use crate::{Result, Table};
+use crate::{Labels, Result, Table};
 
 /// Rows, divided into sequences.
 pub struct Sequences {
@@ -15,6 +17,23 @@ pub struct Sequences {
     pub lengths: Vec<usize>,
     /// The row of each step, if the sequences' rows are interleaved.
     pub rows: Option<Vec<usize>>,
+    /// For each column that tells them apart, its text in each one.
+    pub(super) keys: Vec<Labels>,
+    /// Each one's first and last time, if gaps end them.
+    pub(super) spans: Vec<[f64; 2]>,
+}
+
+pub(super) const TIME_GOES_BACK: &str =
+    "the time goes back here; sort the rows, or tell sequences apart with --by";
+
+impl Sequences {
+    fn of(lengths: Vec<usize>) -> Self {
+        Self { lengths, rows: None, keys: Vec::new(), spans: Vec::new() }
+    }
+
+    fn row(&self, step: usize) -> usize {
+        self.rows.as_ref().map_or(step, |rows| rows[step])
+    }
 }
 
 pub(super) fn divide(
@@ -23,42 +42,40 @@ pub(super) fn divide(
     selection: &Selection,
     notes: &mut Vec<String>,
 ) -> Result<Sequences> {
-    let mut sequences = match (&roles.by[..], &table.records) {
-        ([], None) => Sequences { lengths: vec![table.rows()?], rows: None },
-        ([], Some(records)) => {
-            let starts = [0].iter().chain(&records.ends);
-            Sequences {
-                lengths: records.ends.iter().zip(starts).map(|(e, s)| e - s).collect(),
-                rows: None,
-            }
-        }
-        (by, _) => group(&keys(table, by, notes)?),
+    let mut by = roles.by.iter().map(|&column| table.labels(column)).collect::<Result<Vec<_>>>()?;
+    let mut sequences = match (&by[..], &table.records) {
+        ([], None) => Sequences::of(vec![table.rows()?]),
+        ([], Some(records)) => Sequences::of(records.lengths().collect()),
+        (by, _) => group(&keys(table, roles.by.iter().copied().zip(by), notes)?),
     };
     if let Some(column) = roles.time.filter(|_| roles.checks_order) {
         put_in_order(&mut sequences, table, column, selection, notes)?;
     }
     if let (Some(gap), Some(column)) = (selection.gap, roles.time) {
         let times = time::read(table, column, gap, selection.time_format.as_deref())?;
-        let row = |step: usize| sequences.rows.as_ref().map_or(step, |rows| rows[step]);
-        let mut lengths = Vec::new();
+        let (row, mut lengths, mut spans) = (|step| sequences.row(step), Vec::new(), Vec::new());
         for bounds in running_totals(sequences.lengths.iter().copied()).windows(2) {
             let mut first = bounds[0];
-            for step in bounds[0] + 1..bounds[1] {
-                let (before, now) = (times[row(step - 1)], times[row(step)]);
-                if now < before {
-                    let cause =
-                        "the time goes back here; sort the rows, or tell sequences apart with --by";
-                    return Err(table.place(row(step), Some(column)).error(cause));
+            for step in bounds[0] + 1..=bounds[1] {
+                let (before, now) =
+                    (times[row(step - 1)], (step < bounds[1]).then(|| times[row(step)]));
+                if now.is_some_and(|now| now < before) {
+                    return Err(table.place(row(step), Some(column)).error(TIME_GOES_BACK));
                 }
-                if gap.is_exceeded(before, now) {
+                if now.is_none_or(|now| gap.is_exceeded(before, now)) {
+                    spans.push([times[row(first)], before]);
                     lengths.push(step - std::mem::replace(&mut first, step));
                 }
             }
-            lengths.push(bounds[1] - first);
         }
-        sequences.lengths = lengths;
+        (sequences.lengths, sequences.spans) = (lengths, spans);
     }
-    Ok(sequences)
+    for Labels { codes, .. } in &mut by {
+        let starts = running_totals(sequences.lengths.iter().copied());
+        *codes =
+            starts[..starts.len() - 1].iter().map(|&step| codes[sequences.row(step)]).collect();
+    }
+    Ok(Sequences { keys: by, ..sequences })
 }
 
 /// How the note on rows that were turned round ends.
@@ -97,10 +114,14 @@ fn put_in_order(
 }
 
 /// For each row, the number of its combination of values, in the order of first appearance.
-fn keys(table: &Table, by: &[usize], notes: &mut Vec<String>) -> Result<Vec<u32>> {
-    let mut keys = Vec::new();
-    for &column in by {
-        let mut labels = table.labels(column)?;
+fn keys<'a>(
+    table: &Table,
+    by: impl Iterator<Item = (usize, &'a Labels)>,
+    notes: &mut Vec<String>,
+) -> Result<Cow<'a, [u32]>> {
+    let mut keys = Cow::Borrowed(&[][..]);
+    for (column, labels) in by {
+        let mut own = Cow::Borrowed(&labels.codes[..]);
         if let Some(empty) = labels.names.iter().position(String::is_empty) {
             let row = labels.codes.iter().position(|&code| code as usize == empty).unwrap_or(0);
             let cause = "it is empty, so --by cannot tell which sequence this row belongs to";
@@ -115,14 +136,14 @@ fn keys(table: &Table, by: &[usize], notes: &mut Vec<String>) -> Result<Vec<u32>
                 *codes.entry(composed(name)).or_insert(next)
             };
             let merged: Vec<_> = labels.names.iter().map(String::as_str).map(code).collect();
-            labels.codes.iter_mut().for_each(|code| *code = merged[*code as usize]);
+            own.to_mut().iter_mut().for_each(|code| *code = merged[*code as usize]);
         }
         if keys.is_empty() {
-            keys = labels.codes;
+            keys = own;
             continue;
         }
         let mut pairs = HashMap::default();
-        for (key, code) in keys.iter_mut().zip(labels.codes) {
+        for (key, &code) in keys.to_mut().iter_mut().zip(&*own) {
             let next = pairs.len() as u32;
             *key = *pairs.entry((*key, code)).or_insert(next);
         }
@@ -133,10 +154,7 @@ fn keys(table: &Table, by: &[usize], notes: &mut Vec<String>) -> Result<Vec<u32>
 /// The sequences that `keys` tell apart, which must be numbered in the order of first appearance.
 pub fn group(keys: &[u32]) -> Sequences {
     if keys.is_sorted() {
-        return Sequences {
-            lengths: keys.chunk_by(|a, b| a == b).map(<[_]>::len).collect(),
-            rows: None,
-        };
+        return Sequences::of(keys.chunk_by(|a, b| a == b).map(<[_]>::len).collect());
     }
     let mut lengths = vec![0; keys.iter().max().map_or(0, |&last| last as usize + 1)];
     keys.iter().for_each(|&key| lengths[key as usize] += 1);
@@ -145,5 +163,5 @@ pub fn group(keys: &[u32]) -> Sequences {
         rows[next[key as usize]] = row;
         next[key as usize] += 1;
     }
-    Sequences { lengths, rows: Some(rows) }
+    Sequences { rows: Some(rows), ..Sequences::of(lengths) }
 }

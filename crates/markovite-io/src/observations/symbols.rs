@@ -23,7 +23,7 @@ pub fn of(model: &Hmm) -> Option<Cow<'_, [String]>> {
 }
 
 /// One spelling for what is one symbol: a spreadsheet may write 3 as `3.0`.
-fn canonical(text: &str) -> Cow<'_, str> {
+pub(super) fn canonical(text: &str) -> Cow<'_, str> {
     match text.split_once(['.', ',']) {
         Some((whole, "0" | "00")) if whole.parse::<i64>().is_ok() => whole.into(),
         _ => composed(text),

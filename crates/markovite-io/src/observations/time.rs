@@ -56,6 +56,16 @@ pub(super) fn read(
 ) -> Result<Buffer<f64>> {
     let marks = table.marks(column);
     table.convert(&[column], |_, cell: Cell| {
+        match (cell, gap, format) {
+            (Cell::Integer(time), Gap::Units(_), _) => return Ok(time as f64),
+            (Cell::Number(time), Gap::Units(_), _) if time.is_finite() => return Ok(time),
+            (Cell::Time(ticks, clock), Gap::Seconds(_), None) => {
+                if let Some(moment) = clock.moment(ticks) {
+                    return Ok(seconds(moment));
+                }
+            }
+            _ => {}
+        }
         let text = cell.text();
         match (gap, format) {
             _ if text.is_empty() => Err("the time is missing".into()),

@@ -1,14 +1,15 @@
 //! The modelled columns as numbers, and the family that they are read for.
 
 use bytemuck::Pod;
-use markovite::{ColumnKind, Data, EmissionSpec, FamilyKind, MISSING_CODE};
+use markovite::{ColumnKind, Covariates, Data, EmissionSpec, FamilyKind, MISSING_CODE};
 
 use super::names_of;
 use super::roles::{Purpose, Roles};
 use super::symbols::{self, Alphabet, Text};
-use crate::names::listed;
+use crate::family::Choice;
+use crate::names::{listed, look_alikes};
 use crate::table::running_totals;
-use crate::{Buffer, Place, Result, Table, suggest_family};
+use crate::{Buffer, Format, Place, Result, Table};
 
 pub(super) enum Values {
     Floats(Buffer<f64>),
@@ -20,13 +21,33 @@ pub(super) struct Reading {
     pub family: FamilyKind,
     /// Why that family, if it was chosen from the data.
     pub reason: Option<&'static str>,
-    /// That choice, as it would be asked for.
-    pub chosen: Option<EmissionSpec>,
     /// For each column, the symbols that its values index, if it holds symbols.
     pub symbols: Vec<Option<Vec<String>>>,
+    /// How many of the last columns are covariates.
+    pub covariates: usize,
+    /// The places of those that are `lag(...)`, counted without the family's own lags.
+    pub delayed: Vec<usize>,
 }
 
 impl Reading {
+    /// Moves each lagged covariate of `rows` a step down its sequence. If the family has lags, it
+    /// returns wider rows that hold those too.
+    pub fn look_back(&self, rows: &mut [f64], lengths: &[usize]) -> Result<Option<Vec<f64>>> {
+        self.delayed.iter().for_each(|&place| Covariates::delay(rows, place, lengths));
+        if self.family.lags().is_empty() {
+            return Ok(None);
+        }
+        let data = Data::new(&*rows, rows.len() / lengths.iter().sum::<usize>());
+        let data = data.and_then(|data| data.with_lengths(lengths));
+        data.and_then(|data| self.family.with_lags(&data)).map(Some).map_err(refused)
+    }
+
+    /// Notes on the symbols of a new model that may be one and the same.
+    pub fn look_alikes(&self, table: &Table) -> impl Iterator<Item = String> {
+        let columns = self.symbols.iter().flatten().filter(|_| table.format != Format::Conllu);
+        columns.filter_map(|symbols| look_alikes(symbols))
+    }
+
     pub fn require_symbols(&self, table: &Table) -> Result<()> {
         match self.symbols.iter().flatten().any(Vec::is_empty) {
             true => Err(table.error("it has no symbols: every value is missing")),
@@ -40,6 +61,7 @@ pub(super) fn read(
     tables: &[Table],
     roles: &mut [Roles],
     purpose: Purpose,
+    choice: Option<&Choice>,
 ) -> Result<(Reading, Vec<Values>)> {
     let width = match purpose {
         Purpose::Model(model) => model.emission().width() - model.emission().kind().lags().len(),
@@ -53,27 +75,20 @@ pub(super) fn read(
             table.error(format!("the model takes {width} of its columns, not {found}: {names}"))
         );
     }
-    let (mut floats, mut reason, mut chosen) = (None, None, None);
+    let (mut floats, mut reason) = (None, None);
     let mut family = match purpose {
         Purpose::Model(model) => model.emission().kind(),
         Purpose::Fit(Some(spec)) => arrange(spec, tables, roles)?,
         Purpose::Fit(None) => {
-            let (names, why) = if roles[0].numeric.iter().all(|&numeric| numeric) {
-                let (name, why) = suggest(
-                    floats.insert(numbers(tables, roles, &(0..width).collect::<Vec<_>>())?),
-                    width,
-                );
-                (vec![name], why)
-            } else {
-                let each = |at: usize| match roles[0].numeric[at] {
-                    true => Ok(suggest(&numbers(tables, roles, &[at])?, 1).0),
-                    false => Ok("categorical"),
-                };
-                let why = if width == 1 { "the values are symbols" } else { "some hold symbols" };
-                ((0..width).map(each).collect::<Result<_>>()?, why)
-            };
+            let mut own = Choice::new(&roles[0].numeric);
+            if choice.is_none() && !own.is_final() {
+                let parts = numbers(tables, roles, &own.places())?;
+                parts.iter().for_each(|part| own.add(part));
+                floats = (own.places().len() == width).then_some(parts);
+            }
+            let (names, why) = choice.unwrap_or(&own).verdict();
             reason = Some(why);
-            arrange(chosen.insert(names.join(",").parse().map_err(refused)?), tables, roles)?
+            arrange(&names.parse().map_err(refused)?, tables, roles)?
         }
     };
 
@@ -112,30 +127,17 @@ pub(super) fn read(
         };
         tables.iter().enumerate().map(mixed).collect::<Result<_>>()?
     };
-    Ok((Reading { family, reason, chosen, symbols }, values))
+    Ok((Reading { family, reason, symbols, covariates: 0, delayed: Vec::new() }, values))
 }
 
-/// Adds the family's lags as columns. A fault in one is placed in the column that it repeats.
-pub(super) fn add_lags(
-    values: &mut Values,
-    lengths: &[usize],
-    reading: &mut Reading,
-    roles: &mut [Roles],
-) -> Result<()> {
-    let (Values::Floats(floats), lags @ [_, ..]) = (&mut *values, &reading.family.lags()[..])
-    else {
-        return Ok(());
-    };
-    let data =
-        Data::new(&floats[..], reading.symbols.len()).and_then(|data| data.with_lengths(lengths));
-    *floats = data.and_then(|data| reading.family.with_lags(&data)).map_err(refused)?.into();
-    for lag in lags {
+/// Counts the family's lags among the columns. A fault in one is placed in the column that it repeats.
+pub(super) fn name_lags(reading: &mut Reading, roles: &mut [Roles]) {
+    for lag in reading.family.lags() {
         reading.symbols.insert(lag.column, None);
-        roles
-            .iter_mut()
-            .for_each(|roles| roles.modelled.insert(lag.column, roles.modelled[lag.source]));
+        for Roles { modelled, .. } in &mut *roles {
+            modelled.insert(lag.column, modelled[lag.source]);
+        }
     }
-    Ok(())
 }
 
 fn refused(error: markovite::Error) -> crate::Error {
@@ -155,15 +157,6 @@ fn arrange(spec: &EmissionSpec, tables: &[Table], roles: &mut [Roles]) -> Result
         }
     }
     Ok(family)
-}
-
-fn suggest(floats: &[Buffer<f64>], width: usize) -> (&'static str, &'static str) {
-    match floats {
-        [only] => suggest_family(only, width),
-        all => {
-            suggest_family(&all.iter().map(|part| &part[..]).collect::<Vec<_>>().concat(), width)
-        }
-    }
 }
 
 /// The modelled columns at these places, from each table.
@@ -204,6 +197,13 @@ fn read_symbols(
 }
 
 impl Values {
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Floats(values) => values.len(),
+            Self::Codes(codes) => codes.len(),
+        }
+    }
+
     pub fn get(&self, at: usize) -> f64 {
         match self {
             Self::Floats(values) => values[at],

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use markovite::Engine;
 
-use super::steps::{copy_rows, header};
+use super::steps::{Copier, header};
 use super::{Csv, Sink};
 use crate::{Observations, Result, parallel};
 
@@ -40,7 +40,7 @@ impl HeldRows {
         let mark = |_, csv: &mut Csv| {
             csv.raw(&[END]);
         };
-        copy_rows(batch, mark, |engine, blocks, copy| {
+        Copier::new(&batch.inputs).copy_all(batch, 0, mark, |engine, blocks, copy| {
             let block = |block| {
                 let mut csv = Csv::default();
                 copy(block, &mut csv).map(|()| csv.bytes)

@@ -2,14 +2,16 @@
 
 mod csv;
 mod held;
+mod retagged;
+mod segment_table;
 mod segments;
 mod sink;
 mod steps;
-mod stored;
 
 pub use csv::Csv;
 pub use held::HeldRows;
-pub use segments::{Segment, segments, write_segments};
+pub use retagged::write_retagged;
+pub use segment_table::write_segments;
+pub use segments::{Segment, each_segments, segments};
 pub use sink::Sink;
-pub use steps::write_steps;
-pub use stored::Batch;
+pub use steps::{StepWriter, write_steps};

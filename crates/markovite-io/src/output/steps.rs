@@ -6,18 +6,42 @@ use super::{Csv, Sink};
 use crate::observations::Input;
 use crate::table::number::{Marks, Notation, parse};
 use crate::table::{Body, Cell, Row};
-use crate::{Decimal, Delimiter, Observations, Result};
+use crate::{Batch, Decimal, Delimiter, Observations, Result};
 
 /// Writes every row of the input as it was typed, followed by the columns `added`, whose cells
 /// `fill` builds for each step. An input column that has one of those names gets `input_` before it.
+///
+/// # Panics
+/// If the observations are not in memory: see [`StepWriter`].
 pub fn write_steps(
     sink: &mut Sink,
     observations: &Observations,
     added: &[String],
     fill: impl Fn(usize, &mut Csv) + Sync,
 ) -> Result<()> {
-    sink.put(header(observations, added).as_bytes())?;
-    copy_rows(observations, fill, |engine, blocks, copy| sink.put_blocks(engine, blocks, copy))
+    assert!(observations.stored.is_none());
+    let mut writer = StepWriter::new(sink, observations, added)?;
+    observations.each_batch(|batch| writer.write(&batch, &fill))
+}
+
+/// Does what [`write_steps`] does, a [`Batch`] at a time.
+pub struct StepWriter<'a> {
+    sink: &'a mut Sink,
+    copier: Copier,
+}
+
+impl<'a> StepWriter<'a> {
+    /// Writes the header.
+    pub fn new(sink: &'a mut Sink, observations: &Observations, added: &[String]) -> Result<Self> {
+        sink.put(header(observations, added).as_bytes())?;
+        Ok(Self { sink, copier: Copier::new(&observations.inputs) })
+    }
+
+    /// Writes the rows of `batch`. `fill` gets their steps within it.
+    pub fn write(&mut self, batch: &Batch, fill: impl Fn(usize, &mut Csv) + Sync) -> Result<()> {
+        let put = |engine, blocks, copy: CopyBlock| self.sink.put_blocks(engine, blocks, copy);
+        self.copier.copy_all(batch.observations, batch.file, fill, put)
+    }
 }
 
 pub(super) fn header(observations: &Observations, added: &[String]) -> Csv {
@@ -44,21 +68,6 @@ pub(super) fn header(observations: &Observations, added: &[String]) -> Csv {
 /// Appends one block of an input's rows.
 type CopyBlock<'a> = &'a (dyn Fn(usize, &mut Csv) -> Result<()> + Sync);
 
-/// For each input, has `put` copy so many blocks, in order.
-pub(super) fn copy_rows(
-    observations: &Observations,
-    fill: impl Fn(usize, &mut Csv) + Sync,
-    mut put: impl FnMut(Engine, usize, CopyBlock) -> Result<()>,
-) -> Result<()> {
-    let (copier, step_of) = (Copier::new(&observations.inputs), observations.steps_by_row());
-    for (index, first) in observations.input_starts[..observations.inputs.len()].iter().enumerate()
-    {
-        let fill = |row: usize, csv: &mut Csv| fill(step_of(first + row), csv);
-        copier.copy((observations, index), index, fill, &mut put)?;
-    }
-    Ok(())
-}
-
 /// Copies rows of any input into the columns of all of them.
 pub(super) struct Copier {
     /// For each input, where it has each column.
@@ -70,8 +79,26 @@ impl Copier {
         Self { sources: merge_columns(inputs).1 }
     }
 
-    /// Copies one table of some observations, which has the columns of the input at `index`.
-    pub fn copy(
+    /// For each table of `observations`, has `put` copy so many blocks, in order. The first has the
+    /// columns of the input at index `file`.
+    pub fn copy_all(
+        &self,
+        observations: &Observations,
+        file: usize,
+        fill: impl Fn(usize, &mut Csv) + Sync,
+        mut put: impl FnMut(Engine, usize, CopyBlock) -> Result<()>,
+    ) -> Result<()> {
+        let step_of = observations.steps_by_row();
+        for (own, first) in
+            observations.input_starts[..observations.inputs.len()].iter().enumerate()
+        {
+            let fill = |row: usize, csv: &mut Csv| fill(step_of(first + row), csv);
+            self.copy((observations, own), file + own, fill, &mut put)?;
+        }
+        Ok(())
+    }
+
+    fn copy(
         &self,
         (observations, own): (&Observations, usize),
         index: usize,
@@ -92,10 +119,10 @@ impl Copier {
         let copies: Vec<_> = self.sources[index].iter().map(|source| source.map(copy)).collect();
         let commas =
             matches!(&table.body, Body::Text(body) if body.delimiter == Delimiter::Byte(b','));
-        let starts = table.starts()?;
+        let (starts, all) = (table.starts()?, Vec::from_iter(0..table.names().len()));
         put(table.engine, table.blocks(), &|block, csv| {
             let mut at = starts[block];
-            table.each_row(block, |row| {
+            table.each_row(block, &all, |row| {
                 let bare = commas && matches!(row, Row::Text(fields) if !fields.quoted);
                 if several {
                     csv.cells(&file);

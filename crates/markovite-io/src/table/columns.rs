@@ -2,34 +2,10 @@
 
 use std::sync::Arc;
 
+use super::records::Records;
 use super::{Cell, Labels};
+use crate::formats::npy::Strided;
 use crate::{Buffer, Place};
-
-/// Named runs of rows, such as the records of a FASTA file.
-#[derive(Debug, Default)]
-pub(crate) struct Records {
-    pub names: Vec<String>,
-    /// The row after each record's last.
-    pub ends: Vec<usize>,
-    /// The rows of the first record that are in earlier parts of the file.
-    pub skipped: usize,
-}
-
-impl Records {
-    /// Ends a record before row `end`. One that has no rows is left out.
-    pub fn close(&mut self, name: impl FnOnce(usize) -> String, end: usize) {
-        if end > self.ends.last().copied().unwrap_or(0) {
-            self.names.push(name(self.names.len() + 1));
-            self.ends.push(end);
-        }
-    }
-
-    /// The record that holds `row`, and the position within it.
-    fn locate(&self, row: usize) -> (usize, usize) {
-        let record = self.ends.partition_point(|&end| end <= row);
-        (record, record.checked_sub(1).map_or(self.skipped + row, |before| row - self.ends[before]))
-    }
-}
 
 /// What the ticks of a column of times are, with the nanoseconds in each.
 #[derive(Debug, Clone, Copy)]
@@ -40,19 +16,22 @@ pub(crate) enum Clock {
 }
 
 impl Clock {
-    /// The time as ISO 8601 writes it, or the bare ticks if it is beyond the calendar.
-    pub fn text(self, ticks: i64) -> String {
-        let tick = match self {
-            Self::Date => 86_400_000_000_000,
+    /// The moment after so many ticks, unless it is beyond the calendar.
+    #[inline]
+    pub fn moment(self, ticks: i64) -> Option<jiff::Timestamp> {
+        let (seconds, rest) = match self {
+            Self::Date => (ticks.checked_mul(86_400)?, 0),
             Self::Moment { nanoseconds, .. } | Self::TimeOfDay { nanoseconds } => {
-                nanoseconds.into()
+                let each_second = i64::from(1_000_000_000 / nanoseconds);
+                (ticks / each_second, ticks % each_second * i64::from(nanoseconds))
             }
         };
-        let nanoseconds: i128 = i128::from(ticks) * tick;
-        let seconds = i64::try_from(nanoseconds / 1_000_000_000).unwrap_or(i64::MAX);
-        let Ok(moment) = jiff::Timestamp::new(seconds, (nanoseconds % 1_000_000_000) as i32) else {
-            return ticks.to_string();
-        };
+        jiff::Timestamp::new(seconds, rest as i32).ok()
+    }
+
+    /// The time as ISO 8601 writes it, or else the bare ticks.
+    pub fn text(self, ticks: i64) -> String {
+        let Some(moment) = self.moment(ticks) else { return ticks.to_string() };
         let civil = jiff::tz::Offset::UTC.to_datetime(moment);
         match self {
             Self::Date => civil.date().to_string(),
@@ -70,6 +49,8 @@ pub(crate) enum Column {
     /// Ticks since 1970, or since midnight.
     Times(Vec<Option<i64>>, Clock),
     Labels(Labels),
+    /// Numbers that stay where an array has them.
+    Strided(Strided),
     /// One ASCII character a row.
     Letters(Buffer<u8>),
     RecordName(Arc<Records>),
@@ -87,6 +68,7 @@ impl Column {
                 ticks[row].map_or(Cell::Text(""), |t| Cell::Time(t, *clock))
             }
             Self::Labels(labels) => Cell::Text(labels.get(row)),
+            Self::Strided(values) => values.cell(row),
             Self::Letters(letters) => {
                 Cell::Text(str::from_utf8(&letters[row..=row]).unwrap_or("?"))
             }
@@ -101,9 +83,23 @@ impl Column {
 pub(crate) struct LineMap {
     /// The first row, its line, and the rows on each line.
     stretches: Vec<(usize, usize, usize)>,
+    /// The rows in earlier parts of the file: all of them if it has no lines, and else those on
+    /// the line that was cut.
+    earlier_rows: usize,
+    cut_line: usize,
 }
 
 impl LineMap {
+    /// For a part of a file that has no lines.
+    pub fn after_rows(earlier_rows: usize) -> Self {
+        Self { earlier_rows, ..Self::default() }
+    }
+
+    /// For a part of a text, whose first `line` has had so many rows already.
+    pub fn within_line(line: usize, earlier_rows: usize) -> Self {
+        Self { earlier_rows, cut_line: line, ..Self::default() }
+    }
+
     /// Notes that `count` rows, from `row` on, are on `line`.
     pub fn push(&mut self, row: usize, line: usize, count: usize) {
         let continues =
@@ -116,11 +112,14 @@ impl LineMap {
     /// The place of `row`; where a line has several rows, the column is the position among them.
     pub fn place(&self, file: &str, row: usize) -> Place {
         match self.stretches[..self.stretches.partition_point(|s| s.0 <= row)].last() {
-            None => Place { row: Some(row + 1), ..Place::file(file) },
-            Some(&(first, top, width)) => Place {
-                column: (width > 1).then(|| ((row - first) % width + 1).to_string()),
-                ..Place::line(file, top + (row - first) / width)
-            },
+            None => Place { row: Some(self.earlier_rows + row + 1), ..Place::file(file) },
+            Some(&(first, top, width)) => {
+                let line = top + (row - first) / width;
+                let earlier = if line == self.cut_line { self.earlier_rows } else { 0 };
+                let column = earlier + (row - first) % width + 1;
+                let column = (earlier + width > 1).then(|| column.to_string());
+                Place { column, ..Place::line(file, line) }
+            }
         }
     }
 }

@@ -14,6 +14,8 @@ use crate::{Place, ReadOptions, Result, Source, parallel};
 const BLOCK_BYTES: usize = 256 << 10;
 /// How much of the text is looked at to find its layout.
 const HEAD_BYTES: usize = 64 << 10;
+/// What a row that sums up the others is called.
+const TOTALS: [&str; 6] = ["total", "totals", "grand total", "sum", "average", "mean"];
 
 pub(crate) struct Delimited {
     pub source: Source,
@@ -67,7 +69,7 @@ pub(crate) fn read(mut source: Source, options: &ReadOptions) -> Result<Table> {
     let blocks = blocks(&source, layout.body, layout.delimiter, options.engine)?;
     let (name, width) = (source.name.clone(), layout.marks.len());
     let body = Delimited { source, delimiter: layout.delimiter, blocks, marks: layout.marks };
-    body.refuse_totals(0)?;
+    body.refuse_totals(&[])?;
     Ok(Table { notes, ..Table::new(name, layout.header, width, Body::Text(body), options.engine) })
 }
 
@@ -77,15 +79,28 @@ pub(crate) struct Shape {
     delimiter: Delimiter,
     marks: Vec<Notation>,
     /// Whether the rows begin with a number or a time, so that one beginning with a word stands out.
-    is_numbered: bool,
+    pub is_numbered: bool,
+    /// Those of [`TOTALS`] that have turned out to be data.
+    pub ordinary: Vec<&'static str>,
 }
 
 impl Shape {
     /// The layout of a table whose first lines are all that are ever looked at.
     pub fn settled(table: &Table) -> Option<Self> {
-        let Body::Text(Delimited { delimiter, marks, .. }) = &table.body else { return None };
+        let Body::Text(Delimited { delimiter, marks, source, blocks }) = &table.body else {
+            return None;
+        };
+        let first = blocks.first().map_or(0..0, |block| block.range.clone());
+        let rows = String::from_utf8_lossy(&source.bytes[first]).to_ascii_lowercase();
+        let ordinary = TOTALS.into_iter().filter(|word| rows.contains(word)).collect();
         let header = table.has_header.then(|| table.names.clone());
-        Some(Self { header, delimiter: *delimiter, marks: marks.clone(), is_numbered: false })
+        Some(Self {
+            header,
+            delimiter: *delimiter,
+            marks: marks.clone(),
+            is_numbered: false,
+            ordinary,
+        })
     }
 
     /// The layout of a table that may have had only a few rows so far.
@@ -109,19 +124,21 @@ impl Shape {
         if memchr::memchr(b'"', lines).is_none() {
             return lines.len();
         }
-        let source = Source { name: String::new(), bytes: lines.to_vec().into() };
+        let source = Source::part("", lines.to_vec(), 0);
         let last = cut_outside_quotes(&source, 0, self.delimiter).pop();
         last.map(|block| block.start).filter(|&start| start > 0).unwrap_or(lines.len())
     }
 
-    /// Whole rows that come after `earlier` lines. Places count from the first of these.
-    pub fn read(
-        &self,
-        mut source: Source,
-        options: &ReadOptions,
-        earlier: usize,
-        is_last: bool,
-    ) -> Result<Table> {
+    /// The word by which the last of some `lines` seems to sum up the others, if it does.
+    pub fn last_total(&self, lines: &[u8]) -> Option<&'static str> {
+        let last = lines.trim_ascii_end().rsplit(|&byte| byte == b'\n').next()?;
+        let (_, word, _) = summing_row(str::from_utf8(last).ok()?, self.delimiter, true)?;
+        (!self.ordinary.contains(&word)).then_some(word)
+    }
+
+    /// More whole rows.
+    pub fn read(&self, mut source: Source, options: &ReadOptions, is_last: bool) -> Result<Table> {
+        let earlier = source.earlier_lines;
         source.decode(options.encoding.as_deref())?;
         let shifted = |lines: &RangeInclusive<usize>| {
             lines.start().saturating_sub(earlier)..=lines.end().saturating_sub(earlier)
@@ -135,7 +152,7 @@ impl Shape {
         let last_row = body.source.bytes.trim_ascii_end().rsplit(|&byte| byte == b'\n').next();
         let stands_out = last_row.and_then(<[u8]>::first).is_some_and(u8::is_ascii_alphabetic);
         if is_last || self.is_numbered && stands_out {
-            body.refuse_totals(earlier)?;
+            body.refuse_totals(&self.ordinary)?;
         }
         Ok(Table::new(
             name,
@@ -239,33 +256,44 @@ impl Delimited {
     }
 
     /// A last row of totals would pass for one huge observation.
-    fn refuse_totals(&self, earlier_lines: usize) -> Result<()> {
+    fn refuse_totals(&self, ordinary: &[&str]) -> Result<()> {
         let Some(range) = self.blocks.last().map(|block| block.range.clone()) else {
             return Ok(());
         };
-        let text = self.source.text(range.clone())?;
-        let rows = text.trim_end_matches(|c: char| c.is_whitespace() || ",;|".contains(c));
-        let alone = (earlier_lines > 0).then_some(("", rows));
-        let Some((above, last)) = rows.rsplit_once('\n').or(alone) else { return Ok(()) };
-        let mut fields = Fields::new(last, self.delimiter);
-        if !fields.advance().unwrap_or(false) {
-            return Ok(());
-        }
-        let mut cells = (0..fields.len()).map(|index| fields.get(index));
-        let words = ["total", "totals", "grand total", "sum", "average", "mean"];
-        let label = cells.clone().find(|cell| words.contains(&folded(cell).trim_end_matches(':')));
-        let body = above.split_once('\n').map_or(above, |(_, rest)| rest);
-        match label.filter(|label| !body.contains(label) && cells.any(is_number)) {
-            None => Ok(()),
-            Some(label) => {
-                let place = self.source.place(range.start + rows.len() - last.len());
-                let (label, line) = (quoted(label), earlier_lines + place.line.unwrap_or(0));
+        let has_more_above = self.source.earlier_lines > 0;
+        match summing_row(self.source.text(range.clone())?, self.delimiter, has_more_above) {
+            Some((start, word, label)) if !ordinary.contains(&word) => {
+                let place = self.source.place(range.start + start);
+                let (label, line) = (quoted(&label), place.line.unwrap_or(0));
                 Err(place.error(format!(
                     "this row, {label}, seems to sum up the others; leave it out with --skip-lines {line}"
                 )))
             }
+            _ => Ok(()),
         }
     }
+}
+
+/// If the last row of `text` seems to sum up the others: where it starts, and the word of
+/// [`TOTALS`] that it has, also as it is spelt there.
+fn summing_row(
+    text: &str,
+    delimiter: Delimiter,
+    has_more_above: bool,
+) -> Option<(usize, &'static str, String)> {
+    let rows = text.trim_end_matches(|c: char| c.is_whitespace() || ",;|".contains(c));
+    let (above, last) = rows.rsplit_once('\n').or(has_more_above.then_some(("", rows)))?;
+    let mut fields = Fields::new(last, delimiter);
+    fields.advance().ok().filter(|&found| found)?;
+    let mut cells = (0..fields.len()).map(|index| fields.get(index));
+    let word = |cell: &str| {
+        let own = cell.starts_with(char::is_alphabetic).then(|| folded(cell))?;
+        TOTALS.into_iter().find(|&word| word == own.trim_end_matches(':'))
+    };
+    let (word, label) = cells.clone().find_map(|cell| Some((word(cell)?, cell)))?;
+    let body = above.split_once('\n').map_or(above, |(_, rest)| rest);
+    (!body.contains(label) && cells.any(is_number))
+        .then(|| (rows.len() - last.len(), word, label.into()))
 }
 
 #[cold]

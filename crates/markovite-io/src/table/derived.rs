@@ -10,7 +10,7 @@ pub(crate) struct Derived {
     change: Change,
     source: usize,
     /// A value for each row, once the sequences are known.
-    values: Vec<f64>,
+    pub(super) values: Vec<f64>,
 }
 
 impl Table {
@@ -54,6 +54,11 @@ impl Table {
     /// The name of a column of either kind.
     pub(crate) fn name_of(&self, column: usize) -> &str {
         self.derived_at(column).map_or_else(|| &self.names[column], |derived| &derived.name)
+    }
+
+    /// The change that `column` is, if it is one.
+    pub(crate) fn change_of(&self, column: usize) -> Option<Change> {
+        self.derived_at(column).map(|derived| derived.change)
     }
 
     /// The file's column that `column` is, or is worked out from.

@@ -2,8 +2,8 @@
 //! M-step follows.
 
 use super::survey::Survey;
-use super::{Constraints, Frozen, Priors, Rules};
-use crate::{Data, Engine, Error, Hmm, Result, Statistics};
+use super::{Frozen, Priors, Rules};
+use crate::{Data, Emission, Engine, Error, Hmm, Result, Statistics};
 
 /// The first model's start and each row of its transitions count as this many steps.
 const IMAGINED_STEPS: f64 = 5.0;
@@ -14,6 +14,10 @@ const BLOCK_ROWS: usize = 200;
 /// A state keeps its emission until it has this many visits for each parameter, within these bounds.
 const VISITS_EACH: f64 = 5.0;
 const VISITS_NEEDED: (f64, f64) = (30.0, 1000.0);
+/// Sums about a point at this Bhattacharyya distance, 100 deviations, lose four digits of a variance.
+const FAR: f64 = 1250.0;
+/// Each move of that point gains some ten digits, and no mean is beyond 1e150.
+const MOST_MOVES: usize = 30;
 
 /// A model that learns from data as it arrives, in constant memory.
 ///
@@ -50,6 +54,9 @@ pub struct OnlineEm {
 pub struct OnlineMemory {
     /// The faded counts of the steps so far, as the present model would have gathered them.
     pub statistics: Statistics,
+    /// The means and the like that the emission's sums are about, if not the model's own: a state
+    /// that waits for more visits may be far from them.
+    pub locations: Vec<f64>,
     /// The number of those steps.
     pub steps: usize,
     /// The rows of a continuous sequence that wait for more.
@@ -83,6 +90,8 @@ impl OnlineEm {
         if by_state.iter().any(|list| list.len() != model.states())
             || transitions.len() != model.transitions().nonzeros()
             || emission.len() != model.emission().family().sums()
+            || !memory.locations.is_empty()
+                && memory.locations.len() != model.emission().locations().len()
         {
             return Err(Error::invalid("memory", "it is that of another model"));
         }
@@ -107,10 +116,7 @@ impl OnlineEm {
             return Err(Error::invalid("half_life", format!("{steps} is not one step or more")));
         }
         if !self.continuous {
-            let (log_likelihood, model, statistics) = self.learnt(&self.model, batch)?;
-            (self.model, self.memory.statistics) = (model, statistics);
-            self.memory.steps += batch.rows();
-            return Ok(log_likelihood);
+            return self.learn(&self.model.clone(), batch);
         }
         if batch.sequences() > 1 || batch.labels().is_some() || batch.weights().is_some() {
             let cause = "a batch that continues a sequence is one piece, without labels or weights";
@@ -118,16 +124,14 @@ impl OnlineEm {
         }
         // Filtering at once refuses bad rows before they wait with the others.
         let mut table = vec![0.0; batch.rows() * self.model.states()];
-        let ahead = self.starting_at(&self.memory.expected);
+        let ahead = self.model.with_start(self.memory.expected.clone());
         let log_likelihood = ahead.on(batch)?.using(self.engine).filter_into(&mut table)?;
         let (mut pending, waiting) = (self.memory.pending.clone(), self.memory.pending.len());
         pending.resize(waiting + batch.rows() * batch.width(), 0.0);
         batch.read_rows(0, &mut pending[waiting..]);
         if pending.len() >= BLOCK_ROWS * batch.width() {
             let block = Data::new(&pending, batch.width())?;
-            let entered = self.starting_at(&self.memory.entering);
-            (_, self.model, self.memory.statistics) = self.learnt(&entered, &block)?;
-            self.memory.steps += block.rows();
+            self.learn(&self.model.with_start(self.memory.entering.clone()), &block)?;
             pending = Vec::new();
         }
         let (memory, last) = (&mut self.memory, &table[table.len() - self.model.states()..]);
@@ -142,47 +146,54 @@ impl OnlineEm {
         Ok(log_likelihood)
     }
 
-    fn starting_at(&self, start: &[f64]) -> Hmm {
-        let model = &self.model;
-        model.successor(start.into(), model.transitions().clone(), model.emission().clone())
-    }
-
-    /// The log-likelihood of `data` under `entered`, which is the model but for its start; the next
-    /// model; and the counts to remember.
-    fn learnt(&self, entered: &Hmm, data: &Data) -> Result<(f64, Hmm, Statistics)> {
+    /// Returns the log-likelihood of `data` under `entered`, which is the model but for its start.
+    fn learn(&mut self, entered: &Hmm, data: &Data) -> Result<f64> {
         let (old, engine) = (&self.model, self.engine);
-        let rules = Rules {
-            pins: None,
-            data,
-            backend: None,
-            engine,
-            frozen: Frozen { start: self.frozen.start || self.continuous, ..self.frozen },
-            constraints: &Constraints::default(),
-            priors: &Priors::weak(),
-            survey: &Survey::new(data),
-            first_column: 0,
-            stationary: false,
+        let (survey, priors) = (Survey::new(data), Priors::weak());
+        let frozen = Frozen { start: self.frozen.start || self.continuous, ..self.frozen };
+        let rules = Rules { engine, frozen, ..Rules::new(&survey, &priors) };
+        let (mut fresh, mut past) = (rules.statistics(entered)?, self.faded(data.rows()));
+        let mut about = match &self.memory.locations[..] {
+            [] => old.emission().clone(),
+            locations => old.emission().with_locations(locations)?,
         };
-        let gather = |model: &Hmm| Ok(((), rules.statistics(model)?));
-        let ((), fresh, recentred) = rules.accurate(entered, gather)?;
-        let gatherer = recentred.as_ref().unwrap_or(old).emission().clone();
-        let mut all = self.faded(data.rows());
-        old.emission().carry(&gatherer, &mut all.emission, &all.visits, engine)?;
-        all.merge(&fresh);
+        let (mut posteriors, mut moves_left, repairs) = (Vec::new(), MOST_MOVES, &mut Vec::new());
+        let (mut all, estimate) = loop {
+            if about != *old.emission() {
+                if posteriors.is_empty() {
+                    posteriors = entered.on(data)?.using(engine).smooth()?;
+                }
+                fresh.emission = about.sums_given(data, &posteriors, engine);
+            }
+            let mut all = past.clone();
+            all.merge(&fresh);
+            let estimate = match self.frozen.emission {
+                true => about.clone(),
+                false => {
+                    about.family().maximise(all.emission.clone(), &all.visits, &rules, repairs)?
+                }
+            };
+            let Some(nearer) = nearer(&about, &estimate)?.filter(|_| moves_left > 0) else {
+                break (all, estimate);
+            };
+            about.carry(&nearer, &mut past.emission, &past.visits, engine)?;
+            (about, moves_left) = (nearer, moves_left - 1);
+        };
 
-        let (visits, repairs) = (&all.visits, &mut Vec::new());
         let each = old.emission().parameters() as f64 / old.states() as f64;
         let needed = (VISITS_EACH * each).clamp(VISITS_NEEDED.0, VISITS_NEEDED.1);
-        let held: Vec<_> = visits.iter().map(|&visits| visits < needed).collect();
-        let emission = match held.contains(&false) {
-            true => rules.emission(old, recentred, all.emission.clone(), visits, repairs)?,
-            false => old.emission().clone(),
-        };
-        let emission = emission.holding(old.emission(), &held)?;
+        let held: Vec<_> = all.visits.iter().map(|&visits| visits < needed).collect();
+        let estimate = if held.contains(&false) { estimate } else { about.clone() };
+        let next_about = estimate.clone().holding(&about, &held)?;
+        about.carry(&next_about, &mut all.emission, &all.visits, engine)?;
+        let emission = estimate.holding(old.emission(), &held)?;
         let (start, moves) =
-            rules.chain(old, all.start.clone(), all.transitions.clone(), visits, repairs);
-        gatherer.carry(&emission, &mut all.emission, visits, engine)?;
-        Ok((fresh.log_likelihood, old.successor(start, moves, emission), all))
+            rules.chain(old, all.start.clone(), all.transitions.clone(), &all.visits, repairs);
+        self.memory.locations =
+            if next_about == emission { Vec::new() } else { next_about.locations() };
+        (self.model, self.memory.statistics) = (old.successor(start, moves, emission), all);
+        self.memory.steps += data.rows();
+        Ok(fresh.log_likelihood)
     }
 
     /// The past's counts, as they weigh beside `rows` new steps.
@@ -198,4 +209,16 @@ impl OnlineEm {
         [start, visits, transitions, emission].into_iter().flatten().for_each(|sum| *sum *= weight);
         faded
     }
+}
+
+/// `about`, with the states moved whose `estimate` is too far away for its sums to be accurate.
+fn nearer(about: &Emission, estimate: &Emission) -> Result<Option<Emission>> {
+    let (from, to) = (about.locations(), estimate.locations());
+    if from == to {
+        return Ok(None);
+    }
+    let unmoved = estimate.with_locations(&from)?;
+    let is_near = |state: usize| estimate.family().distance(state, &unmoved, state) < FAR;
+    let near: Vec<_> = (0..about.states()).map(is_near).collect();
+    near.contains(&false).then(|| about.with_locations(&to)?.holding(about, &near)).transpose()
 }

@@ -85,7 +85,7 @@ impl Moments {
     /// The same sums about zero, if `emission` gathered them.
     pub fn about_zero(&self, emission: &Emission) -> Result<Self> {
         let (mut sums, visits) = self.sums(emission)?;
-        let moved = emission.clone().with_moved_centres(vec![0.0; self.centres.len()])?;
+        let moved = emission.with_moved_centres(&mut || Ok(vec![0.0; self.centres.len()]))?;
         emission.carry(&moved, &mut sums, &visits, Engine::default())?;
         Ok(Self { centres: Vec::new(), ..Self::of(emission, sums, visits) })
     }
@@ -125,7 +125,7 @@ impl Moments {
         }
         check::length("stats", self.centres.len(), size)?;
         let (sums, visits) = self.sums(old)?;
-        Ok((old.clone().with_moved_centres(self.centres)?, sums, visits))
+        Ok((old.with_moved_centres(&mut || Ok(self.centres.clone()))?, sums, visits))
     }
 
     /// The M-step from `old`, and its repairs. Variances have the floors of `data`, if there is any.

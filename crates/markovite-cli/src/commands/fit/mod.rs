@@ -133,11 +133,11 @@ pub fn run(mut args: Args, context: &Context) -> Result<()> {
     };
     args.set_method(&mut options, context);
     options.engine = observations.engine(options.engine);
-    observations.check_room(*options.states.end())?;
     let known =
         args.known.read(&mut options, args.states.is_some(), &args.data, &observations, context)?;
     args.chain.apply(&mut options);
     args.constraints.apply(&mut options)?;
+    observations.check_room_to_fit(&options)?;
     let mut meter = Meter::new(context);
     let (data, interrupt) = (known.attach(observations.data()?)?, Interrupt::catch()?);
     let checkpoints = args.keeping.checkpoints(|model| known.remembered_by(model), context);
@@ -206,9 +206,7 @@ impl Args {
     fn begin(&self, context: &Context) -> Result<(Observations, FitOptions)> {
         let observations = self.data.for_fit(self.emission.spec()?.as_ref(), context)?;
         let (family, reason) = observations.family();
-        let (mut columns, mut unused) =
-            (observations.column_names(), observations.unused_columns());
-        columns.truncate(columns.len() - self.data.covariates.len());
+        let (columns, mut unused) = (observations.emitted_names(), observations.unused_columns());
         unused.retain(|name| !self.data.reserved.contains(name));
         let reason =
             reason.map_or(String::new(), |reason| format!(", since {reason} (see --emission)"));

@@ -12,8 +12,8 @@ use markovite_mdp::{Objective, Options};
 use self::input::Input;
 use crate::context::{Context, OutputArgs, open_output};
 use crate::failure::Result;
-use crate::input::ReadArgs;
 use crate::planning::LimitArgs;
+use crate::reading::ReadArgs;
 
 /// The best action in each state, when actions can fail
 #[derive(clap::Args)]

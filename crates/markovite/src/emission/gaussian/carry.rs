@@ -10,7 +10,7 @@ impl Gaussian {
     }
 
     pub(crate) fn with_moved_centres(&self, centres: Vec<f64>) -> Self {
-        Self { centres: Some(centres), ..self.clone() }
+        Self { centres: (!centres.is_empty()).then_some(centres), ..self.clone() }
     }
 
     /// Rewrites `sums` as those of the same steps about the centres of `next`.

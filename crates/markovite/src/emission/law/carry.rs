@@ -10,12 +10,24 @@ use crate::{Data, Engine, Error, Hmm, Result, Transitions};
 
 /// The draws from each state that stand in for its past steps.
 const DRAWS: usize = 512;
+/// Past this Bhattacharyya distance, the draws' noise in a change is more than that in the terms.
+const LEAP: f64 = 0.5;
 
 impl Univariate {
-    /// Rewrites `sums` as those of the same steps under `next`. The steps are gone, so the change
-    /// is measured on draws from `next`. It is zero where the terms depend on no parameter.
+    /// Rewrites `sums` as those of the same steps under `next`. The steps are gone, so for most
+    /// laws the change is measured on draws from `next`. It is zero where the terms depend on no
+    /// parameter.
     pub(crate) fn carry(&self, next: &Self, sums: &mut [f64], engine: Engine) -> Result<()> {
-        let (states, settled) = (self.states(), self.settled(engine.level, sums));
+        let (states, each) = (self.states(), self.kind.law.terms());
+        let terms = |state: usize| 2 * states + state * each..2 * states + (state + 1) * each;
+        let restated = |state: usize| {
+            let (weight, own) = (sums[state], &mut sums[terms(state)]);
+            self.kind.law.restate(own, weight, self.own(state), next.own(state))
+        };
+        if (0..states).all(restated) {
+            return Ok(());
+        }
+        let settled = self.settled(engine.level, sums);
         let totals = (0..states).map(|state| self.totals(&settled, state));
         let weights: Vec<_> =
             totals.map(|own| (own.weight + own.zeros).max(0.0) / DRAWS as f64).collect();
@@ -37,8 +49,16 @@ impl Univariate {
             Hmm::new(even, moves, law.clone())?.on(&draws)?.using(engine).statistics()
         };
         let (before, after) = (under(self)?.emission, under(next)?.emission);
-        for (sum, (before, after)) in sums.iter_mut().zip(before.iter().zip(after)) {
+        for (sum, (before, after)) in sums.iter_mut().zip(before.iter().zip(&after)) {
             *sum += after - before;
+        }
+        let (before, after) =
+            (self.settled(engine.level, &before), next.settled(engine.level, &after));
+        let leapt = next.clone().into();
+        for state in (0..states).filter(|&state| self.distance(state, &leapt, state) > LEAP) {
+            for at in terms(state).filter(|&at| before[at] != after[at] && after[state] > 0.0) {
+                sums[at] = sums[state] * (after[at] / after[state]);
+            }
         }
         Ok(())
     }

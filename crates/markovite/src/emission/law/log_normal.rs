@@ -93,6 +93,12 @@ impl Law for LogNormal {
         held
     }
 
+    fn restate(&self, sums: &mut [f64], weight: f64, from: &[f64], to: &[f64]) -> bool {
+        let first = sums[0] - weight * (to[0] - from[0]);
+        (sums[0], sums[1]) = (first, sums[1] - (to[0] - from[0]) * (sums[0] + first));
+        true
+    }
+
     fn information(&self, _means: &[f64], p: &[f64]) -> Option<Vec<f64>> {
         Some(vec![p[1].powi(-2), 0.0, 0.0, 2.0 * p[1].powi(-2)])
     }

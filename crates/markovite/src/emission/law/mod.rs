@@ -159,6 +159,12 @@ pub(super) trait Law: Blocks {
     /// Returns whether the floor held it back.
     fn estimate(&self, means: &[f64], p: &mut [f64], limits: &Limits) -> bool;
 
+    /// Rewrites the `sums` of the terms, which have this `weight`, from one `p` to another. Returns
+    /// false if that cannot be done without the steps.
+    fn restate(&self, _sums: &mut [f64], _weight: f64, _from: &[f64], _to: &[f64]) -> bool {
+        false
+    }
+
     /// The derivatives of the mean log-likelihood by `p`, from the same means.
     fn gradient(&self, means: &[f64], p: &[f64]) -> Vec<f64>;
 
