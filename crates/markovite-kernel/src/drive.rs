@@ -5,7 +5,7 @@ use super::plan::{Costs, Plan, group};
 use super::problem::Problem;
 use super::range::NEGLIGIBLE;
 use super::reader::BadValue;
-use super::{brief, seams, solo, whole};
+use super::{brief, seams, solo, stays, whole};
 use crate::{Error, Result, Statistics};
 
 pub struct Answer {
@@ -28,7 +28,8 @@ pub struct Progress {
 }
 
 pub fn run(problem: &Problem, job: Job) -> Result<Answer> {
-    let Ok(mut answer) = brief::run(problem, job).map_or_else(|| try_run(problem, job), Ok) else {
+    let special = stays::run(problem, job).or_else(|| brief::run(problem, job));
+    let Ok(mut answer) = special.map_or_else(|| try_run(problem, job), Ok) else {
         return Err(problem.fault());
     };
     let counts = answer.statistics.transitions.iter_mut();

@@ -4,7 +4,8 @@
 //! idle. So `lanes` advances sixteen pieces of the data at once, one in each vector lane: `whole`
 //! sequences, or pieces of a long one, which `seams` joins exactly. What cannot go that way (too
 //! few pieces, a chain that never forgets, numbers out of `range`) goes to `solo`, which puts the
-//! states in the lanes. The very smallest jobs go to `brief`, which has nothing to set up.
+//! states in the lanes. The very smallest jobs go to `brief`, which has nothing to set up. A semi-Markov
+//! chain with long stays goes to `stays`, which puts their ages in the lanes.
 //!
 //! This crate serves `markovite`, and promises no stable interface. It stands apart so that the
 //! kernels, which are slow to compile, are not rebuilt with each change to a model.
@@ -33,6 +34,7 @@ mod sink;
 mod solo;
 mod source;
 mod statistics;
+mod stays;
 pub mod sum;
 pub mod transitions;
 mod vector;
@@ -54,6 +56,7 @@ pub use range::raise_likelihoods;
 pub use scan::Scan;
 pub use source::{Block, EXP_COST, RowRule, Scores, Source, Support, refusal};
 pub use statistics::Statistics;
+pub use stays::Stays;
 pub use transitions::{MAX_STATES, Transitions};
 pub use vector::lookup::{look_up_rows, tally_rows};
 pub use vector::math::{exponentiate, logarithms, power_of_two};

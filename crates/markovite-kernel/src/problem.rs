@@ -7,7 +7,7 @@ use super::lanes::Panels;
 use super::solo::{Layout, Terms};
 use super::source::{Scores, Source};
 use crate::weights::Weights;
-use crate::{Data, Engine, Error, Result, Transitions, UNLABELLED, Visible};
+use crate::{Data, Engine, Error, Result, Stays, Transitions, UNLABELLED, Visible};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
@@ -64,6 +64,8 @@ pub struct Problem<'a> {
     /// The user's states, if the chain runs over others. Tables of probabilities, the individually
     /// likeliest states and labels are of these; the best path and the counts are not.
     pub visible: Option<&'a Visible>,
+    /// The same chain in a quicker form, if it is semi-Markov. Drop it if the start or the end changes.
+    pub stays: Option<&'a Stays>,
     pub data: &'a Data<'a>,
     pub engine: Engine,
 }

@@ -76,6 +76,7 @@ impl<'a> Tables<'a> {
             source: &self.scores,
             end: None,
             visible: None,
+            stays: None,
             data: log_scores,
             engine: Engine::default(),
         }))

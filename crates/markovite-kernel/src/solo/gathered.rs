@@ -40,6 +40,11 @@ impl<'a, 's> Gathered<'a, 's> {
         &mut self.flat[(step.row - self.first) * padded..][..padded]
     }
 
+    #[inline(always)]
+    pub fn row(&mut self, row: usize) -> &mut [f64] {
+        &mut self.flat[(row - self.first) * self.padded..][..self.padded]
+    }
+
     pub fn end(&mut self, block: &Range<usize>, reader: &mut Reader) -> Result<(), Stop> {
         let ((spans, steps), states, data) =
             (spans(block), self.problem.states(), self.problem.data);

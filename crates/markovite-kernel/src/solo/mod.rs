@@ -5,11 +5,11 @@
 //! carries on through the half that the other recorded.
 
 mod best;
-mod gathered;
+pub mod gathered;
 mod half;
 mod narrow;
 mod posterior;
-mod stream;
+pub mod stream;
 mod terms;
 mod walker;
 mod wide;

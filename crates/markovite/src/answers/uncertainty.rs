@@ -152,7 +152,7 @@ impl Hmm {
             }
         }
 
-        let reach = normal::quantile(0.5 + 0.5 * options.level);
+        let reach = -normal::quantile(0.5 * (1.0 - options.level));
         let estimate = |(at, parameter): (usize, Parameter)| {
             let standing = standings[at];
             let variance = if standing == Standing::Estimated {

@@ -14,7 +14,7 @@ use std::sync::OnceLock;
 
 use super::repeated::Repeated;
 use super::{Dynamics, Form, driven, stays, switching};
-use crate::kernel::{Moves, Problem, Source, Visible};
+use crate::kernel::{Moves, Problem, Source, Stays, Visible};
 use crate::weights::Weights;
 use crate::{Data, Engine, Hmm, Transitions};
 
@@ -30,13 +30,14 @@ pub(crate) struct Lowered<'a> {
     pub end: Option<&'a Weights>,
     /// The user's state for each inner one, unless they are the same.
     pub visible: Option<&'a Visible>,
+    stays: Option<&'a Stays>,
 }
 
 impl<'a> Lowered<'a> {
     pub fn on(self, data: &'a Data<'a>) -> Problem<'a> {
-        let Self { start, transitions, source, end, visible } = self;
+        let Self { start, transitions, source, end, visible, stays } = self;
         let moves = Moves::Fixed(transitions);
-        Problem { start, moves, source, end, visible, data, engine: Engine::default() }
+        Problem { start, moves, source, end, visible, stays, data, engine: Engine::default() }
     }
 }
 
@@ -47,6 +48,7 @@ pub(super) struct Inner {
     pub source: Option<Box<dyn Source + Send>>,
     pub end: Option<Weights>,
     pub visible: Option<Visible>,
+    pub stays: Option<Stays>,
 }
 
 impl Inner {
@@ -61,6 +63,7 @@ impl Inner {
             source: None,
             end: None,
             visible,
+            stays: None,
         }
     }
 
@@ -109,7 +112,14 @@ impl Hmm {
         let family = self.emission().family();
         let Some(formed) = &self.formed else {
             let (start, transitions) = (&self.start, self.transitions());
-            return Lowered { start, transitions, source: family, end: None, visible: None };
+            return Lowered {
+                start,
+                transitions,
+                source: family,
+                end: None,
+                visible: None,
+                stays: None,
+            };
         };
         let inner = formed.inner.get_or_init(|| match &formed.form.dynamics {
             Dynamics::FirstOrder => self.first_order(),
@@ -125,6 +135,7 @@ impl Hmm {
             source: inner.source.as_deref().map_or(family as &dyn Source, |source| source),
             end: inner.end.as_ref(),
             visible: inner.visible.as_ref(),
+            stays: inner.stays.as_ref(),
         }
     }
 

@@ -10,6 +10,7 @@
 
 use super::lower::{Inner, never_underflowing};
 use super::{Durations, Table};
+use crate::kernel::Stays;
 use crate::weights::Weights;
 use crate::{Hmm, Statistics, Transitions};
 
@@ -59,7 +60,8 @@ pub(super) fn lower(model: &Hmm, durations: &Durations) -> Inner {
     });
     let transitions = Transitions::from_rows(rows);
     let start = enter(model.start()).into_iter().map(|(_, weight)| weight).collect();
-    Inner { end: Some(Weights::from_logs(end)), ..Inner::new(model, start, transitions) }
+    let stays = Stays::new(model.start.clone(), model.transitions().clone(), &hazards);
+    Inner { stays, end: Some(Weights::from_logs(end)), ..Inner::new(model, start, transitions) }
         .repeating(model)
 }
 

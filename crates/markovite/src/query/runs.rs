@@ -34,6 +34,7 @@ struct Runs<'a> {
 }
 
 /// The settled runs that are not long enough yet, in a ring with a slot for each of their steps.
+#[derive(Default)]
 struct Delay {
     /// The score with which each began.
     entered: Vec<Row>,
@@ -44,11 +45,28 @@ struct Delay {
     slot: usize,
 }
 
+/// One thread's memory.
+struct Workspace<'a> {
+    scan: Scan<'a>,
+    /// The log-likelihoods of the rows that are `held`.
+    logs: Buffer,
+    held: Range<usize>,
+    delay: Delay,
+    /// For two steps: the scores of the runs of each age until they settle, then of the long ones.
+    scores: Vec<Row>,
+}
+
 impl Delay {
-    fn new(length: usize, rows: usize) -> Self {
-        let (entered, logs) =
-            (vec![Row([NOWHERE; LANES]); length * rows], vec![Row::ZERO; (length + 1) * rows]);
-        Self { entered, logs, newer: vec![Row::ZERO; rows], slot: 0 }
+    fn reset(&mut self, length: usize, rows: usize) {
+        for (list, len, value) in [
+            (&mut self.entered, length, NOWHERE),
+            (&mut self.logs, length + 1, 0.0),
+            (&mut self.newer, 1, 0.0),
+        ] {
+            list.clear();
+            list.resize(len * rows, Row([value; LANES]));
+        }
+        self.slot = 0;
     }
 
     /// Takes in one row's newly settled runs and the step's logarithms. Returns the runs that leave.
@@ -110,7 +128,7 @@ impl<'a> Runs<'a> {
     /// Writes the inner path of one sequence, unless there is none.
     fn decode(
         &self,
-        scan: &mut Scan,
+        work: &mut Workspace,
         rows: Range<usize>,
         least: usize,
         path: &mut [usize],
@@ -118,8 +136,8 @@ impl<'a> Runs<'a> {
         let (n, depth) = (self.problem.states(), self.depth.min(least - 1));
         // For each step: the pointers of the runs of each age up to `depth`, then of the long ones.
         let mut pointers: Vec<u16> = pages::zeros(rows.len() * (depth + 2) * n + LANES);
-        let scores = self.sweep(scan, rows, (least, depth), &mut pointers)?;
-        let endings = (0..n).map(|at| flat(&scores)[at] + self.problem.log_end(at));
+        let scores = self.sweep(work, rows, (least, depth), &mut pointers)?;
+        let endings = (0..n).map(|at| flat(scores)[at] + self.problem.log_end(at));
         let (mut state, score) = first_largest(endings);
         (score > NOWHERE).then_some(())?;
         let (mut end, pointer) =
@@ -143,35 +161,38 @@ impl<'a> Runs<'a> {
     }
 
     /// Fills `pointers`, and returns the last scores.
-    fn sweep(
+    fn sweep<'w>(
         &self,
-        scan: &mut Scan,
+        work: &'w mut Workspace,
         rows: Range<usize>,
         (least, depth): (usize, usize),
         pointers: &mut [u16],
-    ) -> Option<Vec<Row>> {
-        let (n, height, size) =
-            (self.problem.states(), self.stays.rows(), Scan::block_rows(self.problem.states()));
-        let (mut delay, mut logs) =
-            (Delay::new(least - 1 - depth, height), Buffer::filled(size * n + LANES, 0.0));
-        // The runs of each age up to `depth`, then the long ones.
-        let mut both = vec![Row([NOWHERE; LANES]); 2 * (depth + 2) * height];
-        let (mut now, mut next) = both.split_at_mut((depth + 2) * height);
-        for first in rows.clone().step_by(size) {
-            let count = size.min(rows.end - first);
-            scan.seek(first..first + count);
-            scan.flat_logs(&mut logs[..count * n])?;
-            with_simd!(self.problem.engine.level, simd => for index in 0..count {
-                let (step, logs) = (first + index - rows.start, &logs[index * n..]);
+    ) -> Option<&'w [Row]> {
+        let (n, height, mut first) = (self.problem.states(), self.stays.rows(), rows.start);
+        let Workspace { scan, logs, held, delay, scores } = work;
+        delay.reset(least - 1 - depth, height);
+        scores.clear();
+        scores.resize(2 * (depth + 2) * height, Row([NOWHERE; LANES]));
+        let (mut now, mut next) = scores.split_at_mut((depth + 2) * height);
+        while first < rows.end {
+            if !held.contains(&first) {
+                *held = first..self.problem.data.rows().min(first + Scan::block_rows(n));
+                scan.seek(held.clone());
+                scan.flat_logs(&mut logs[..held.len() * n])?;
+            }
+            let block = first..rows.end.min(held.end);
+            first = block.end;
+            with_simd!(self.problem.engine.level, simd => for row in block {
+                let (step, logs) = (row - rows.start, &logs[(row - held.start) * n..]);
                 match (height, depth) {
                     // Knowing these, the compiler drops the loops.
-                    (1, 0) => self.step(simd, [step, 1, 0], logs, &mut delay, (now, next), pointers),
-                    _ => self.step(simd, [step, height, depth], logs, &mut delay, (now, next), pointers),
+                    (1, 0) => self.step(simd, [step, 1, 0], logs, delay, (now, next), pointers),
+                    _ => self.step(simd, [step, height, depth], logs, delay, (now, next), pointers),
                 }
                 std::mem::swap(&mut now, &mut next);
             });
         }
-        Some(now[(depth + 1) * height..].into())
+        Some(&now[(depth + 1) * height..])
     }
 
     #[inline(always)]
@@ -243,11 +264,18 @@ impl Inference<'_> {
         problem.engine.for_each(
             by_sequences(data, path, TASK_ROWS).into_iter(),
             |(mut sequence, mut path)| {
-                let mut scan = Scan::new(problem);
+                let logs = Buffer::filled(Scan::block_rows(states) * states + LANES, 0.0);
+                let mut work = Workspace {
+                    scan: Scan::new(problem),
+                    logs,
+                    held: 0..0,
+                    delay: Delay::default(),
+                    scores: Vec::new(),
+                };
                 while !path.is_empty() {
                     let rows = data.sequence(sequence);
                     let own = path.split_off_mut(..rows.len()).unwrap_or_default();
-                    if runs.decode(&mut scan, rows.clone(), least.min(rows.len()), own).is_none() {
+                    if runs.decode(&mut work, rows.clone(), least.min(rows.len()), own).is_none() {
                         failed.fetch_min(sequence, Relaxed);
                         return;
                     }

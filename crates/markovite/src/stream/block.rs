@@ -48,7 +48,7 @@ pub fn continuing<'a>(
     data: &'a Data<'a>,
     engine: Engine,
 ) -> Inference<'a> {
-    Inference::new(Problem { start, end: None, engine, ..model.lowered().on(data) })
+    Inference::new(Problem { start, end: None, stays: None, engine, ..model.lowered().on(data) })
 }
 
 /// The logarithms of P(inner state at `row` | the rows before it).

@@ -7,6 +7,7 @@ mod forms;
 mod hard_cases;
 mod kernels;
 mod long_data;
+mod long_stays;
 mod queries;
 mod random;
 mod stored;
