@@ -76,6 +76,17 @@ def test_returns_are_worked_out_from_prices(levels):
         mk.Filter(model).extend(prices)
 
 
+@pytest.mark.parametrize("name", ["change(rate)", "lag(change(rate))"])
+def test_a_change_can_be_a_covariate(levels, tmp_path, name):
+    x, rate = levels.sample(200, seed=0).observations[:, 0], np.random.default_rng(0).random(200)
+    frame = pd.DataFrame({"shop": ["a", "b"] * 100, "x": x, "rate": rate})
+    model = mk.fit(frame, 2, by="shop", columns="x", covariates=name)
+    spelt_out = frame.assign(**{"change(rate)": frame.groupby("shop").rate.diff().fillna(0)})
+    frame.to_csv(tmp_path / "a.csv", index=False)
+    for data in (frame, spelt_out, tmp_path / "a.csv"):
+        assert model.score(data) == pytest.approx(model.report.log_likelihood, abs=1e-9)
+
+
 def test_a_model_remembers_its_sequences(wave):
     frame = pd.DataFrame({"shop": ["a", "b"] * 20, "x": wave})
     model = pickle.loads(pickle.dumps(mk.fit(frame, 2, by="shop").replace(states="lh")))

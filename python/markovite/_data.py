@@ -27,6 +27,8 @@ class Wanted(NamedTuple):
     """Columns that have another use, such as labels."""
     by: Sequence[str] = ()
     """Columns that tell sequences apart, in a frame that has them."""
+    covariates: int = 0
+    """How many of the last columns drive the transitions."""
 
 
 class Steps(NamedTuple):
@@ -96,7 +98,8 @@ def read(
         raise ValueError("data: its newest rows come first; to read it in parts, sort it by time")
     takes_symbols = spec.takes_symbols_and_numbers()[0] if spec else wanted.width is None
     may_be_text = bool(wanted.alphabet) or takes_symbols
-    values = frame.values(chosen, may_be_text, guess=may_be_text and not (wanted.alphabet or spec))
+    guess = may_be_text and not (wanted.alphabet or spec)
+    values = frame.values(chosen, may_be_text, guess, min(wanted.covariates, len(chosen)))
     return Steps(values, frame.lengths if frame.by else lengths, frame, names)
 
 

@@ -1,8 +1,6 @@
 """Estimating a model from data."""
 
 import os
-import sys
-import time
 import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NoReturn
@@ -28,6 +26,7 @@ from markovite._known import (
 )
 from markovite._large import Size, are_paths, open_files, readable
 from markovite._model import HMM, Names, load
+from markovite._progress import Meter
 from markovite._results import Candidate, FitReport
 from markovite._symbols import is_text
 
@@ -235,7 +234,7 @@ def fit(
     label_column = (
         labels if isinstance(labels, str) and (in_files or beside.names(labels)) else None
     )
-    with _Meter(progress) as meter:
+    with Meter(progress) as meter:
         request = {
             "states": counts,
             "chain": chain,
@@ -319,31 +318,3 @@ def _states(states: Any, given: int | None, parts: dict[str, Any]) -> tuple[int,
     if implied is not None and (least, most) != (implied, implied):
         raise ValueError(f"states: it does not agree with init, which has {implied}")
     return whole("states", least, 1), whole("states", most, 1)
-
-
-class _Meter:
-    """One line on standard error, rewritten as a long fit goes on, and erased at its end."""
-
-    def __init__(self, wanted: bool | None) -> None:
-        self.wanted = bool(sys.stderr and sys.stderr.isatty()) if wanted is None else wanted
-        self.due = time.monotonic() + 0.5
-        self.width = 0
-
-    def __enter__(self) -> "_Meter | None":
-        return self if self.wanted else None
-
-    def __call__(self, states: int, searching: bool, rounds: int, log_likelihood: float) -> None:
-        if time.monotonic() >= self.due:
-            stage = "racing starts" if searching else "fitting"
-            self._show(
-                f"{states} states, {stage}: round {rounds}, log-likelihood {log_likelihood:.3f}"
-            )
-            self.due = time.monotonic() + 0.1
-
-    def __exit__(self, *_: object) -> None:
-        if self.width:
-            self._show("")
-
-    def _show(self, line: str) -> None:
-        print(line.ljust(self.width), end="\r", file=sys.stderr, flush=True)
-        self.width = len(line)

@@ -68,4 +68,6 @@ def wanted_by_model(
         alphabet = RowAlphabet([*each, *[None] * len(covariates)], names, family)
         alphabet.delayed = delayed
         alphabet.renumbered |= bool(delayed)
-    return Wanted(emission.width + len(covariates), names, alphabet, by=by)
+    return Wanted(
+        emission.width + len(covariates), names, alphabet, by=by, covariates=len(covariates)
+    )

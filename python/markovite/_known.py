@@ -44,9 +44,11 @@ class Columns:
         is_names = isinstance(given, str) or (isinstance(given, list | tuple) and is_text(given))
         return listed(given) if self._frames and is_names else []
 
-    def get(self, given: Any) -> Any:
+    def get(self, given: Any, covariates: int = 0) -> Any:
         if self._frames and isinstance(given, str):
-            return np.concatenate([frame.values([frame.find(given)]) for frame in self._frames])
+            return np.concatenate(
+                [frame.values([frame.find(given)], covariates=covariates) for frame in self._frames]
+            )
         if frame := as_frame(given):
             given = frame.values(range(len(frame.names)))
         elif isinstance(given, list | tuple) and given and np.ndim(given[0]) > 0:
@@ -95,7 +97,7 @@ def with_covariates(
             raise ValueError(
                 f"covariates: {own.pop()!r} is modelled, so only its lag(...) can be one"
             )
-        parts = [columns.get(_native.lagged(name) or name) for name in names]
+        parts = [columns.get(_native.lagged(name) or name, covariates=1) for name in names]
     elif isinstance(given, str) or is_text(given):
         raise TypeError("covariates: names are for a data frame; an array takes an array")
     elif isinstance(given, Mapping):

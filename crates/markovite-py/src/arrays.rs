@@ -206,3 +206,8 @@ pub fn owning<'py>(
     }
     Ok(PyArray1::from_vec(py, values).reshape(shape)?.into_any())
 }
+
+/// An array that takes over `values`, as the indices that NumPy uses.
+pub fn indices(py: Python<'_>, values: Vec<usize>) -> Bound<'_, PyArray1<isize>> {
+    PyArray1::from_vec(py, bytemuck::cast_vec(values))
+}

@@ -10,14 +10,11 @@ use numpy::{PyArray1, PyReadonlyArray1, PyReadwriteArray1};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList};
 
+use crate::arrays::indices;
 use crate::error::invalid;
 use crate::{Object, observations};
 
 type Indices<'py> = Bound<'py, PyArray1<isize>>;
-
-fn indices(py: Python<'_>, values: Vec<usize>) -> Indices<'_> {
-    PyArray1::from_vec(py, bytemuck::cast_vec(values))
-}
 
 /// For each item, its index among the distinct ones; and those, in the order of first appearance.
 #[pyfunction]

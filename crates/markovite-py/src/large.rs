@@ -8,11 +8,10 @@ use markovite_io::{Answer, Files, Memory, Observations, ReadOptions, Selection};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 
-use crate::arrays::{Array, filled};
+use crate::arrays::{Array, filled, indices};
 use crate::error::{OrRaise, invalid};
 use crate::family::{Family, Spec};
 use crate::model::Model;
-use crate::trellis::indices;
 use crate::{Object, observations, query};
 
 fn limit(memory: Option<&str>) -> PyResult<Memory> {

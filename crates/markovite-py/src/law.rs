@@ -101,7 +101,7 @@ fn choice<T: Copy>(place: &str, word: &str, choices: &[(&str, T)]) -> PyResult<T
     let found = choices.iter().find(|choice| choice.0 == word);
     found
         .map(|choice| choice.1)
-        .ok_or_else(|| invalid(place, crate::files::unknown_name(word, names())))
+        .ok_or_else(|| invalid(place, crate::names::unknown_name(word, names())))
 }
 
 #[pyfunction]

@@ -5,6 +5,7 @@
 mod answers;
 mod arrays;
 mod chain;
+mod choices;
 mod cluster;
 mod columns;
 mod emission;
@@ -18,6 +19,7 @@ mod law;
 mod limits;
 mod mdp;
 mod model;
+mod names;
 mod observations;
 mod online;
 mod options;
@@ -44,6 +46,7 @@ mod _native {
             stationary, uncertainty, with_values,
         },
         chain::{Vocabulary, delay, lagged},
+        choices::{choose_columns, choose_family},
         columns::{
             are_numbers, changed, distinct_items, distinct_strings, group, often_go_back,
             put_in_order, read_numbers, seconds, take_changes,
@@ -55,14 +58,13 @@ mod _native {
             snapshot, train, weigh,
         },
         family::{Family, Spec},
-        files::{
-            choose_columns, choose_family, find_name, from_json, load, run_command, unknown_name,
-        },
+        files::{from_json, load, run_command},
         fit::probe_file,
         large::{DataFiles, answer_to_file, memory_bytes},
         law::register_law,
         mdp::{DecisionProcess, follow_plan, load_process, simulate_process, solve_process},
         model::Model,
+        names::{find_name, unknown_name},
         observations::join,
         online::partial_fit,
         options::{fit_model, fit_shards},

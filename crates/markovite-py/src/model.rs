@@ -4,11 +4,10 @@ use std::borrow::Cow;
 use std::path::PathBuf;
 
 use markovite::{Hmm, Transitions};
-use numpy::PyArray1;
 use pyo3::prelude::*;
 
 use crate::Object;
-use crate::arrays::{Array, Floats, copied, owning};
+use crate::arrays::{Array, Floats, copied, indices, owning};
 use crate::emission::Emission;
 use crate::error::OrRaise;
 use crate::{observations, query};
@@ -164,8 +163,7 @@ impl Model {
         let lengths = observations::counts("steps", lengths)?;
         let sample = py.detach(|| self.0.sample(&lengths, seed)).or_raise()?;
         let shape = [sample.states.len(), self.0.width()];
-        let indices =
-            |values| PyArray1::from_vec(py, bytemuck::cast_vec::<usize, isize>(values)).into_any();
+        let indices = |values| indices(py, values).into_any();
         Ok((
             owning(py, &shape, sample.values)?,
             indices(sample.states),

@@ -4,11 +4,10 @@ use markovite::{Data, FilterState};
 use pyo3::prelude::*;
 use pyo3::types::PyFloat;
 
-use crate::arrays::{Array, Floats, copied, filled, owning};
+use crate::arrays::{Array, Floats, copied, filled, indices, owning};
 use crate::error::{OrRaise, exception, invalid};
 use crate::model::Model;
 use crate::query::{engine, released};
-use crate::trellis::indices;
 use crate::{Object, observations};
 
 // Python aligns an object to 16 bytes, and no more, so a stream must keep its vectors elsewhere.

@@ -6,15 +6,11 @@ use numpy::prelude::*;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
-use crate::arrays::{Array, Floats, filled, owning};
+use crate::arrays::{Array, Floats, filled, indices, owning};
 use crate::error::OrRaise;
 use crate::model::Model;
 use crate::query::{engine, released};
 use crate::{Object, observations};
-
-pub fn indices(py: Python<'_>, values: Vec<usize>) -> Bound<'_, PyArray1<isize>> {
-    PyArray1::from_vec(py, bytemuck::cast_vec(values))
-}
 
 /// Answers `question`, which takes `detail`, as `python/markovite/_queries.py` expects.
 #[pyfunction]

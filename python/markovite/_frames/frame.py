@@ -57,16 +57,20 @@ class Frame:
         return [column for column in range(len(self.frame.columns)) if column not in keys]
 
     def values(
-        self, columns: Sequence[int], text: bool = True, guess: bool = False
+        self, columns: Sequence[int], text: bool = True, guess: bool = False, covariates: int = 0
     ) -> NDArray[Any]:
         """These columns, in the order of the steps. Text beside others makes an array of fields.
 
         Text is read as numbers, as a spreadsheet writes them, unless `text` allows symbols; with
-        `guess`, also where it looks like numbers.
+        `guess`, also where it looks like numbers. The last `covariates` cannot be missing, so in
+        those a sequence begins with a change of 0.
         """
         if len(columns) > 1 and not self.changes and (block := self._block(columns)) is not None:
             return self.in_step_order(block)
         parts = [self._read(column, text, guess) for column in columns]
+        for at in range(len(columns) - covariates, len(columns)):
+            if columns[at] in self.changes:
+                parts[at][self._first_rows()] = 0
         if len(parts) == 1:
             values = parts[0]
         elif any(map(is_text, parts)):
@@ -131,8 +135,8 @@ class Frame:
         raise NotImplementedError
 
     def _first_rows(self) -> NDArray[np.intp]:
-        assert self.lengths is not None
-        firsts = np.cumsum(self.lengths) - self.lengths
+        lengths = np.array([len(self.frame)]) if self.lengths is None else self.lengths
+        firsts = np.cumsum(lengths) - lengths
         return firsts if self.rows is None else self.rows[firsts]
 
     def _labelled(

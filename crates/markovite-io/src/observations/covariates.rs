@@ -42,7 +42,7 @@ pub(super) fn append(
                 return Err(table.error(cause));
             }
             let cells = all[at..].iter_mut().step_by(own + names.len());
-            cells.zip(&table.numbers(&[column])?[..]).for_each(|(cell, &value)| *cell = value);
+            cells.zip(&table.covariate(column)?[..]).for_each(|(cell, &value)| *cell = value);
             roles.modelled.push(column);
         }
         Ok(Values::Floats(all))

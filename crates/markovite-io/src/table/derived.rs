@@ -2,8 +2,8 @@
 
 use markovite::Change;
 
-use super::Table;
-use crate::Result;
+use super::{Table, running_totals};
+use crate::{Buffer, Result};
 
 pub(crate) struct Derived {
     pub name: String,
@@ -11,6 +11,8 @@ pub(crate) struct Derived {
     source: usize,
     /// A value for each row, once the sequences are known.
     pub(super) values: Vec<f64>,
+    /// The first row of each sequence.
+    firsts: Vec<usize>,
 }
 
 impl Table {
@@ -23,7 +25,13 @@ impl Table {
                     self.error(format!("{name} is a change of a change, which is not supported"))
                 );
             }
-            self.derived.push(Derived { name: name.into(), change, source, values: Vec::new() });
+            self.derived.push(Derived {
+                name: name.into(),
+                change,
+                source,
+                values: Vec::new(),
+                firsts: Vec::new(),
+            });
         }
         Ok(())
     }
@@ -43,8 +51,19 @@ impl Table {
             })?;
             by_step.into_iter().enumerate().for_each(|(step, value)| by_row[row(step)] = value);
             self.derived[at].values = by_row;
+            let starts = running_totals(lengths.iter().copied());
+            self.derived[at].firsts =
+                starts[..lengths.len()].iter().map(|&step| row(step)).collect();
         }
         Ok(())
+    }
+
+    /// A column as a covariate, which cannot be missing: a sequence begins with a change of 0.
+    pub(crate) fn covariate(&self, column: usize) -> Result<Buffer<f64>> {
+        let mut values = self.numbers(&[column])?;
+        let firsts = self.derived_at(column).map_or(&[][..], |derived| &derived.firsts);
+        firsts.iter().for_each(|&row| values[row] = 0.0);
+        Ok(values)
     }
 
     fn derived_at(&self, column: usize) -> Option<&Derived> {
