@@ -87,11 +87,14 @@ def test_a_change_can_be_a_covariate(levels, tmp_path, name):
         assert model.score(data) == pytest.approx(model.report.log_likelihood, abs=1e-9)
 
 
-def test_a_model_remembers_its_sequences(wave):
+def test_a_model_remembers_its_sequences(wave, tmp_path):
     frame = pd.DataFrame({"shop": ["a", "b"] * 20, "x": wave})
     model = pickle.loads(pickle.dumps(mk.fit(frame, 2, by="shop").replace(states="lh")))
     assert list(model.score_each(frame).index) == ["a", "b"]
     assert model.score(frame, by=[]) == model.score(frame[["x"]]) == model.score(wave)
+    frame.to_csv(tmp_path / "a.csv", index=False)
+    assert len(model.score_each(tmp_path / "a.csv")) == 2
+    assert model.score(tmp_path / "a.csv", by=[]) == model.score(wave)
 
 
 def test_a_classifier_remembers_its_sequences(wave):

@@ -45,6 +45,8 @@ def open_files(
         raise TypeError("lengths is for an array; in a file, by tells sequences apart")
     paths = [data] if isinstance(data, os.PathLike) else list(data)
     by, columns = ([] if given is None else list(map(str, listed(given))) for given in names)
+    # No columns at all, as against the model's, are asked for as the command's --by '' does.
+    by = by or ([] if names[0] is None else [""])
     limited = _text(limits[0]), limits[1]
     files = _native.DataFiles(paths, (by, columns, *beside), limited, model, spec)
     for note in files.notes():

@@ -39,6 +39,13 @@ pub struct OutputArgs {
 }
 
 impl OutputArgs {
+    pub fn has_extension(&self, extension: &str) -> bool {
+        self.output
+            .as_deref()
+            .and_then(Path::extension)
+            .is_some_and(|own| own.eq_ignore_ascii_case(extension))
+    }
+
     pub fn open<'a>(&self, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<Sink> {
         open_output(self.output.as_deref(), inputs)
     }

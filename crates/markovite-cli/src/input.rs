@@ -17,7 +17,7 @@ pub struct QueryArgs {
     /// The model file
     pub model: PathBuf,
     #[command(flatten)]
-    output: OutputArgs,
+    pub output: OutputArgs,
     #[command(flatten)]
     pub data: DataArgs,
 }

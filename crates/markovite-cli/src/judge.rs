@@ -14,6 +14,9 @@ pub struct JudgeArgs {
     pub labels: Option<String>,
 }
 
+/// A path, and the names of its states.
+type Named<'a> = (&'a Answer, &'a [String]);
+
 /// How a path compares with the labels.
 #[derive(Default)]
 struct Tally {
@@ -42,11 +45,16 @@ impl JudgeArgs {
     }
 
     /// The share of the labelled steps that `path` gets right. The user is told it too.
-    pub fn accuracy(&self, query: &Query, path: &Answer, context: &Context) -> Result<Option<f64>> {
+    pub fn accuracy(
+        &self,
+        query: &Query,
+        (path, states): Named,
+        context: &Context,
+    ) -> Result<Option<f64>> {
         let Some(column) = self.column(query) else { return Ok(None) };
-        let (mut tally, states) = (Tally::default(), query.model.state_names());
+        let mut tally = Tally::default();
         query.observations.each_batch(|batch| {
-            let labelling = batch.observations.labelling(&column, Some(&states))?;
+            let labelling = batch.observations.labelling(&column, Some(states))?;
             batch.path(path).map(|path| tally.add(labelling, &path))
         })?;
         // A column in which no label is a state is about something else.
@@ -63,8 +71,8 @@ impl JudgeArgs {
     }
 
     /// Writes tagged words back in their own format, if that is what the data is.
-    pub fn write_retagged(&self, query: &Query, path: &Answer, sink: &mut Sink) -> Result<bool> {
+    pub fn write_retagged(&self, query: &Query, path: Named, sink: &mut Sink) -> Result<bool> {
         let Some(column) = self.column(query) else { return Ok(false) };
-        Ok(write_retagged(sink, &query.observations, &column, (path, &query.model.state_names()))?)
+        Ok(write_retagged(sink, &query.observations, &column, path)?)
     }
 }

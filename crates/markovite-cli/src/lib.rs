@@ -8,6 +8,7 @@ mod input;
 mod judge;
 mod live;
 mod long_json;
+mod merge;
 mod planning;
 mod reading;
 mod report;

@@ -69,6 +69,8 @@ pub struct Answer {
     /// The path's log-probability, or the log-likelihood.
     pub log: f64,
     states: usize,
+    /// For each state, the one that it is reported as, if some are merged.
+    groups: Option<Vec<usize>>,
     content: Content,
 }
 
@@ -99,12 +101,12 @@ impl Answer {
             (None, Question::Path(question)) => {
                 let mut path = Buffer::zeroed(data.rows())?;
                 let log = inference().and_then(|on| question.write(&on, &mut path));
-                log.map(|log| Self { log, states, content: Content::Path(path) })
+                log.map(|log| Self { log, states, groups: None, content: Content::Path(path) })
             }
             (None, Question::Table(question)) => {
                 let mut table = Buffer::zeroed(data.rows() * states)?;
                 let log = inference().and_then(|on| question.write(&on, &mut table));
-                log.map(|log| Self { log, states, content: Content::Table(table) })
+                log.map(|log| Self { log, states, groups: None, content: Content::Table(table) })
             }
         };
         answer.map_err(|error| observations.explain(error))
@@ -171,7 +173,8 @@ impl Answer {
             }
         };
         let (spill, packing) = scatter.finish()?;
-        let mut answer = Self { log: f64::NAN, states, content: Content::Stored(spill, packing) };
+        let mut answer =
+            Self { log: f64::NAN, states, groups: None, content: Content::Stored(spill, packing) };
         let log = match question {
             Question::Path(PathQuestion::EachLikeliest) if log.is_ok() => {
                 on.stretches_log_probability(&|steps| answer.read_states(steps).into_owned().into())
@@ -183,6 +186,11 @@ impl Answer {
             answer.log = log;
             answer
         }))
+    }
+
+    /// The same answer, in which state `i` counts as `groups[i]`, if there are any.
+    pub fn merged(self, groups: Option<Vec<usize>>) -> Self {
+        Self { groups, ..self }
     }
 
     fn check(&self) -> Result<()> {
@@ -213,13 +221,17 @@ impl Answer {
 
     /// A path's states at these steps.
     pub fn states(&self, steps: Range<usize>) -> Result<Cow<'_, [usize]>> {
-        let states = self.read_states(steps);
+        let mut states = self.read_states(steps);
+        if let Some(groups) = &self.groups {
+            states.to_mut().iter_mut().for_each(|state| *state = groups[*state]);
+        }
         self.check().map(|()| states)
     }
 
     /// The first of these steps, and each at which a path changes its state, with that state.
     pub(crate) fn changes(&self, steps: Range<usize>) -> Result<Vec<(usize, usize)>> {
         let changes = match &self.content {
+            _ if self.groups.is_some() => changes(&self.states(steps.clone())?, steps.start),
             Content::Stored(spill, packing) if self.states <= 256 => {
                 changes(&packing.read(spill, steps.clone()), steps.start)
             }
@@ -230,6 +242,20 @@ impl Answer {
 
     /// A table's rows at these steps.
     pub(crate) fn probabilities(&self, steps: Range<usize>) -> Result<Cow<'_, [f64]>> {
+        let table = self.read_probabilities(steps.clone())?;
+        let Some(groups) = &self.groups else { return Ok(table) };
+        let width = groups.iter().max().map_or(1, |last| last + 1);
+        let mut sums = vec![0.0; steps.len() * width];
+        for (sums, row) in sums.chunks_exact_mut(width).zip(table.chunks_exact(self.states)) {
+            groups
+                .iter()
+                .zip(row)
+                .for_each(|(&group, p)| sums[group] = f64::min(sums[group] + p, 1.0));
+        }
+        Ok(sums.into())
+    }
+
+    fn read_probabilities(&self, steps: Range<usize>) -> Result<Cow<'_, [f64]>> {
         let cells = steps.start * self.states..steps.end * self.states;
         match &self.content {
             Content::Table(table) => Ok(table[cells].into()),

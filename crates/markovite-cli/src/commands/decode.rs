@@ -16,27 +16,28 @@ use crate::input::{Need, Query, QueryArgs};
 use crate::judge::JudgeArgs;
 use crate::live;
 use crate::long_json::LongObject;
+use crate::merge::MergeArgs;
 
 /// The likeliest path of states (Viterbi)
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   markovite decode examples/urns.json --symbols RRGGBRGR --best 3
-  markovite decode islands.json genome.fa.gz --segments -o islands.bed")]
+  markovite decode examples/cpg.json examples/genome.fa --merge -o islands.bed")]
 pub struct Args {
     /// Take the likeliest state at each step by itself; the path that they make may be impossible
-    #[arg(long, visible_alias = "posterior")]
+    #[arg(long, visible_alias = "posterior", conflicts_with = "merge")]
     likeliest: bool,
-    /// Write a row for each run of one state: BED for FASTA, or for chrom, start and end columns
+    /// Write a row for each run of one state: BED for FASTA, or for chrom, start and end columns [default: if the output is *.bed]
     #[arg(long)]
     segments: bool,
     /// Take the likeliest path that stays in each state for at least this many steps
-    #[arg(long, value_name = "STEPS", conflicts_with = "likeliest")]
+    #[arg(long, value_name = "STEPS", conflicts_with_all = ["likeliest", "merge"])]
     min_run: Option<NonZero<usize>>,
     /// Give this many of the likeliest paths, a column each
-    #[arg(long, value_name = "K", conflicts_with_all = ["likeliest", "segments", "min_run"])]
+    #[arg(long, value_name = "K", conflicts_with_all = ["likeliest", "segments", "min_run", "merge"])]
     best: Option<NonZero<usize>>,
     /// Give this many paths drawn from the posterior, a column each
-    #[arg(long, value_name = "K", conflicts_with_all = ["likeliest", "segments", "min_run", "best"])]
+    #[arg(long, value_name = "K", conflicts_with_all = ["likeliest", "segments", "min_run", "best", "merge"])]
     draws: Option<NonZero<usize>>,
     /// The seed of those draws
     #[arg(long, value_name = "S", default_value_t = 0, requires = "draws")]
@@ -44,6 +45,8 @@ pub struct Args {
     /// On standard input, the most rows to hold while their states are in doubt [default: 1000000]
     #[arg(long, value_name = "ROWS")]
     hold: Option<usize>,
+    #[command(flatten)]
+    merge: MergeArgs,
     #[command(flatten)]
     judge: JudgeArgs,
     #[command(flatten)]
@@ -99,9 +102,10 @@ impl Args {
     }
 }
 
-pub fn run(args: &Args, context: &Context) -> Result<()> {
-    let is_plain =
-        !(args.likeliest || args.segments || context.json) && args.judge.labels.is_none();
+pub fn run(mut args: Args, context: &Context) -> Result<()> {
+    args.segments |= args.query.output.has_extension("bed") && !context.json;
+    let is_plain = !(args.likeliest || args.segments || args.merge.merge || context.json)
+        && args.judge.labels.is_none();
     let is_one_path = args.min_run.or(args.best).or(args.draws).is_none();
     let whole = match is_plain && is_one_path && args.query.data.is_piped() {
         true => live::decode(&args.query, args.hold, |model| args.need(model), context)?,
@@ -114,15 +118,19 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     if let Some(count) = args.draws {
         return paths::drawn(&query, sink, count.get(), args.seed, context);
     }
-    let (observations, states) = (&query.observations, query.model.state_names());
+    let (observations, (states, groups)) = (&query.observations, args.merge.states(&query.model));
     let path = query.answer(args.question())?;
-    let accuracy = args.judge.accuracy(&query, &path, context)?;
     let origins = match is_on_arcs(&query.model) {
         true => {
             query.model.origins(&observations.data()?, &path.states(0..observations.steps())?)?
         }
         false => None,
     };
+    let reported = |state: usize| groups.as_ref().map_or(state, |groups| groups[state]);
+    let origins: Option<Vec<_>> =
+        origins.map(|origins| origins.into_iter().map(reported).collect());
+    let path = path.merged(groups);
+    let accuracy = args.judge.accuracy(&query, (&path, &states), context)?;
     if context.json {
         let head =
             Decoded { log_probability: Number(path.log), accuracy, states: &states, origins };
@@ -141,7 +149,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         write_steps(&mut sink, observations, &["from".into(), "state".into()], |step, csv| {
             csv.cells(&cells[before[step]]).cells(&cells[path[step]]);
         })?;
-    } else if !args.judge.write_retagged(&query, &path, &mut sink)? {
+    } else if !args.judge.write_retagged(&query, (&path, &states), &mut sink)? {
         let mut writer = StepWriter::new(&mut sink, observations, &["state".into()])?;
         observations.each_batch(|batch| {
             let path = &*batch.path(&path)?;

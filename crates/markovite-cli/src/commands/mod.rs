@@ -51,7 +51,7 @@ impl Command {
         match self {
             Self::Fit(args) => fit::run(*args, context),
             Self::Score(args) => score::run(&args, context),
-            Self::Decode(args) => decode::run(&args, context),
+            Self::Decode(args) => decode::run(args, context),
             Self::Smooth(args) => probabilities::smooth(&args, context),
             Self::Filter(args) => probabilities::filter(&args, context),
             Self::Forecast(args) => forecast::run(&args, context),

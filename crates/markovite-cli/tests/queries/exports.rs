@@ -196,3 +196,29 @@ fn no_return_is_taken_from_one_asset_to_another() {
     assert_eq!(desk.run(&format!("{fit} --by Ticker")), apart);
     assert!(desk.ends(0, "fit d.csv --states 1").1.contains("add --by \"Ticker\""));
 }
+
+#[test]
+fn states_can_be_reported_as_one() {
+    let desk = Desk::new();
+    let genome = include_str!("../../../../examples/genome.fa");
+    desk.write("cpg.json", include_str!("../../../../examples/cpg.json"));
+    desk.write("a.fa", genome);
+    desk.run("decode cpg.json a.fa --merge -o a.bed");
+    let bed = desk.read("a.bed");
+    assert!(bed.starts_with("chrA\t0\t3005\tbackground\nchrA\t3005\t4011\tisland\n"), "{bed}");
+    assert!(bed.contains("chrA\t6000\t6200\tgap\n"));
+
+    let (apart, merged) =
+        (desk.json("smooth cpg.json a.fa"), desk.json("smooth cpg.json a.fa --merge"));
+    assert_eq!(merged["states"], serde_json::json!(["background", "island", "gap"]));
+    let island = (4..8).map(|state| apart["probabilities"][3005][state].as_f64().unwrap()).sum();
+    assert!((0.05..0.95).contains(&island));
+    assert_near(&merged["probabilities"][3005][1], island, 1e-15);
+
+    // Too much for this memory, so the path is in a file.
+    desk.write("many.fa", genome.repeat(100));
+    assert_eq!(
+        desk.run("decode cpg.json many.fa --merge --segments --memory 64M"),
+        bed.repeat(100)
+    );
+}
