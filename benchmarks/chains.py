@@ -42,7 +42,7 @@ def forms() -> Iterator[tuple[str, mk.HMM, int, int]]:
     for states in 2, 8, 24:
         arcs = chain(states, emitters=states**2, emits="arcs")
         yield f"arcs, {states} states", arcs, max(states**2, 6), SYMBOLS * states**2
-    for states, longest in (3, 20), (8, 50):
+    for states, longest in (3, 20), (8, 50), (4, 300):
         stays = {"family": "negative-binomial", "longest": longest}
         stays |= {"means": np.full(states, longest / 4), "shapes": np.full(states, 3)}
         model = chain(states, (1 - np.eye(states)) / (states - 1), durations=stays)
@@ -62,19 +62,22 @@ def sparse(states: int, nonzeros: int) -> mk.HMM:
     return chain(states, weights / weights.sum(1, keepdims=True))
 
 
-def least_seconds(call: Callable[[], object]) -> float:
+def least_seconds(call: Callable[[], object], patience: float = 0.1) -> float:
     times: list[float] = []
-    while len(times) < 2 or sum(times) < 0.1:
+    while len(times) < 2 or sum(times) < patience:
         before = time.process_time()
         call()
         times.append(time.process_time() - before)
     return min(times)
 
 
-def measure(model: mk.HMM, steps: int, sequences: int) -> list[float]:
+def observations(model: mk.HMM, steps: int) -> Any:
     data = RNG.integers(0, SYMBOLS, steps)
-    if "covariates" in model.form:
-        data = np.column_stack([data, RNG.normal(size=steps)])
+    return np.column_stack([data, RNG.normal(size=steps)]) if "covariates" in model.form else data
+
+
+def measure(model: mk.HMM, steps: int, sequences: int) -> list[float]:
+    data = observations(model, steps)
     given = {"lengths": np.full(sequences, steps // sequences), "threads": 1}
     rounds = {"plain": True, "iterations": ROUNDS, "tolerance": -np.inf}
     jobs = [lambda job=job: job(data, **given) for job in (model.score, model.decode, model.smooth)]
