@@ -21,6 +21,7 @@ import numpy as np
 import markovite as mk
 
 SMALL, LARGE, TENFOLD = 300, 70_000, 700_000
+LAG = 25
 RNG = np.random.default_rng(5)
 ONE = {"threads": 1}
 # Larger answers would time the system's supply of memory.
@@ -30,7 +31,8 @@ MOST_BYTES = 300e6
 class Verb(NamedTuple):
     call: Callable[..., Any]
     yardstick: str
-    """A sum of verbs, each with a factor: a number, N for the states or D for the columns."""
+    """A sum of verbs, each with a factor: a number, N for the inner states (up to half
+    the lag) or D for the columns."""
 
 
 VERBS = {
@@ -56,9 +58,9 @@ VERBS = {
     "min_run": Verb(
         lambda m, x, **k: m.decode(x, min_run=7, **k, **ONE).path, "2 decode + score"
     ),
-    "lag": Verb(lambda m, x, **k: m.smooth(x, lag=25, **k, **ONE), "N smooth + filter"),
+    "lag": Verb(lambda m, x, **k: m.smooth(x, lag=LAG, **k, **ONE), "N smooth + filter"),
     "Filter": Verb(lambda m, x: mk.Filter(m).extend(x), "filter"),
-    "FixedLag": Verb(lambda m, x: mk.FixedLag(m, 25).extend(x), "lag"),
+    "FixedLag": Verb(lambda m, x: mk.FixedLag(m, LAG).extend(x), "lag"),
     "OnlineViterbi": Verb(lambda m, x: mk.OnlineViterbi(m).extend(x), "decode + fill"),
     "sample": Verb(lambda m, x: m.sample(len(x), seed=0), "numpy"),
 }
@@ -136,7 +138,7 @@ def measure(
         except (ValueError, TypeError):
             continue  # A form that lacks this verb, or a stream given sequences.
         for *factors, part in map(str.split, VERBS[name].yardstick.split("+")):
-            known = {"N": len(model.states), "D": columns}
+            known = {"N": min(len(model.statistics(x[:1]).start), LAG // 2), "D": columns}
             time = each_step(partial(np.ones, size // 8)) if part == "fill" else timed(part)
             yardstick += time * np.prod([known.get(word) or int(word) for word in factors])
         found[name] = ours, yardstick

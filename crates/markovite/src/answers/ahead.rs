@@ -1,10 +1,12 @@
 //! One column's forecast: at each row, a mixture of the states' distributions.
 
-use std::f64::consts::TAU;
+use std::f64::consts::{PI, TAU};
+use std::sync::LazyLock;
 
 use super::distribution::Distribution;
 use super::{ForecastOptions, normal, quantile};
 use crate::emission::Normal;
+use crate::kernel::{Block, LANES, Row, exponentiate};
 use crate::{ColumnKind, Data, Emission};
 
 /// The rows that one thread takes at a time.
@@ -15,6 +17,9 @@ const ARCS: usize = 2048;
 const USES_EACH: usize = 8;
 /// The points that stand for where it asks.
 const PLACES: usize = 256;
+
+static COSINES: LazyLock<Vec<f64>> =
+    LazyLock::new(|| (0..ARCS).map(|at| (TAU * at as f64 / ARCS as f64).cos()).collect());
 
 pub(super) struct Ahead<'a> {
     pub emission: &'a Emission,
@@ -73,7 +78,13 @@ impl Ahead<'_> {
             row[self.column] = low + (high - low) * (at as f64 / (PLACES - 1) as f64);
         }
         let uses = self.weights.len() / alone.len() * levels * USES_EACH;
-        Distribution::new(self.emission, self.column, &rows, uses as f64 / PLACES as f64)
+        Distribution::new(
+            self.emission,
+            self.column,
+            &rows,
+            uses as f64 / PLACES as f64,
+            self.options.engine.level,
+        )
     }
 
     /// One state's own row of the forecast. For angles, the length of the mean vector follows.
@@ -97,14 +108,25 @@ impl Ahead<'_> {
 
     /// Of an angle's distance from `mean`.
     fn mean_cosine(&self, state: usize, mean: f64) -> f64 {
-        let (family, mut sums) = (self.emission.part(self.column).0.family(), [0.0; 2]);
-        for turn in (0..ARCS).map(|arc| TAU * arc as f64 / ARCS as f64) {
-            let density = family
-                .log_density(&[(mean + turn + TAU / 2.0).rem_euclid(TAU) - TAU / 2.0], state)
-                .exp();
-            sums = [sums[0] + density * turn.cos(), sums[1] + density];
-        }
-        sums[0] / sums[1]
+        let (family, level) =
+            (self.emission.part(self.column).0.family(), self.options.engine.level);
+        let angle = |at: usize| (mean + TAU * at as f64 / ARCS as f64 + PI).rem_euclid(TAU) - PI;
+        let angles = Vec::from_iter(
+            (0..ARCS).step_by(LANES).map(|at| Row(std::array::from_fn(|lane| angle(at + lane)))),
+        );
+        let (mut logs, mut offsets) =
+            (vec![Row::ZERO; angles.len() * family.states()], angles.clone());
+        family.logs(
+            level,
+            &mut Block { observations: &angles, likelihoods: &mut logs, offsets: &mut offsets },
+        );
+        let own = logs.iter().skip(state).step_by(family.states()).zip(&offsets);
+        let mut densities: Vec<_> = own
+            .flat_map(|(logs, offsets)| logs.0.iter().zip(offsets.0).map(|(a, b)| a + b))
+            .collect();
+        exponentiate(level, &mut densities);
+        COSINES.iter().zip(&densities).map(|(cosine, density)| cosine * density).sum::<f64>()
+            / densities.iter().sum::<f64>()
     }
 
     fn mix(&self, weights: &[f64], alone: &[Vec<f64>], cdf: impl Fn(f64) -> f64, out: &mut [f64]) {

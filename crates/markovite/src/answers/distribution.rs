@@ -10,8 +10,8 @@ use crate::{ColumnKind, Emission};
 
 /// The most values of the function that are remembered.
 const MOST_CELLS: f64 = (1 << 22) as f64;
-/// A tail smaller than this needs more digits than a [`Curve`] has.
-const LEAST_CURVED_TAIL: f64 = 1e-4;
+/// A tail smaller than this needs more digits than a [`Curve`] or a long sum has.
+const LEAST_ROUGH_TAIL: f64 = 1e-4;
 const UNKNOWN: u64 = u64::MAX;
 
 pub(super) struct Distribution<'a> {
@@ -19,6 +19,7 @@ pub(super) struct Distribution<'a> {
     /// The part's columns, and this one's place among them.
     columns: Range<usize>,
     column: usize,
+    level: Level,
     is_whole: bool,
     curve: Curve,
     /// The trials or exposure, and the whole numbers from 0, that have cells.
@@ -32,7 +33,13 @@ pub(super) struct Distribution<'a> {
 
 impl<'a> Distribution<'a> {
     /// `rows` are like those that it will be asked about, `uses` times as often.
-    pub fn new(emission: &'a Emission, column: usize, rows: &[f64], uses: f64) -> Self {
+    pub fn new(
+        emission: &'a Emission,
+        column: usize,
+        rows: &[f64],
+        uses: f64,
+        level: Level,
+    ) -> Self {
         let (kind, (part, columns)) = (emission.columns()[column], emission.part(column));
         let (own, states) = (column - columns.start, part.states());
         let seen = rows.chunks_exact(emission.width()).filter(|row| !row[column].is_nan());
@@ -47,6 +54,7 @@ impl<'a> Distribution<'a> {
             part,
             columns,
             column: own,
+            level,
             is_whole,
             curve: Curve::default(),
             amounts: (0.0, 0),
@@ -86,14 +94,36 @@ impl<'a> Distribution<'a> {
         found
             .cells
             .resize_with(found.amounts.1 * found.counts * states, || AtomicU64::new(UNKNOWN));
+        if found.is_constant && is_whole {
+            found.sum_cells(values.iter().fold(0.0, |a, &b| b.max(a)));
+        }
         found
+    }
+
+    /// Fills the cells up to `most` term by term, where the law allows, but for its upper tail.
+    fn sum_cells(&mut self, most: f64) {
+        let (states, given) = (self.part.states(), vec![f64::NAN; self.part.width()]);
+        for state in 0..states {
+            let Some(law) = self.part.family().successive(state, &given) else { return };
+            let mut sum = self.part.cdf(state, self.column, 0.0, &given);
+            let mut term = self.part.family().log_density(&[1.0], state).exp();
+            let cells = self.cells.iter_mut().skip(state).step_by(states).take(most as usize + 1);
+            for (cell, count) in cells.zip(1..) {
+                if sum > 1.0 - LEAST_ROUGH_TAIL || !term.is_normal() {
+                    break;
+                }
+                *cell.get_mut() = sum.to_bits();
+                sum += term;
+                term *= (law.first + law.growth * f64::from(count)) / f64::from(count + 1);
+            }
+        }
     }
 
     /// P(at most `value`), where the states have these `weights` and the step is `row`.
     #[inline(always)]
     pub fn at_most(&self, weights: &[f64], value: f64, row: &[f64]) -> f64 {
-        let trusted = |level: &f64| (LEAST_CURVED_TAIL..1.0 - LEAST_CURVED_TAIL).contains(level);
-        if let Some(level) = self.curve.mix(weights, value).filter(trusted) {
+        let trusted = |level: &f64| (LEAST_ROUGH_TAIL..1.0 - LEAST_ROUGH_TAIL).contains(level);
+        if let Some(level) = self.curve.mix(self.level, weights, value).filter(trusted) {
             return level;
         }
         let row = &row[self.columns.clone()];
@@ -116,14 +146,13 @@ impl<'a> Distribution<'a> {
     /// of its states.
     pub fn ranges<'s>(
         &self,
-        level: Level,
         steps: impl Iterator<Item = (&'s [f64], &'s [f64])> + Clone,
         ranges: &mut Vec<[f64; 2]>,
     ) {
         let column = self.columns.start + self.column;
         ranges.clear();
         if !self.is_constant {
-            self.sum_terms(level, steps.clone(), ranges);
+            self.sum_terms(steps.clone(), ranges);
         }
         ranges.resize(steps.clone().count(), [f64::NAN; 2]);
         for ((row, weights), range) in steps.zip(ranges).filter(|(_, range)| range[0].is_nan()) {
@@ -138,7 +167,6 @@ impl<'a> Distribution<'a> {
     /// The same by [`counted::levels`], where that serves.
     fn sum_terms<'s>(
         &self,
-        level: Level,
         steps: impl Iterator<Item = (&'s [f64], &'s [f64])>,
         ranges: &mut Vec<[f64; 2]>,
     ) -> Option<()> {
@@ -152,7 +180,7 @@ impl<'a> Distribution<'a> {
                 for (lane, law) in laws.iter_mut().enumerate() {
                     *law = family.successive(state, row(lane))?;
                 }
-                let levels = counted::levels(level, &counts, &laws);
+                let levels = counted::levels(self.level, &counts, &laws);
                 for (lane, (sums, (_, weights))) in sums.iter_mut().zip(steps).enumerate() {
                     (0..2).for_each(|end| sums[end] += weights[state] * levels[end].0[lane]);
                 }

@@ -57,7 +57,7 @@ impl Hmm {
         let column = |column: usize| match normals(self, column) {
             Some(normals) => Column::Normal(normals),
             None if kinds[column] == ColumnKind::Given => Column::Given,
-            None => Column::Other(Distribution::new(emission, column, &glimpse, uses)),
+            None => Column::Other(Distribution::new(emission, column, &glimpse, uses, level)),
         };
         let columns: Vec<_> = (0..width).map(column).collect();
         let emitters =
@@ -171,7 +171,7 @@ impl Column<'_> {
             }
             Self::Other(distribution) => {
                 let mut ranges = Vec::new();
-                distribution.ranges(level, steps, &mut ranges);
+                distribution.ranges(steps, &mut ranges);
                 let mut share = || generator.as_mut().map_or(0.5, |generator| generator.random());
                 levels.extend(
                     ranges.into_iter().map(|[below, most]| most - share() * (most - below)),

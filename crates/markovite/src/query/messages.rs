@@ -48,22 +48,29 @@ impl Messages {
     pub fn new(inference: &Inference, side: Side, len: usize) -> Result<Self> {
         let problem = &Problem { end: None, ..inference.problem };
         let (moves, n) = (fixed_moves(problem)?, problem.states());
-        let mut predicted = Buffer::new(problem.data.rows() * n);
-        Inference::new(*problem).total(Job::LogPredict(&Output::new(&mut predicted)))?;
+        let mut logs = pages::zeros(problem.data.rows() * len);
+        // Fresh memory costs more than the work, so one table serves for both if it can.
+        let mut apart = (len < n).then(|| Buffer::new(problem.data.rows() * n));
+        Inference::new(*problem)
+            .total(Job::LogPredict(&Output::new(apart.as_deref_mut().unwrap_or(&mut logs))))?;
         // The kernels scale each prediction to sum to 1. This much of a state's weight went into it.
         let onward = |from| {
             let mut weights = moves.weights.logs()[moves.row(from)].to_vec();
             exponentiate(&mut weights) + weights.iter().sum::<f64>().ln() + moves.weights.offset
         };
         let onward: Vec<_> = (0..n).map(onward).collect();
-        Self::by_tasks(problem, len, std::iter::repeat(()), |task, ()| {
+        Self::by_tasks(problem, logs, std::iter::repeat(()), |task, ()| {
             let (mut scan, mut scratch) = (Scan::new(problem), Buffer::default());
             for block in task.blocks(Scan::block_rows(n)) {
                 let steps = scan.seek(block.rows.clone());
                 let mut rows = scratch.take_rows(steps * (2 * n + len + 2));
                 let [before, after, out, terms] = [n, n, len, 2]
                     .map(|width| rows.split_off_mut(..steps * width).unwrap_or_default());
-                scan.load(&predicted[block.rows.start * n..], n, before);
+                scan.load(
+                    apart.as_ref().map_or(block.logs, |all| &all[block.rows.start * n..]),
+                    n,
+                    before,
+                );
                 for (step, lane, _) in scan.firsts() {
                     let own = before[step * n..].iter_mut().zip(problem.start.logs());
                     own.for_each(|(row, &log)| row.0[lane] = log);
@@ -92,15 +99,31 @@ impl Messages {
         })
     }
 
-    /// Has `fill` write each [`Scan::task_rows`] rows, given the next of `extras`.
+    /// The same in any scale.
+    pub fn table(inference: &Inference, side: Side, len: usize, scale: Scale) -> Result<Vec<f64>> {
+        let problem = Problem { end: None, ..inference.problem };
+        if scale != Scale::Scaled || len < problem.states() {
+            return Self::new(inference, side, len)?.converted(scale, problem.engine);
+        }
+        let mut table = pages::zeros(problem.data.rows() * len);
+        let output = &Output::new(&mut table).of_inner_states();
+        Inference::new(problem).total(if side == Side::After {
+            Job::Filter(output)
+        } else {
+            Job::Predict(output)
+        })?;
+        Ok(table)
+    }
+
+    /// Has `fill` write each [`Scan::task_rows`] rows of `logs`, given the next of `extras`.
     pub fn by_tasks<T: Send>(
         problem: &Problem,
-        len: usize,
+        mut logs: Vec<f64>,
         extras: impl Iterator<Item = T> + Send,
         fill: impl Fn(Task, T) -> Option<()> + Sync,
     ) -> Result<Self> {
         let (data, failed) = (problem.data, AtomicBool::new(false));
-        let (mut logs, mut terms) = (pages::zeros(data.rows() * len), Buffer::new(2 * data.rows()));
+        let mut terms = Buffer::new(2 * data.rows());
         let whole = Task { rows: 0..data.rows(), logs: &mut logs, terms: &mut terms };
         let tasks = whole.blocks(Scan::task_rows(problem.states())).zip(extras);
         problem.engine.for_each(tasks, |(task, extra)| {

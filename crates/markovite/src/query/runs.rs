@@ -31,6 +31,8 @@ struct Runs<'a> {
     /// The logarithm of each inner state's move to itself.
     loops: Vec<Row>,
     start: Vec<Row>,
+    /// Each inner state's own number.
+    numbers: Vec<Row>,
 }
 
 /// The settled runs that are not long enough yet, in a ring with a slot for each of their steps.
@@ -120,6 +122,7 @@ impl<'a> Runs<'a> {
             changes: only(false),
             stays: only(true),
             depth: (0..next.len()).map(moves).max().unwrap_or(0),
+            numbers: padded(&Vec::from_iter((0..next.len()).map(|state| state as f64)), 0.0),
             loops: padded(&loops, NOWHERE),
             start: padded(problem.start.logs(), NOWHERE),
         })
@@ -144,16 +147,22 @@ impl<'a> Runs<'a> {
             (path.len(), |step, age, state| pointers[(step * (depth + 2) + age) * n + state]);
         while end > 0 {
             let from = pointer(end - 1, depth + 1, state);
-            let first = end - if from == ENTERED { least } else { 1 };
-            path[first] = state;
-            if from == ENTERED {
-                path[first..end].fill(state);
-                for age in (0..=depth).rev() {
-                    path[first + age] = state;
-                    state = pointer(first + age, age, state).into();
-                }
-            } else if usize::from(from) != state {
+            end -= 1;
+            path[end] = state;
+            // A branch, so that the next step need not wait for this one's pointer.
+            if usize::from(from) == state {
+                continue;
+            }
+            std::hint::cold_path();
+            if from != ENTERED {
                 state = from.into();
+                continue;
+            }
+            let first = end + 1 - least;
+            path[first..end].fill(state);
+            for age in (0..=depth).rev() {
+                path[first + age] = state;
+                state = pointer(first + age, age, state).into();
             }
             end = first;
         }
@@ -205,7 +214,8 @@ impl<'a> Runs<'a> {
         (now, next): (&[Row], &mut [Row]),
         pointers: &mut [u16],
     ) {
-        let (n, long) = (self.stays.states, &now[(depth + 1) * height..]);
+        let (n, long, is_settled) =
+            (self.stays.states, &now[(depth + 1) * height..], self.depth == 0);
         let mut at = step * (depth + 2) * n;
         for age in 0..depth + 2 {
             for row in 0..height {
@@ -214,6 +224,11 @@ impl<'a> Runs<'a> {
                     0 if step == 0 => (self.start[row].load(simd), log.same(0.0)),
                     0 => self.changes.best(simd, long, row),
                     _ if age <= depth => self.stays.best(simd, &now[(age - 1) * height..], row),
+                    // Where every state has settled, each stays as it is.
+                    _ if is_settled => (
+                        long[row].load(simd) + self.loops[row].load(simd),
+                        self.numbers[row].load(simd),
+                    ),
                     _ => self.stays.best(simd, long, row),
                 };
                 let mut score = arrived + log;

@@ -133,10 +133,12 @@ impl Hmm {
         };
         let mut pointers: Vec<isize> = pages::zeros(data.rows() * len);
         let rows = Scan::task_rows(inner);
-        let messages =
-            Messages::by_tasks(problem, len, pointers.chunks_mut(rows * len), |task, pointers| {
-                best.fill(task, pointers)
-            })?;
+        let messages = Messages::by_tasks(
+            problem,
+            pages::zeros(data.rows() * len),
+            pointers.chunks_mut(rows * len),
+            |task, pointers| best.fill(task, pointers),
+        )?;
         Ok(ViterbiTable { values: messages.converted(scale, engine)?, pointers })
     }
 }
@@ -144,7 +146,7 @@ impl Hmm {
 impl Inference<'_> {
     /// See [`Hmm::forward_table`]. A message has `len` entries.
     pub(crate) fn forward_messages(&self, len: usize, scale: Scale) -> Result<Vec<f64>> {
-        Messages::new(self, Side::After, len)?.converted(scale, self.problem.engine)
+        Messages::table(self, Side::After, len, scale)
     }
 
     /// What the chain predicts with time and its transitions reversed. An error names the last row
@@ -168,11 +170,12 @@ impl Inference<'_> {
             (fixed_moves(&problem)?.transposed(), Weights::from_logs(vec![0.0; problem.states()]));
         let (start, moves) = (problem.end.unwrap_or(&ones), Moves::Fixed(&moves));
         let backward = Inference::new(Problem { start, moves, data: &reversed, ..problem });
-        let messages = Messages::new(&backward, Side::Before, len).map_err(|error| match error {
-            Error::Impossible { row, .. } => impossible(&problem, data.rows() - 1 - row),
-            _ => problem.fault(),
-        });
-        let mut table = messages?.converted(scale, problem.engine)?;
+        let mut table =
+            Messages::table(&backward, Side::Before, len, scale).map_err(|error| match error {
+                Error::Impossible { row, .. } => impossible(&problem, data.rows() - 1 - row),
+                Error::Observation { .. } => problem.fault(),
+                other => other,
+            })?;
         reverse_rows(&mut table, len);
         Ok(table)
     }

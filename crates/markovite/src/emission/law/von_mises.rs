@@ -141,9 +141,13 @@ const SERIES: [[f64; 2]; 11] = {
 /// Beyond this concentration, series in its inverse take over.
 const SHARP: f64 = 2000.0;
 
+fn highest_order(kappa: f64) -> u32 {
+    12 + (9.0 * kappa.sqrt()) as u32
+}
+
 /// The sum of `term(j)` I_j / I_0 over j from 1, and I_1 / I_0, by the backward recurrence.
-fn fourier(kappa: f64, term: impl Fn(f64) -> f64) -> (f64, f64) {
-    let orders = (1..=12 + (9.0 * kappa.sqrt()) as u32).rev().map(f64::from);
+fn fourier(kappa: f64, mut term: impl FnMut(f64) -> f64) -> (f64, f64) {
+    let orders = (1..=highest_order(kappa)).rev().map(f64::from);
     orders.fold((0.0, 0.0), |(sum, later), j| {
         let ratio = kappa / (2.0 * j + kappa * later);
         (ratio * (term(j) + sum), ratio)
@@ -164,7 +168,14 @@ fn bessel(kappa: f64) -> (f64, f64) {
 /// The probability between the mean direction and `angle` from it, with 1 for each whole turn.
 fn turns(angle: f64, kappa: f64) -> f64 {
     if kappa < SHARP {
-        return (angle + 2.0 * fourier(kappa, |j| (j * angle).sin() / j).0) / TAU;
+        // Each order's sine is the last one's, turned back by the angle.
+        let (mut point, turn) = ((f64::from(highest_order(kappa)) * angle).sin_cos(), angle.sin_cos());
+        let term = |j: f64| {
+            let (sine, cosine) = point;
+            point = (sine * turn.1 - cosine * turn.0, cosine * turn.1 + sine * turn.0);
+            sine / j
+        };
+        return (angle + 2.0 * fourier(kappa, term).0) / TAU;
     }
     let (within, t) = (wrapped(angle), 0.125 / kappa);
     let z = 2.0 * kappa.sqrt() * (0.5 * within).sin();
