@@ -2,12 +2,13 @@
 
     python benchmarks/verbs.py [--models PATTERN] [--verbs NAME ...] [--length L] [--all]
 
-Everything runs on one thread, and is timed in processor time. A verb's yardstick is made of the same
-model's simpler verbs and of filling an array as large as its answer; that of `sample` is NumPy's
-generator. `emissions.py` and `chains.py` set each model's own passes beside the plain Gaussian's.
+Everything runs on one thread, and is timed in processor time. A verb's yardstick is made of the
+same model's simpler verbs and of filling an array as large as its answer; that of `sample` is
+NumPy's generator. `emissions.py` and `chains.py` set each model's own passes beside plain ones.
 """
 
 import argparse
+import os
 import re
 import warnings
 from collections.abc import Callable, Iterator
@@ -23,7 +24,6 @@ import markovite as mk
 SMALL, LARGE, TENFOLD = 300, 70_000, 700_000
 LAG = 25
 RNG = np.random.default_rng(5)
-ONE = {"threads": 1}
 # Larger answers would time the system's supply of memory.
 MOST_BYTES = 300e6
 
@@ -36,29 +36,27 @@ class Verb(NamedTuple):
 
 
 VERBS = {
-    "score": Verb(lambda m, x, **k: m.score(x, **k, **ONE), "score"),
-    "decode": Verb(lambda m, x, **k: m.decode(x, **k, **ONE).path, "2 score + fill"),
-    "filter": Verb(lambda m, x, **k: m.filter(x, **k, **ONE), "score + fill"),
-    "smooth": Verb(lambda m, x, **k: m.smooth(x, **k, **ONE), "2 score + fill"),
-    "statistics": Verb(lambda m, x, **k: m.statistics(x, **k, **ONE), "3 score"),
+    "score": Verb(lambda m, x, **k: m.score(x, **k), "score"),
+    "decode": Verb(lambda m, x, **k: m.decode(x, **k).path, "2 score + fill"),
+    "filter": Verb(lambda m, x, **k: m.filter(x, **k), "score + fill"),
+    "smooth": Verb(lambda m, x, **k: m.smooth(x, **k), "2 score + fill"),
+    "statistics": Verb(lambda m, x, **k: m.statistics(x, **k), "3 score"),
     "likeliest": Verb(
-        lambda m, x, **k: m.decode(x, method="posterior", **k, **ONE).path, "smooth + score"
+        lambda m, x, **k: m.decode(x, method="posterior", **k).path, "smooth + score"
     ),
-    "gradient": Verb(lambda m, x, **k: m.gradient(x, **k, **ONE), "statistics"),
-    "forecast": Verb(lambda m, x, **k: m.forecast(x, 1, **k, **ONE), "filter"),
-    "residuals": Verb(lambda m, x, **k: m.residuals(x, **k, **ONE), "filter + 3 D score"),
-    "forward": Verb(lambda m, x, **k: m.forward(x, scale="log", **k, **ONE), "filter + score + fill"),
-    "backward": Verb(lambda m, x, **k: m.backward(x, **k, **ONE), "filter + score + fill"),
+    "gradient": Verb(lambda m, x, **k: m.gradient(x, **k), "statistics"),
+    "forecast": Verb(lambda m, x, **k: m.forecast(x, 1, **k), "filter"),
+    "residuals": Verb(lambda m, x, **k: m.residuals(x, **k), "filter + 3 D score"),
+    "forward": Verb(lambda m, x, **k: m.forward(x, scale="log", **k), "filter + score + fill"),
+    "backward": Verb(lambda m, x, **k: m.backward(x, **k), "filter + score + fill"),
     "viterbi_table": Verb(
-        lambda m, x, **k: m.viterbi_table(x, scale="log", **k, **ONE), "2 decode + fill"
+        lambda m, x, **k: m.viterbi_table(x, scale="log", **k), "2 decode + fill"
     ),
-    "pairwise": Verb(lambda m, x, **k: m.pairwise(x, **k, **ONE), "filter + smooth + fill"),
+    "pairwise": Verb(lambda m, x, **k: m.pairwise(x, **k), "filter + smooth + fill"),
     "best_paths": Verb(lambda m, x, **k: m.best_paths(x, 3, **k), "3 decode"),
-    "sample_paths": Verb(lambda m, x, **k: m.sample_paths(x, seed=0, **k, **ONE), "smooth"),
-    "min_run": Verb(
-        lambda m, x, **k: m.decode(x, min_run=7, **k, **ONE).path, "2 decode + score"
-    ),
-    "lag": Verb(lambda m, x, **k: m.smooth(x, lag=LAG, **k, **ONE), "N smooth + filter"),
+    "sample_paths": Verb(lambda m, x, **k: m.sample_paths(x, seed=0, **k), "smooth"),
+    "min_run": Verb(lambda m, x, **k: m.decode(x, min_run=7, **k).path, "2 decode + score"),
+    "lag": Verb(lambda m, x, **k: m.smooth(x, lag=LAG, **k), "N smooth + filter"),
     "Filter": Verb(lambda m, x: mk.Filter(m).extend(x), "filter"),
     "FixedLag": Verb(lambda m, x: mk.FixedLag(m, LAG).extend(x), "lag"),
     "OnlineViterbi": Verb(lambda m, x: mk.OnlineViterbi(m).extend(x), "decode + fill"),
@@ -125,7 +123,9 @@ def measure(
     @cache
     def timed(name: str) -> float:
         if name == "numpy":
-            return each_step(lambda: (RNG.random(len(x)), draw_with_numpy(model.emission, len(x), columns)))
+            return each_step(
+                lambda: (RNG.random(len(x)), draw_with_numpy(model.emission, len(x), columns))
+            )
         return each_step(partial(VERBS[name].call, model, x, **given))
 
     found = {}
@@ -152,6 +152,7 @@ def main() -> None:
     parser.add_argument("--length", type=int, help="of each sequence; there is one by default")
     parser.add_argument("--all", action="store_true", help="a line for each model and verb")
     args = parser.parse_args()
+    os.environ["MARKOVITE_THREADS"] = "1"
     warnings.simplefilter("ignore")
     cells: dict[str, list[tuple[str, float, float, float, float]]] = {}
     for name, model, missing in models():
@@ -167,8 +168,12 @@ def main() -> None:
             row = small[verb][0] * SMALL / 1000, ours, ours / yardstick, longer[0] / longer[1]
             cells.setdefault(verb, []).append((name, *row))
             if args.all:
-                print(f"{name:40}{verb:15}" + "".join(f"{x:9.1f}" for x in (*row, longer[0] / ours)))
-    print(f"| verb | yardstick | µs, {SMALL} steps | ns a step | ratio | at ten times | the worst |")
+                print(
+                    f"{name:40}{verb:15}" + "".join(f"{x:9.1f}" for x in (*row, longer[0] / ours))
+                )
+    print(
+        f"| verb | yardstick | µs, {SMALL} steps | ns a step | ratio | at ten times | the worst |"
+    )
     print("|---|---|---|---|---|---|---|")
     for verb, rows in cells.items():
         middles = np.nanmedian([row[1:] for row in rows], axis=0)
@@ -176,7 +181,8 @@ def main() -> None:
         figures = " | ".join(f"{x:.1f}" for x in middles)
         print(f"| `{verb}` | {VERBS[verb].yardstick} | {figures} | {ratio:.1f}: {name} |")
     ratios = np.array([row[3:] for rows in cells.values() for row in rows])
-    print(f"\nOf {len(ratios)} cells, {(np.nanmin(ratios, axis=1) > 3).sum()} are over 3 at both sizes.")
+    over = (np.nanmin(ratios, axis=1) > 3).sum()
+    print(f"\nOf {len(ratios)} cells, {over} are over 3 at both sizes.")
 
 
 if __name__ == "__main__":

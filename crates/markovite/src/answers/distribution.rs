@@ -12,6 +12,7 @@ use crate::{ColumnKind, Emission};
 const MOST_CELLS: f64 = (1 << 22) as f64;
 /// A tail smaller than this needs more digits than a [`Curve`] or a long sum has.
 const LEAST_ROUGH_TAIL: f64 = 1e-4;
+/// As a number, this is NaN.
 const UNKNOWN: u64 = u64::MAX;
 
 pub(super) struct Distribution<'a> {
@@ -153,15 +154,37 @@ impl<'a> Distribution<'a> {
         ranges.clear();
         if !self.is_constant {
             self.sum_terms(steps.clone(), ranges);
+        } else if self.is_whole {
+            ranges
+                .extend(steps.clone().map(|(row, weights)| self.remembered(weights, row[column])));
         }
         ranges.resize(steps.clone().count(), [f64::NAN; 2]);
-        for ((row, weights), range) in steps.zip(ranges).filter(|(_, range)| range[0].is_nan()) {
+        for ((row, weights), range) in
+            steps.zip(ranges).filter(|(_, range)| (range[0] + range[1]).is_nan())
+        {
             let (value, most) = (row[column], self.at_most(weights, row[column], row));
             *range = [
                 if self.is_whole || value == 0.0 { self.below(weights, value, row) } else { most },
                 most,
             ];
         }
+    }
+
+    /// The same for one step, from the cells alone: NaN if they lack it.
+    #[inline]
+    fn remembered(&self, weights: &[f64], value: f64) -> [f64; 2] {
+        let (count, states) = (value as u32 as usize, weights.len());
+        if count >= self.counts || value.is_nan() {
+            return [f64::NAN; 2];
+        }
+        let (own, before) =
+            (&self.cells[count * states..], &self.cells[count.saturating_sub(1) * states..]);
+        let (mut below, mut most) = (0.0, 0.0);
+        for (weight, (own, before)) in weights.iter().zip(own.iter().zip(before)) {
+            below += weight * f64::from_bits(before.load(Relaxed));
+            most += weight * f64::from_bits(own.load(Relaxed));
+        }
+        [below * f64::from(count > 0), most]
     }
 
     /// The same by [`counted::levels`], where that serves.

@@ -12,18 +12,6 @@ mod rising;
 pub(super) mod special;
 mod univariate;
 
-mod bernoulli;
-mod beta;
-mod beta_binomial;
-mod binomial;
-mod events;
-mod exponential;
-mod gamma;
-mod log_normal;
-mod negative_binomial;
-mod student;
-mod von_mises;
-
 pub use domain::Domain;
 pub use kind::LawKind;
 pub use own::{OwnLaw, register};
@@ -34,19 +22,27 @@ use super::{Key, KeyForm, Range};
 use crate::kernel::{Level, Row};
 use crate::sample::Generator;
 
-const LAWS: &[&dyn Law] = &[
-    &student::Student,
-    &gamma::Gamma,
-    &log_normal::LogNormal,
-    &exponential::Exponential,
-    &beta::Beta,
-    &von_mises::VonMises,
-    &bernoulli::Bernoulli,
-    &binomial::Binomial,
-    &beta_binomial::BetaBinomial,
-    &negative_binomial::NegativeBinomial,
-    &events::Events,
-];
+/// Declares each law's module, and lists the law. `cargo fmt` does not see these files: `.ci/run` names them.
+macro_rules! laws {
+    ($($file:ident::$law:ident,)*) => {
+        $(mod $file;)*
+        const LAWS: &[&dyn Law] = &[$(&$file::$law),*];
+    };
+}
+
+laws! {
+    student::Student,
+    gamma::Gamma,
+    log_normal::LogNormal,
+    exponential::Exponential,
+    beta::Beta,
+    von_mises::VonMises,
+    bernoulli::Bernoulli,
+    binomial::Binomial,
+    beta_binomial::BetaBinomial,
+    negative_binomial::NegativeBinomial,
+    events::Events,
+}
 
 /// Every law that can be named.
 pub(super) fn all() -> Vec<&'static dyn Law> {

@@ -169,7 +169,8 @@ fn bessel(kappa: f64) -> (f64, f64) {
 fn turns(angle: f64, kappa: f64) -> f64 {
     if kappa < SHARP {
         // Each order's sine is the last one's, turned back by the angle.
-        let (mut point, turn) = ((f64::from(highest_order(kappa)) * angle).sin_cos(), angle.sin_cos());
+        let (mut point, turn) =
+            ((f64::from(highest_order(kappa)) * angle).sin_cos(), angle.sin_cos());
         let term = |j: f64| {
             let (sine, cosine) = point;
             point = (sine * turn.1 - cosine * turn.0, cosine * turn.1 + sine * turn.0);
