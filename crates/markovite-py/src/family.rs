@@ -4,8 +4,9 @@ use markovite::{ColumnKind, EmissionSpec, FamilyKind};
 use pyo3::prelude::*;
 
 use crate::arrays::{Array, filled};
-use crate::emission::{Emission, covariance_kind};
+use crate::emission::Emission;
 use crate::error::OrRaise;
+use crate::parameters::covariance_kind;
 use crate::{Object, observations};
 
 /// Families for columns.

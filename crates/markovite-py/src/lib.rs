@@ -23,6 +23,7 @@ mod names;
 mod observations;
 mod online;
 mod options;
+mod parameters;
 mod plan;
 mod query;
 mod shard;

@@ -8,7 +8,7 @@ use pyo3::types::PyDict;
 
 use crate::arrays::{Array, Floats, owning};
 use crate::cluster::Cluster;
-use crate::emission::{self, Emission};
+use crate::emission::Emission;
 use crate::error::{OrRaise, invalid};
 use crate::large::DataFiles;
 use crate::model::Model;
@@ -139,7 +139,7 @@ impl Request<'_> {
                     let values = Floats::new("covariances", &value)?.as_slice().into();
                     let form =
                         crate::family::kind(&self.kind, None)?.covariance().unwrap_or_default();
-                    parts.covariance = Some(emission::covariance(form, values));
+                    parts.covariance = Some(crate::parameters::covariance(form, values));
                 }
                 name => {
                     let known = "start, transitions, emission, means, variances or covariances";

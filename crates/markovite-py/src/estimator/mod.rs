@@ -14,10 +14,10 @@ pub use self::tables::{log_densities, log_lattice, long_run, sample_stream};
 pub use self::variational::{Beliefs, dirichlet_posterior, dirichlet_terms};
 use crate::Object;
 use crate::arrays::{Array, Floats, copied, owning};
-use crate::emission::Parameters;
 use crate::error::{OrRaise, exception};
 use crate::model::Model;
-use crate::{emission, observations, query};
+use crate::parameters::Parameters;
+use crate::{observations, parameters, query};
 
 /// An emission's kind, table and spread. A mixture's table is a pair: its weights and its means.
 type GivenEmission<'py> = (Bound<'py, PyString>, Object<'py>, Option<Object<'py>>);
@@ -57,7 +57,7 @@ impl<'a, 'py> EmissionAttributes<'a, 'py> {
         let &[states, each, width] = table.shape() else {
             return Err(table.misshapen("(n_components, n_mix, n_features)"));
         };
-        let (form, values) = match emission::covariance_kind(kind)? {
+        let (form, values) = match parameters::covariance_kind(kind)? {
             form @ CovarianceKind::Spherical => (form, spread.shaped(&[states, each])?.into()),
             form @ CovarianceKind::Diagonal => {
                 (form, spread.shaped(&[states, each, width])?.into())
@@ -72,7 +72,7 @@ impl<'a, 'py> EmissionAttributes<'a, 'py> {
             }
         };
         let weights = weights.shaped(&[states, each])?.into();
-        Gaussian::new(states * each, table.as_slice().into(), emission::covariance(form, values))
+        Gaussian::new(states * each, table.as_slice().into(), parameters::covariance(form, values))
             .and_then(|components| Ok(Mixture::new(states, weights, components)?.into()))
             .map_err(|error| self.exception(error))
     }
@@ -85,7 +85,7 @@ impl<'a, 'py> EmissionAttributes<'a, 'py> {
     ) -> PyResult<(Object<'py>, Option<Object<'py>>)> {
         let Parameters { table, spread, .. } = &self.parameters;
         let (Emission::Mixture(mixture), Some(spread)) = (fitted, spread) else {
-            return emission::arrays(py, fitted);
+            return parameters::arrays(py, fitted);
         };
         let weights = copied(py, &table.shape()[..2], mixture.weights())?;
         let means = copied(py, table.shape(), mixture.gaussian().means())?;
@@ -232,13 +232,13 @@ pub fn snapshot<'py>(
 #[pyo3(signature = (kind, states, values, /))]
 pub fn check_covariances(kind: &str, states: usize, values: &Object<'_>) -> PyResult<()> {
     let spread = Floats::new("covars_", values)?;
-    let form = emission::covariance_kind(kind)?;
+    let form = parameters::covariance_kind(kind)?;
     let width = match (form, spread.shape()) {
         (CovarianceKind::Spherical, _) => 1,
         (_, &[.., width]) if states * width > 0 => width,
         _ => return Err(spread.misshapen("with n_features last")),
     };
-    let covariance = emission::checked_covariance(form, &spread, states, width)?;
+    let covariance = parameters::checked_covariance(form, &spread, states, width)?;
     let family = Gaussian::new(states, vec![0.0; states * width], covariance);
     family.map(drop).map_err(|error| exception(renamed(error, kind)))
 }

@@ -9,8 +9,8 @@ use super::data;
 use super::rounds::{Expected, GivenMoments, expected, frozen, moments_in};
 use crate::Object;
 use crate::arrays::{Array, Floats, owning};
-use crate::emission::{covariance, covariance_kind};
 use crate::error::{OrRaise, exception, invalid};
+use crate::parameters::{covariance, covariance_kind};
 use crate::query::released;
 
 /// Dirichlet distributions along the last axis, and the prior's shape.
