@@ -5,6 +5,7 @@ use fearless_simd::Simd;
 use super::Stays;
 use super::sweep::Shape;
 use crate::buffer::Buffer;
+use crate::range::NEGLIGIBLE;
 use crate::vector::Oct;
 use crate::{Statistics, Transitions};
 
@@ -69,18 +70,22 @@ impl StayCounts {
         let (states, padded) = (stays.greatest.len(), stays.greatest.len().next_multiple_of(8));
         let stopped = |state: usize, age: usize| {
             let at = state * self.ages + age - 1;
-            self.stopped[at] * stays.plain.stops[at]
+            trimmed(self.stopped[at] * stays.plain.stops[at])
         };
         // Each inner state's visits, and its share of its state's first steps and last ones.
         let [mut visits, mut firsts, mut lasts] = [(); 3].map(|()| vec![0.0; inner.states()]);
         for (state, &greatest) in stays.greatest.iter().enumerate() {
             let (at, mut running) = (|age: usize| age * states + state, stopped(state, greatest));
             for age in (1..=greatest).rev() {
-                running += self.censored[state * self.ages + age - 1];
+                running += trimmed(self.censored[state * self.ages + age - 1]);
                 visits[at(age)] = running;
                 let early = if age < greatest { stopped(state, age) } else { 0.0 };
                 (running, visits[state]) = (running + early, visits[state] + early);
             }
+            // The emission's sums go with the posteriors' own total, whatever was rounded away.
+            let total: f64 = visits[state..].iter().step_by(states).sum();
+            let factor = if total > 0.0 { own.visits[state] / total } else { 0.0 };
+            visits[state..].iter_mut().step_by(states).for_each(|count| *count *= factor);
             let shares = |a: f64, b: f64| [a, b].map(|part| part / (a + b).max(f64::MIN_POSITIVE));
             [firsts[state], firsts[at(1)]] =
                 shares(if greatest > 1 { stopped(state, 1) } else { 0.0 }, visits[at(1)]);
@@ -103,6 +108,11 @@ impl StayCounts {
             firsts.iter().enumerate().map(|(at, share)| share * own.start[at % states]).collect();
         Statistics { start, transitions: inner.entries().map(count).collect(), visits, ..own }
     }
+}
+
+/// A count that may be nothing but raises is zero.
+fn trimmed(count: f64) -> f64 {
+    if count > NEGLIGIBLE { count } else { 0.0 }
 }
 
 #[inline(always)]

@@ -117,3 +117,15 @@ fn a_stay_that_falls_far_behind_and_then_wins_is_not_lost() {
     check(model.on(&data).unwrap(), &data, None, "late");
     assert_eq!(model.decode(&data).unwrap().path[..2], [0, 0]);
 }
+
+#[test]
+fn a_state_that_the_data_rules_out_has_no_visits() {
+    let durations = Durations::Poisson { means: vec![9.0; 2], longest: 40 };
+    let form = Form { dynamics: Dynamics::Durations(durations), ..Form::default() };
+    let levels = Gaussian::new(2, vec![0.0, 60.0], Covariance::Diagonal(vec![1.0; 2])).unwrap();
+    let model = Hmm::formed(vec![0.5, 0.5], &[0.0, 1.0, 1.0, 0.0], levels, form).unwrap();
+    let data = Data::new(&[0.5; 7][..], 1).unwrap();
+    let counts = model.on(&data).unwrap().counts().unwrap();
+    assert_near(&counts.visits[..1], &[7.0], 1e-14, "the first");
+    assert_eq!((counts.visits[1], counts.starts[1]), (0.0, 0.0));
+}
