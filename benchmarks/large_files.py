@@ -3,7 +3,7 @@
 python benchmarks/large_files.py [--bases 3e9] [--command PATH] [--folder DIR]
 
 The whole genome runs under `ulimit -v`. A tenth of it runs both that way and in memory, and the two
-must give the same bytes. Times are seconds of processor time, the system's included.
+must give the same bytes. Times are processor time, the system's included, and the best of two runs.
 """
 
 import argparse
@@ -51,8 +51,8 @@ def write_genome(path: Path, bases: int) -> int:
     return lines * WIDTH * RECORDS
 
 
-def run(line: list[str | Path], out: Path, capped: bool) -> tuple[float, float]:
-    """The seconds that the command takes, and its peak resident megabytes."""
+def run(line: list[str | Path], out: Path, capped: bool) -> tuple[float, float, float]:
+    """The seconds that the command takes, those of them in the system, and its peak megabytes."""
     cap = f"ulimit -v {CAP // 1024} && " if capped else ""
     timed = ["sh", "-c", cap + 'exec /usr/bin/time -f "%U %S %M" "$@"', "sh", *line, "--quiet"]
     with out.open("wb") as file:
@@ -60,7 +60,7 @@ def run(line: list[str | Path], out: Path, capped: bool) -> tuple[float, float]:
         done = subprocess.run([*timed, *memory], stdout=file, stderr=subprocess.PIPE, text=True)
     assert done.returncode == 0, done.stderr
     user, system, peak = map(float, done.stderr.split()[-3:])
-    return user + system, peak * 1024 / 1e6
+    return user + system, system, peak * 1024 / 1e6
 
 
 def compare_passes(genome: Path, start: Path) -> None:
@@ -88,7 +88,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bases", type=float, default=3e9)
     parser.add_argument("--command", default="markovite")
-    parser.add_argument("--folder", help="needs 1.2 bytes a base; TMPDIR needs 2 more")
+    parser.add_argument("--folder", help="needs 1.2 bytes a base; TMPDIR needs 0.5 more")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=args.folder) as name:
         folder = Path(name)
@@ -104,17 +104,19 @@ def main() -> None:
             "decode to BED": ["decode", "--segments", start],
             f"fit, {ROUNDS} rounds": ["fit", *plain, str(ROUNDS)],
         }
+        print("\nNanoseconds a base, and in brackets those of them in the system:")
         print("\n| job | tenth, in memory | tenth, capped | whole, capped | peak resident |")
         print("|---|---|---|---|---|")
         for job, line in jobs.items():
             cells, outputs = [], [folder / f"{at}.out" for at in range(3)]
             cases = [(tenth, False), (tenth, True), (whole, True)]
             for (genome, capped), out in zip(cases, outputs, strict=True):
-                seconds, peak = run([args.command, *line, genome], out, capped)
-                cells.append(f"{1e9 * seconds / sizes[genome]:.2f} ns")
+                runs = [run([args.command, *line, genome], out, capped) for _ in range(2)]
+                (seconds, system, peak), scale = min(runs), 1e9 / sizes[genome]
+                cells.append(f"{scale * seconds:.2f} ({scale * system:.2f})")
             assert filecmp.cmp(outputs[0], outputs[1], shallow=False), job
             print(f"| {job} | {' | '.join(cells)} | {peak:.0f} MB |", flush=True)
-        seconds, peak = run(
+        seconds, _, peak = run(
             [args.command, "fit", "--states", "2", whole], folder / "fit.json", True
         )
         moves = mk.load(folder / "fit.json").transitions.tolist()

@@ -123,4 +123,7 @@ fn titles_above_tagged_words_are_not_words() {
         );
         assert!(table.notes()[0].ends_with("the words start here"));
     }
+    assert_eq!(table("a.tsv", format!("\"word\"\t\"tag\"\n{words}")).rows().unwrap(), 12);
+    let swapped = table_with("a.tsv", format!("tag\tword\n{words}"), &Default::default());
+    assert_refused(swapped, &["line 1", "swap"]);
 }

@@ -125,8 +125,9 @@ impl Array {
             )));
         }
         let (element, element_bytes) = element(kind).ok_or_else(|| {
+            let kind = if kind.starts_with('[') { "a record of fields".into() } else { format!("{kind:?}") };
             refuse(format!(
-                "its type, {kind:?}, is not read; save integers, or floats of 32 or 64 bits"
+                "its type, {kind}, is not read; save integers, or floats of 32 or 64 bits"
             ))
         })?;
         if len - first < rows.saturating_mul(width * element_bytes) {

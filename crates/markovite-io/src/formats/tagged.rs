@@ -79,13 +79,14 @@ fn is_word(line: &str) -> bool {
 }
 
 fn is_header(line: &str) -> bool {
+    line.split_once('\t').is_some_and(|(word, tag)| are_headings(word, tag))
+}
+
+fn are_headings(word: &str, tag: &str) -> bool {
     let among = |field: &str, names: &[&str]| {
-        names.iter().any(|name| field.trim().eq_ignore_ascii_case(name))
+        names.iter().any(|name| field.trim().trim_matches('"').eq_ignore_ascii_case(name))
     };
-    line.split_once('\t').is_some_and(|(word, tag)| {
-        among(word, &["word", "token", "form"])
-            && among(tag, &["tag", "label", "pos", "upos", "xpos"])
-    })
+    among(word, &["word", "token", "form"]) && among(tag, &["tag", "label", "pos", "upos", "xpos"])
 }
 
 fn unquoted(field: &str) -> Option<String> {
@@ -93,7 +94,7 @@ fn unquoted(field: &str) -> Option<String> {
 }
 
 fn is_comment(line: &str) -> bool {
-    line.starts_with("# ") && !line.contains('\t')
+    (line.starts_with("# ") || line.starts_with("```")) && !line.contains('\t')
 }
 
 /// For a tagger, any such lines will do. Otherwise, to be told from a table, they must all have a
@@ -145,6 +146,10 @@ pub(super) fn read(
             let [word, tag] = [(); 2].map(|()| fields.next().unwrap_or(""));
             if fields.next().is_some() {
                 let cause = "a line has a word, a tab and a tag, and no more";
+                return Err(Place::line(&source.name, number).error(cause));
+            }
+            if !is_below_top && words.is_empty() && are_headings(tag, word) {
+                let cause = "the tags come before the words; swap the two columns";
                 return Err(Place::line(&source.name, number).error(cause));
             }
             // A word may be a quotation mark, so only a quoted tag shows that a spreadsheet wrote it.

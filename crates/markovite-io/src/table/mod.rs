@@ -156,6 +156,9 @@ impl Table {
         let cause = match (&found[..], name.parse::<usize>()) {
             (&[column], _) => return Ok(column),
             ([], Ok(number)) if (1..=self.names.len()).contains(&number) => return Ok(number - 1),
+            ([], _) if matches!(&self.body, Body::Parquet(part) if part.file.skips(name)) => {
+                format!("the column {} is of a type that is not read; save it as numbers or text", quoted(name))
+            }
             ([], _) => {
                 let all = || format!("; the columns are {}", listed(&self.names));
                 let hint = did_you_mean(name, &self.names).unwrap_or_else(all);

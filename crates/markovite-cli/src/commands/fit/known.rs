@@ -76,6 +76,8 @@ impl KnownArgs {
                 labelling.stranger.take().map_or(Ok(()), Err)?;
                 if given.is_none() {
                     name_states(options, counted, labelling)?;
+                    let alike = markovite_io::names::look_alikes(&labelling.states);
+                    alike.iter().for_each(|note| context.note(format_args!("note: {note}")));
                     let counts = !options.plain && options.start.is_none() && !counted;
                     options.tagger = counts
                         && observations.tag_column().is_some()

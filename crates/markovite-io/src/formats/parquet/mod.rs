@@ -10,6 +10,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use markovite::Engine;
+use parquet::basic::Compression;
 use parquet::errors::ParquetError;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 
@@ -86,6 +87,10 @@ impl Parquet {
         if fields.len() > MAX_COLUMNS {
             return Err(refuse(format!("it has more than the limit of {MAX_COLUMNS} columns")));
         }
+        let mut chunks = metadata.row_groups().iter().flat_map(|group| group.columns());
+        if chunks.any(|chunk| matches!(chunk.compression(), Compression::BROTLI(_) | Compression::LZO)) {
+            return Err(refuse("Brotli and LZO are not read; write it with Snappy, zstd, gzip or LZ4".into()));
+        }
         let sizes =
             metadata.row_groups().iter().map(|group| group.num_rows().clamp(0, 1 << 40) as usize);
         let groups = running_totals(sizes);
@@ -113,6 +118,11 @@ impl Parquet {
         self.groups[self.groups.len() - 1]
     }
 
+    /// Whether it has a column of this name that cannot be read.
+    pub fn skips(&self, name: &str) -> bool {
+        self.skipped.iter().any(|path| path.split('.').next() == Some(name))
+    }
+
     pub fn width(&self) -> usize {
         self.columns.len()
     }
@@ -130,7 +140,7 @@ impl Parquet {
         table.format = Format::Parquet;
         if !self.skipped.is_empty() {
             let (name, skipped) = (&self.name, listed(&self.skipped));
-            table.notes.push(format!("{name}: lists and binary columns are not read: {skipped}"));
+            table.notes.push(format!("{name}: columns of lists, bytes, half floats or very long decimals are not read: {skipped}"));
         }
         table
     }
