@@ -18,6 +18,14 @@ pub fn folded(name: &str) -> String {
 /// A note on the first two of `names` that differ only in letter case, in the width of their
 /// letters, or in a stop or an invisible character at the end: one may be a slip for the other.
 pub fn look_alikes(names: &[String]) -> Option<String> {
+    // Many keys are quicker to look over than to compare.
+    let all = |is_plain: fn(u8) -> bool| {
+        let is_plain = |byte: u8| (b' '..=b'~').contains(&byte) && is_plain(byte);
+        names.iter().all(|name| name.bytes().all(is_plain) && !name.ends_with('.'))
+    };
+    if all(|byte| !byte.is_ascii_uppercase()) || all(|byte| !byte.is_ascii_lowercase()) {
+        return None;
+    }
     let mut seen = std::collections::HashMap::new();
     // Single letters that differ in case, such as the alleles A and a, are meant to.
     names.iter().filter(|name| name.chars().nth(1).is_some()).find_map(|name| {

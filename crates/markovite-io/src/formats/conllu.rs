@@ -26,7 +26,7 @@ pub(super) fn read(
 ) -> Result<Table> {
     let (mut records, mut lines) = (Records::default(), LineMap::default());
     let mut columns = KEPT.map(|_| LabelsBuilder::default());
-    let (mut fields, mut words) = (Vec::new(), Vec::new());
+    let mut words = Vec::new();
     let text = source.text(0..source.bytes.len())?;
     for (line, number) in text.lines().zip(source.earlier_lines + 1..) {
         let rows = columns[0].len();
@@ -37,15 +37,15 @@ pub(super) fn read(
                 progress.record.name = id.trim().into();
             }
         } else {
-            fields.clear();
-            fields.extend(split_at_tabs(line));
-            if fields.len() != FIELDS {
-                let cause =
-                    format!("a word has {FIELDS} fields between tabs, not {}", fields.len());
+            let count = 1 + line.bytes().map(|byte| usize::from(byte == b'\t')).sum::<usize>();
+            let mut fields = split_at_tabs(line);
+            let fields = [(); 1 + KEPT.len()].map(|()| fields.next().unwrap_or(""));
+            if count != FIELDS {
+                let cause = format!("a word has {FIELDS} fields between tabs, not {count}");
                 return Err(Place::line(&source.name, number).error(cause));
             }
             // Ranges (3-4) and empty nodes (3.1) are not words of the sentence.
-            if !fields[0].contains(['-', '.']) {
+            if !fields[0].bytes().any(|byte| matches!(byte, b'-' | b'.')) {
                 columns.iter_mut().zip(&fields[1..]).for_each(|(column, field)| column.push(field));
                 lines.push(rows, number, 1);
                 words.push(Text::span(text, &line[fields[0].len() + 1..]));

@@ -12,14 +12,20 @@ use crate::{Buffer, Error, Format, Place, ReadOptions, Result, Source, Table};
 
 pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
 
-/// Gives the value that some bytes begin with.
-type Element = fn(&[u8]) -> Cell<'static>;
+/// How to read the values of one type.
+#[derive(Clone, Copy)]
+struct Element {
+    bytes: usize,
+    /// Gives the one that some bytes begin with.
+    cell: fn(&[u8]) -> Cell<'static>,
+    /// Converts one at each stride of some bytes, for each stride of some numbers.
+    copy: fn((&[u8], usize), (&mut [f64], usize)),
+}
 
 /// What a file's header says.
 pub(crate) struct Array {
     name: String,
     element: Element,
-    element_bytes: usize,
     fortran_order: bool,
     sequences: usize,
     steps: usize,
@@ -40,12 +46,28 @@ pub(crate) struct Strided {
 
 impl Strided {
     #[inline]
-    pub fn cell(&self, row: usize) -> Cell<'static> {
+    fn bytes_from(&self, row: usize) -> &[u8] {
         let offset = match self.wrap {
             None => row * self.stride,
             Some((steps, stride)) => row / steps * stride + row % steps * self.stride,
         };
-        (self.element)(&self.bytes[self.first + offset..])
+        &self.bytes[self.first + offset..]
+    }
+
+    #[inline]
+    pub fn cell(&self, row: usize) -> Cell<'static> {
+        (self.element.cell)(self.bytes_from(row))
+    }
+
+    /// Writes some `rows` to every `stride`th place of `out`.
+    pub fn copy(&self, rows: Range<usize>, out: &mut [f64], stride: usize) {
+        let (steps, mut row) = (self.wrap.map_or(rows.end, |(steps, _)| steps), rows.start);
+        while row < rows.end {
+            let end = rows.end.min((row + 1).next_multiple_of(steps));
+            let out = &mut out[(row - rows.start) * stride..=(end - 1 - rows.start) * stride];
+            (self.element.copy)((self.bytes_from(row), self.stride), (out, stride));
+            row = end;
+        }
     }
 }
 
@@ -69,14 +91,25 @@ fn parse(file: &[u8]) -> Option<(&str, bool, Vec<usize>, usize)> {
     ))
 }
 
-fn element(kind: &str) -> Option<(Element, usize)> {
+fn element(kind: &str) -> Option<Element> {
     macro_rules! of {
         ($type:ty, $cell:expr) => {{
-            fn read<const BIG: bool>(bytes: &[u8]) -> Cell<'static> {
+            fn read<const BIG: bool>(bytes: &[u8]) -> $type {
                 let own = *bytes.first_chunk().expect("the array's length has been checked");
-                $cell(if BIG { <$type>::from_be_bytes(own) } else { <$type>::from_le_bytes(own) })
+                if BIG { <$type>::from_be_bytes(own) } else { <$type>::from_le_bytes(own) }
             }
-            (if kind.starts_with('>') { read::<true> } else { read::<false> }, size_of::<$type>())
+            fn element<const BIG: bool>() -> Element {
+                Element {
+                    bytes: size_of::<$type>(),
+                    cell: |bytes| $cell(read::<BIG>(bytes)),
+                    copy: |(bytes, step), (out, stride)| {
+                        for (at, out) in out.iter_mut().step_by(stride).enumerate() {
+                            *out = read::<BIG>(&bytes[at * step..]) as f64;
+                        }
+                    },
+                }
+            }
+            if kind.starts_with('>') { element::<true>() } else { element::<false>() }
         }};
     }
     fn number(value: impl Into<f64>) -> Cell<'static> {
@@ -124,17 +157,21 @@ impl Array {
                 "it has {rows} rows and {width} columns; the limit is {MAX_COLUMNS} columns"
             )));
         }
-        let (element, element_bytes) = element(kind).ok_or_else(|| {
-            let kind = if kind.starts_with('[') { "a record of fields".into() } else { format!("{kind:?}") };
+        let element = element(kind).ok_or_else(|| {
+            let kind = if kind.starts_with('[') {
+                "a record of fields".into()
+            } else {
+                format!("{kind:?}")
+            };
             refuse(format!(
                 "its type, {kind}, is not read; save integers, or floats of 32 or 64 bits"
             ))
         })?;
-        if len - first < rows.saturating_mul(width * element_bytes) {
+        if len - first < rows.saturating_mul(width * element.bytes) {
             return Err(refuse("the array is cut short".into()));
         }
         let name = name.to_owned();
-        Ok(Self { name, element, element_bytes, fortran_order, sequences, steps, width, first })
+        Ok(Self { name, element, fortran_order, sequences, steps, width, first })
     }
 
     pub fn open(name: &str, head: &[u8], file: &File) -> Result<Self> {
@@ -159,7 +196,7 @@ impl Array {
         record: &mut OpenRecord,
     ) -> Result<Table> {
         let (runs, each) = if self.fortran_order { (self.width, 1) } else { (1, self.width) };
-        let row_bytes = each * self.element_bytes;
+        let row_bytes = each * self.element.bytes;
         let mut bytes = Buffer::zeroed(runs * rows.len() * row_bytes)?;
         for (run, out) in bytes.chunks_mut(rows.len() * row_bytes).enumerate() {
             let at = self.first + (run * self.rows() + rows.start) * row_bytes;
@@ -176,7 +213,7 @@ impl Array {
         options: &ReadOptions,
         record: &mut OpenRecord,
     ) -> Table {
-        let (bytes, size) = (Arc::new(bytes), self.element_bytes);
+        let (bytes, size) = (Arc::new(bytes), self.element.bytes);
         let (column_stride, stride) = match self.fortran_order {
             true => (rows.len() * size, self.sequences * size),
             false => (size, self.width * size),

@@ -141,7 +141,8 @@ pub(super) fn read(
     *clues = clues.with(&text);
     let (spelling, spaces) = (clues.spelling(known), known.iter().any(|symbol| symbol == " "));
     clues.has_changed |= *clues.first.get_or_insert(spelling) != spelling;
-    let mut symbols = LabelsBuilder::default();
+    let mut symbols =
+        LabelsBuilder::with_capacity(if spelling == Spelling::Characters { text.len() } else { 0 });
     for (line, number) in text.split_inclusive('\n').zip(source.earlier_lines + 1..) {
         let (before, content) = (symbols.len(), line.trim_end_matches(['\r', '\n']));
         let goes_on = number == source.earlier_lines + 1 && progress.cut_line.is_some();

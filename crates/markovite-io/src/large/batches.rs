@@ -10,7 +10,7 @@ use crate::formats::npy::Array;
 use crate::formats::parquet::{Parquet, Storage};
 use crate::formats::{self, Progress};
 use crate::source::{encoding_of, not_text, read_into, read_up_to, unreadable};
-use crate::table::delimited::Shape;
+use crate::table::shape::Shape;
 use crate::{Buffer, Format, Place, ReadOptions, Result, Source, Table};
 
 /// A file's format and layout are found in this much of it.

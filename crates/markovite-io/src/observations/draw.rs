@@ -84,6 +84,7 @@ impl<'a> Drawer<'a> {
     /// A later part of the latest file.
     pub fn go_on(&self, mut table: Table) -> Result<Input> {
         self.changes.iter().try_for_each(|name| table.declare(name))?;
+        table.plan_labels(&self.roles.by);
         if !table.derived.is_empty() {
             let sequences =
                 sequences::divide(&table, &self.roles, &self.selection, &mut Vec::new())?;

@@ -12,7 +12,7 @@ use super::draw::Drawer;
 use super::pipe::{BATCH_BYTES, Pipe};
 use super::roles::Purpose;
 use super::{Files, Observations};
-use crate::table::delimited::Shape;
+use crate::table::shape::Shape;
 use crate::{Format, Place, ReadOptions, Result, Source, Table};
 
 /// How long to gather the first lines, since the layout is surer from many than from one.

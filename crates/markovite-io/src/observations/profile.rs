@@ -9,6 +9,7 @@ use crate::{Format, Result, Table};
 
 const SAMPLE_CELLS: usize = 200_000;
 const SAMPLE_ROWS: usize = 500;
+const FIRST_COLUMNS: usize = 16;
 
 /// Words that make a column a time or a place, whatever it holds...
 const TIMES: &str = "date datetime timestamp year month quarter index idx position pos start end \
@@ -74,15 +75,31 @@ impl Profile {
     }
 }
 
-pub(super) fn profiles(table: &Table) -> Result<Vec<Profile>> {
-    let width = table.names().len();
-    let mut columns = vec![Vec::new(); width];
-    let whole = table.each_sampled_row(SAMPLE_ROWS.min(SAMPLE_CELLS / width).max(10), |row| {
-        for (column, values) in columns.iter_mut().enumerate() {
-            let text = row.cell(column).text();
-            if !is_missing(&text) {
-                values.push(text.into_owned());
-            }
+/// If the `needed` columns are known, those of a wide table that cannot be times or keys are skipped.
+pub(super) fn profiles(table: &Table, needed: Option<&[usize]>) -> Result<Vec<Profile>> {
+    let (width, is_needed) =
+        (table.names().len(), HashSet::<_>::from_iter(needed.unwrap_or_default()));
+    let is_telling = |word: &String| {
+        [TIMES, TIMES_IF_RISING, IDENTIFIERS]
+            .iter()
+            .any(|list| list.split_whitespace().any(|own| own == word))
+    };
+    let is_wanted = |column: &usize| {
+        needed.is_none()
+            || *column < FIRST_COLUMNS
+            || is_needed.contains(column)
+            || words(&table.names()[*column]).iter().any(is_telling)
+    };
+    let (wanted, mut columns) =
+        (Vec::from_iter((0..width).filter(is_wanted)), vec![Vec::new(); width]);
+    // An array's columns have no names and hold only numbers, so a few values tell all.
+    let enough = if table.format == Format::Npy { 4 } else { usize::MAX };
+    let most = SAMPLE_ROWS.min(SAMPLE_CELLS / wanted.len()).max(10);
+    let whole = table.each_sampled_row(most, &wanted, |row| {
+        for &column in &wanted {
+            let text = (columns[column].len() < enough).then(|| row.cell(column).text());
+            columns[column]
+                .extend(text.filter(|text| !is_missing(text)).map(|text| text.into_owned()));
         }
     })?;
     let profile = |(column, values)| {

@@ -77,7 +77,15 @@ pub(super) fn assign(
         roles.numeric = vec![false; roles.modelled.len()];
         return Ok(roles);
     }
-    let mut profiles = profiles(table)?;
+    let known = match purpose {
+        _ if !roles.modelled.is_empty() => Some(roles.modelled.clone()),
+        Purpose::Model(model) if table.has_header() => {
+            model.columns().and_then(|names| find(names).ok())
+        }
+        _ => None,
+    };
+    let needed = known.map(|modelled| [modelled, roles.time.into_iter().collect()].concat());
+    let mut profiles = profiles(table, needed.as_deref())?;
     roles.intervals = intervals(table, &profiles);
     if let (Some([chromosome, ..]), []) = (roles.intervals, &roles.by[..]) {
         roles.by.push(chromosome);

@@ -8,7 +8,7 @@ use super::dates::{self, Order};
 use super::roles::Roles;
 use super::{Selection, time};
 use crate::names::{composed, look_alikes};
-use crate::table::running_totals;
+use crate::table::{Cell, running_totals};
 use crate::{Labels, Result, Table};
 
 /// Rows, divided into sequences.
@@ -91,7 +91,11 @@ fn put_in_order(
 ) -> Result<()> {
     let format = selection.time_format.as_deref();
     let read = |day_first| {
-        table.convert(&[column], |_, cell| Ok(time::rank(&cell.text(), format, day_first))).ok()
+        let rank = |_, cell: Cell| match cell {
+            Cell::Time(ticks, _) => Ok(ticks as f64),
+            _ => Ok(time::rank(&cell.text(), format, day_first)),
+        };
+        table.convert(&[column], false, rank).ok()
     };
     let example = table.pick(column, &[0])?.concat();
     let Some(times) = dates::best_reading(&example, read) else { return Ok(()) };

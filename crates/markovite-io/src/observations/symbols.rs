@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
+use bytemuck::Pod;
 use foldhash::HashMap;
 use markovite::{Hmm, MISSING_CODE};
 
@@ -63,14 +64,15 @@ impl<'a> Alphabet<'a> {
 /// One table's column of symbols, before they are given their indices.
 pub(super) enum Text<'a> {
     Letters(&'a [u8]),
-    Labels(Labels),
+    Labels(Cow<'a, Labels>),
 }
 
 impl<'a> Text<'a> {
     pub fn read(table: &'a Table, column: usize) -> Result<Self> {
         match table.typed(column) {
             Some(Column::Letters(letters)) => Ok(Self::Letters(letters)),
-            _ => table.labels(column).map(Self::Labels),
+            Some(Column::Labels(labels)) => Ok(Self::Labels(Cow::Borrowed(labels))),
+            _ => table.labels(column).map(Cow::Owned).map(Self::Labels),
         }
     }
 }
@@ -146,7 +148,9 @@ pub(super) fn encode(
         Text::Letters(letters) if small && alphabet.vocabulary.is_none() => {
             encode_letters(table, letters, alphabet, &unknown)
         }
-        Text::Letters(_) => encode(table, column, &Text::Labels(table.labels(column)?), alphabet),
+        Text::Letters(_) => {
+            encode(table, column, &Text::Labels(Cow::Owned(table.labels(column)?)), alphabet)
+        }
         Text::Labels(labels) => {
             let index = |(name, code): (&String, u32)| match alphabet.find(name) {
                 None if !means_missing(table, name) => match &alphabet.vocabulary {
@@ -159,18 +163,22 @@ pub(super) fn encode(
                 found => Ok(found),
             };
             let indices = labels.names.iter().zip(0..).map(index).collect::<Result<Vec<_>>>()?;
-            let rows = labels.codes.iter().map(|&code| indices[code as usize]);
-            Ok(if small {
-                Values::Codes(
-                    rows.map(|i| i.map_or(MISSING_CODE, |i| i as u8)).collect::<Vec<_>>().into(),
-                )
-            } else {
-                Values::Floats(
-                    rows.map(|i| i.map_or(f64::NAN, |i| i as f64)).collect::<Vec<_>>().into(),
-                )
-            })
+            let indices = indices.into_iter();
+            match small {
+                true => looked_up(labels, indices.map(|at| at.map_or(MISSING_CODE, |at| at as u8)))
+                    .map(Values::Codes),
+                false => looked_up(labels, indices.map(|at| at.map_or(f64::NAN, |at| at as f64)))
+                    .map(Values::Floats),
+            }
         }
     }
+}
+
+/// For each row, the one of `values` that goes with its text.
+fn looked_up<T: Pod>(labels: &Labels, values: impl Iterator<Item = T>) -> Result<Buffer<T>> {
+    let (values, mut rows) = (Vec::from_iter(values), Buffer::zeroed(labels.codes.len())?);
+    rows.iter_mut().zip(&labels.codes).for_each(|(row, &code)| *row = values[code as usize]);
+    Ok(rows)
 }
 
 /// Letters are ASCII, so a model that is meant for them leaves this code free.

@@ -55,7 +55,7 @@ pub(super) fn read(
     format: Option<&str>,
 ) -> Result<Buffer<f64>> {
     let marks = table.marks(column);
-    table.convert(&[column], |_, cell: Cell| {
+    table.convert(&[column], false, |_, cell: Cell| {
         match (cell, gap, format) {
             (Cell::Integer(time), Gap::Units(_), _) => return Ok(time as f64),
             (Cell::Number(time), Gap::Units(_), _) if time.is_finite() => return Ok(time),

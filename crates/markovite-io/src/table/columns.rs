@@ -1,5 +1,6 @@
 //! A table held as typed columns, for the formats that are not delimited text.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::records::Records;
@@ -59,6 +60,26 @@ pub(crate) enum Column {
 }
 
 impl Column {
+    /// If it holds only numbers, writes some `rows` to every `stride`th place of `out`.
+    pub fn copy_numbers(&self, rows: Range<usize>, out: &mut [f64], stride: usize) -> bool {
+        match self {
+            Self::Numbers(values) if stride == 1 => out.copy_from_slice(&values[rows]),
+            Self::Numbers(values) => {
+                out.iter_mut()
+                    .step_by(stride)
+                    .zip(&values[rows])
+                    .for_each(|(out, &value)| *out = value);
+            }
+            Self::Integers(values) => {
+                let numbers = values[rows].iter().map(|own| own.map_or(f64::NAN, |own| own as f64));
+                out.iter_mut().step_by(stride).zip(numbers).for_each(|(out, value)| *out = value);
+            }
+            Self::Strided(values) => values.copy(rows, out, stride),
+            _ => return false,
+        }
+        true
+    }
+
     #[inline]
     pub fn cell(&self, row: usize) -> Cell<'_> {
         match self {

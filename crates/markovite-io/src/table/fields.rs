@@ -122,7 +122,7 @@ impl<'a> Fields<'a> {
         self.quoted = true;
         let inside = self.text[from..to].trim_ascii_start();
         let (from, inside) = (to - inside.len(), inside.trim_ascii_end());
-        if inside.as_bytes().contains(&b'"') {
+        if find_end(self.text.as_bytes(), from, b'"') < to && inside.contains('"') {
             let offset = self.text.len() + 1;
             let from = offset + self.unescaped.len();
             self.unescaped += &inside.replace("\"\"", "\"");
@@ -138,11 +138,21 @@ impl<'a> Fields<'a> {
 pub(crate) fn closing_quote(bytes: &[u8], open: usize) -> Option<usize> {
     let mut at = open + 1;
     loop {
-        at += memchr::memchr(b'"', &bytes[at..])?;
+        at = next_quote(bytes, at)?;
         if bytes.get(at + 1) != Some(&b'"') {
             return Some(at);
         }
         at += 2;
+    }
+}
+
+#[inline]
+pub(crate) fn next_quote(bytes: &[u8], from: usize) -> Option<usize> {
+    let at = find_end(bytes, from, b'"');
+    if *bytes.get(at)? == b'"' {
+        Some(at)
+    } else {
+        memchr::memchr(b'"', &bytes[at..]).map(|found| at + found)
     }
 }
 

@@ -22,14 +22,44 @@ impl Labels {
     }
 }
 
+/// All of a text of up to 16 bytes, and else its hash: most texts are found by this alone.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Print {
+    words: [u64; 2],
+    len: usize,
+}
+
+impl Print {
+    const WHOLE: usize = 16;
+
+    #[inline(always)]
+    fn of(text: &[u8], hasher: &RandomState) -> Self {
+        // The two ends cover it, and may overlap.
+        let words = match (
+            text.first_chunk().zip(text.last_chunk()),
+            text.first_chunk().zip(text.last_chunk()),
+        ) {
+            _ if text.len() > Self::WHOLE => [hasher.hash_one(text), 0],
+            (Some((&first, &last)), _) => [first, last].map(u64::from_ne_bytes),
+            (_, Some((&first, &last))) => [first, last].map(|own| u32::from_ne_bytes(own).into()),
+            _ => [text.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)), 0],
+        };
+        Self { words, len: text.len() }
+    }
+
+    #[inline(always)]
+    fn hash(self, hasher: &RandomState) -> u64 {
+        hasher.hash_one((self.words[0], self.words[1].wrapping_add(self.len as u64)))
+    }
+}
+
 /// Collects [`Labels`] a row at a time.
 #[derive(Default)]
 pub(crate) struct LabelsBuilder {
-    /// The distinct values end to end, where a search stays in the cache, and the end of each.
+    /// The distinct values end to end, and the end of each.
     text: String,
     ends: Vec<usize>,
-    /// Each one's index, and its hash, which spares most comparisons and all hashing anew.
-    index: HashTable<(u32, u32)>,
+    index: HashTable<(Print, u32)>,
     hasher: RandomState,
     /// One more than the index of each ASCII character that is known.
     letters: Vec<u32>,
@@ -61,10 +91,25 @@ impl LabelsBuilder {
         }
     }
 
-    /// Adds the rows of another.
-    pub fn extend(&mut self, more: &Self) {
-        let codes: Vec<_> = (0..more.ends.len()).map(|at| self.code(more.name(at))).collect();
-        self.codes.extend(more.codes.iter().map(|&code| codes[code as usize]));
+    /// Adds a row, unless `bytes` are not UTF-8.
+    #[inline]
+    pub fn push_if_text(&mut self, bytes: &[u8]) {
+        let code = self.find(bytes).or_else(|| Some(self.insert(str::from_utf8(bytes).ok()?)));
+        self.codes.extend(code);
+    }
+
+    /// The rows of all `parts`, end to end.
+    pub fn joined<'a>(parts: impl Iterator<Item = &'a Self> + Clone) -> Labels {
+        let mut all = Self::with_capacity(parts.clone().map(Self::len).sum());
+        for part in parts {
+            let codes: Vec<_> = (0..part.ends.len()).map(|at| all.code(part.name(at))).collect();
+            all.codes.extend(part.codes.iter().map(|&code| codes[code as usize]));
+        }
+        all.finish()
+    }
+
+    pub fn with_capacity(rows: usize) -> Self {
+        Self { codes: Vec::with_capacity(rows), ..Self::default() }
     }
 
     /// The number of rows.
@@ -90,16 +135,26 @@ impl LabelsBuilder {
     /// The index of `text` among the distinct values, which it joins if it is new.
     #[inline]
     pub fn code(&mut self, text: &str) -> u32 {
-        let (hash, spread) =
-            (self.hasher.hash_one(text) as u32, |hash| u64::from(hash) * 0x1_0000_0001);
-        let is_same = |&(code, own): &(u32, u32)| own == hash && self.name(code as usize) == text;
-        if let Some(&(code, _)) = self.index.find(spread(hash), is_same) {
-            return code;
-        }
-        let code = self.ends.len() as u32;
+        self.find(text.as_bytes()).unwrap_or_else(|| self.insert(text))
+    }
+
+    #[inline]
+    fn find(&self, text: &[u8]) -> Option<u32> {
+        let print = Print::of(text, &self.hasher);
+        let is_same = |&(own, code): &(Print, u32)| {
+            own == print
+                && (text.len() <= Print::WHOLE || self.name(code as usize).as_bytes() == text)
+        };
+        self.index.find(print.hash(&self.hasher), is_same).map(|&(_, code)| code)
+    }
+
+    #[inline(never)]
+    fn insert(&mut self, text: &str) -> u32 {
+        let (print, code) = (Print::of(text.as_bytes(), &self.hasher), self.ends.len() as u32);
         self.text.push_str(text);
         self.ends.push(self.text.len());
-        self.index.insert_unique(spread(hash), (code, hash), |&(_, hash)| spread(hash));
+        let hash = |(print, _): &(Print, u32)| print.hash(&self.hasher);
+        self.index.insert_unique(hash(&(print, code)), (print, code), hash);
         code
     }
 }

@@ -10,9 +10,11 @@ mod layout;
 pub(crate) mod number;
 pub(crate) mod records;
 mod scan;
+pub(crate) mod shape;
+mod totals;
 
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use markovite::Engine;
 
@@ -63,6 +65,8 @@ pub struct Table {
     pub(crate) engine: Engine,
     /// The first row of each block, then the number of rows.
     starts: OnceLock<Vec<usize>>,
+    /// Columns that will be wanted as text, and that text once a pass has read it.
+    planned: Mutex<Vec<(usize, Option<Labels>)>>,
 }
 
 pub(crate) enum Body {
@@ -107,6 +111,7 @@ impl Table {
             notes,
             engine,
             starts,
+            planned: Mutex::default(),
         }
     }
 
@@ -157,7 +162,10 @@ impl Table {
             (&[column], _) => return Ok(column),
             ([], Ok(number)) if (1..=self.names.len()).contains(&number) => return Ok(number - 1),
             ([], _) if matches!(&self.body, Body::Parquet(part) if part.file.skips(name)) => {
-                format!("the column {} is of a type that is not read; save it as numbers or text", quoted(name))
+                format!(
+                    "the column {} is of a type that is not read; save it as numbers or text",
+                    quoted(name)
+                )
             }
             ([], _) => {
                 let all = || format!("; the columns are {}", listed(&self.names));

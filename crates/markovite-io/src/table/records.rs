@@ -1,5 +1,10 @@
 //! Sequences that a format marks itself, such as the records of a FASTA file.
 
+use std::sync::OnceLock;
+
+/// Among many records, the search for a row starts from a note on every so many.
+const NOTED_ROWS: usize = 256;
+
 /// Named runs of rows.
 #[derive(Debug, Default)]
 pub(crate) struct Records {
@@ -8,6 +13,8 @@ pub(crate) struct Records {
     pub ends: Vec<usize>,
     /// The rows of the first record that are in earlier parts of the file.
     pub skipped: usize,
+    /// The record that holds every [`NOTED_ROWS`]th row.
+    holders: OnceLock<Vec<usize>>,
 }
 
 impl Records {
@@ -17,7 +24,20 @@ impl Records {
 
     /// The record that holds `row`, and the position within it.
     pub(super) fn locate(&self, row: usize) -> (usize, usize) {
-        let record = self.ends.partition_point(|&end| end <= row);
+        let holder = |row: usize| self.ends.partition_point(|&end| end <= row);
+        let noted = || {
+            (0..self.ends[self.ends.len() - 1] + NOTED_ROWS)
+                .step_by(NOTED_ROWS)
+                .map(holder)
+                .collect()
+        };
+        let record = match self.ends.len() {
+            ..32 => holder(row),
+            _ => {
+                let near = &self.holders.get_or_init(noted)[row / NOTED_ROWS..];
+                near[0] + self.ends[near[0]..near[1]].partition_point(|&end| end <= row)
+            }
+        };
         (record, record.checked_sub(1).map_or(self.skipped + row, |before| row - self.ends[before]))
     }
 }

@@ -1,6 +1,7 @@
 //! Going through a table's rows, in blocks that threads can share out.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use super::columns::{Clock, Column, Columns};
 use super::fields::Fields;
@@ -40,7 +41,7 @@ pub(crate) enum Row<'a> {
 }
 
 impl<'a> Row<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn cell(self, column: usize) -> Cell<'a> {
         match self {
             Self::Text(fields) => Cell::Text(fields.get(column)),
@@ -115,9 +116,14 @@ impl Table {
     }
 
     /// Visits up to `most` rows from the start, the middle and the end. Returns whether that was all.
-    pub(crate) fn each_sampled_row(&self, most: usize, mut visit: impl FnMut(Row)) -> Result<bool> {
+    pub(crate) fn each_sampled_row(
+        &self,
+        most: usize,
+        wanted: &[usize],
+        mut visit: impl FnMut(Row),
+    ) -> Result<bool> {
         if let Body::Parquet(Part { file, .. }) = &self.body {
-            for Columns { rows, columns, .. } in file.sample(most)? {
+            for Columns { rows, columns, .. } in file.sample(most, wanted)? {
                 (0..rows).for_each(|row| visit(Row::Typed(&columns, row)));
             }
             return Ok(file.rows() <= most);
@@ -160,25 +166,40 @@ impl Table {
         wanted: &[usize],
         mut visit: impl FnMut(Row) -> std::result::Result<(), Fault>,
     ) -> Result<()> {
-        let decoded;
-        let (body, first) = match &self.body {
-            Body::Text(body) => {
-                return body.scan(block, visit)?.map_err(|fault| self.placed(fault));
-            }
-            Body::Typed(body) => (body, block * self.block_rows()),
-            Body::Parquet(part) => {
-                decoded = part.file.read(part.blocks[block].clone(), wanted)?;
-                (&decoded, 0)
-            }
+        if let Body::Text(body) = &self.body {
+            return body.scan(block, visit)?.map_err(|fault| self.placed(fault));
+        }
+        let each = |body: &Columns, mut rows: Range<usize>| {
+            rows.try_for_each(|row| {
+                let placed = |fault| self.placed((body.lines.place(&self.name, row), fault));
+                visit(Row::Typed(&body.columns, row)).map_err(placed)
+            })
         };
-        (first..first + self.most_rows(block)).try_for_each(|row| {
-            let placed = |fault| self.placed((body.lines.place(&self.name, row), fault));
-            visit(Row::Typed(&body.columns, row)).map_err(placed)
-        })
+        self.with_typed(block, wanted, each).unwrap_or(Ok(()))
+    }
+
+    /// Does `job` on one block's rows of some columns, unless the table is text.
+    #[inline]
+    pub(super) fn with_typed<T>(
+        &self,
+        block: usize,
+        wanted: &[usize],
+        job: impl FnOnce(&Columns, Range<usize>) -> Result<T>,
+    ) -> Option<Result<T>> {
+        let (mut decoded, rows) = (None, self.most_rows(block));
+        let (body, first) = match &self.body {
+            Body::Text(_) => return None,
+            Body::Typed(body) => (body, block * self.block_rows()),
+            Body::Parquet(part) => match part.file.read(part.blocks[block].clone(), wanted) {
+                Ok(columns) => (&*decoded.insert(columns), 0),
+                Err(error) => return Some(Err(error)),
+            },
+        };
+        Some(job(body, first..first + rows))
     }
 
     #[cold]
-    fn placed(&self, (place, Fault { column, cause }): (Place, Fault)) -> Error {
+    pub(super) fn placed(&self, (place, Fault { column, cause }): (Place, Fault)) -> Error {
         let named = |column: usize| match &*self.names[column] {
             name if self.has_header && !name.is_empty() => quoted(name),
             _ => (column + 1).to_string(),

@@ -47,6 +47,7 @@ impl Mdp<'static> {
             };
             find_column(table, index)?.ok_or_else(missing)
         };
+        table.plan_labels(&[required(0)?, required(1)?, required(2)?]);
         let (from, actions) = (labels(table, required(0)?)?, labels(table, required(1)?)?);
         let next = labels(table, required(2)?)?;
         let probabilities = numbers(table, required(3)?, "a probability", 0.0..=1.00001)?;

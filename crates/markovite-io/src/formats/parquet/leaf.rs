@@ -72,7 +72,7 @@ impl<'a> Leaf<'a> {
             }
             (Type::INT32, _) => whole(self.integers::<Int32Type>(|&value| value.into())?),
             (Type::INT64, _) if unsigned => {
-                self.labels::<Int64Type>(|&v| Some((v as u64).to_string().into()))?
+                self.labels::<Int64Type>(|&v| (v as u64).to_string().into_bytes().into())?
             }
             (Type::INT64, _) => whole(self.integers::<Int64Type>(|&value| value)?),
             (Type::INT96, _) => {
@@ -80,12 +80,12 @@ impl<'a> Leaf<'a> {
                 Column::Times(self.integers::<Int96Type>(|value| value.to_micros())?, clock)
             }
             (Type::BOOLEAN, _) => {
-                self.labels::<BoolType>(|&v| Some(if v { "true" } else { "false" }.into()))?
+                self.labels::<BoolType>(|&v| if v { "true" } else { "false" }.as_bytes().into())?
             }
             (Type::BYTE_ARRAY, _)
                 if matches!(converted, ConvertedType::UTF8 | ConvertedType::ENUM) =>
             {
-                self.labels::<ByteArrayType>(|value| value.as_utf8().ok().map(Into::into))?
+                self.labels::<ByteArrayType>(|value| value.data().into())?
             }
             _ => return Ok(None),
         }))
@@ -127,15 +127,9 @@ impl<'a> Leaf<'a> {
         Ok(values)
     }
 
-    /// `convert` gives nothing for a value that is not text.
-    fn labels<T: DataType>(
-        &mut self,
-        convert: impl Fn(&T::T) -> Option<Cow<'_, str>>,
-    ) -> Outcome<Column> {
+    fn labels<T: DataType>(&mut self, convert: impl Fn(&T::T) -> Cow<'_, [u8]>) -> Outcome<Column> {
         let mut labels = LabelsBuilder::default();
-        self.each::<T>(|value| {
-            value.map_or(Some("".into()), &convert).iter().for_each(|t| labels.push(t))
-        })?;
+        self.each::<T>(|value| labels.push_if_text(&value.map_or(Cow::default(), &convert)))?;
         match labels.len() == self.rows.len() {
             true => Ok(Column::Labels(labels.finish())),
             false => Err(self.fault("has text that is not UTF-8")),

@@ -88,8 +88,12 @@ impl Parquet {
             return Err(refuse(format!("it has more than the limit of {MAX_COLUMNS} columns")));
         }
         let mut chunks = metadata.row_groups().iter().flat_map(|group| group.columns());
-        if chunks.any(|chunk| matches!(chunk.compression(), Compression::BROTLI(_) | Compression::LZO)) {
-            return Err(refuse("Brotli and LZO are not read; write it with Snappy, zstd, gzip or LZ4".into()));
+        if chunks
+            .any(|chunk| matches!(chunk.compression(), Compression::BROTLI(_) | Compression::LZO))
+        {
+            return Err(refuse(
+                "Brotli and LZO are not read; write it with Snappy, zstd, gzip or LZ4".into(),
+            ));
         }
         let sizes =
             metadata.row_groups().iter().map(|group| group.num_rows().clamp(0, 1 << 40) as usize);
@@ -155,59 +159,70 @@ impl Parquet {
         // Without its bookmark, a reader must unpack a page again to go on.
         let readers = wanted.len() * self.engine.threads();
         let keeps_bookmarks = readers * READER_BYTES <= self.memory.bytes() / 4;
-        let mut columns: Vec<_> =
-            self.columns.iter().map(|_| Column::Numbers(Vec::new())).collect();
+        let mut all = self.blank(&rows);
         for &column in wanted {
-            columns[column] = self.read_column(rows.clone(), column, keeps_bookmarks)?;
+            let mut bookmark = self.take_bookmark(column, rows.start);
+            all.columns[column] = self.read_column(rows.clone(), column, &mut bookmark)?;
+            if let Some(own) =
+                bookmark.filter(|own| keeps_bookmarks && rows.end < self.groups[own.group + 1])
+            {
+                let mut kept = self.bookmarks[column].lock().expect(HELD);
+                let spare = (kept.len() + 1).saturating_sub(self.engine.threads());
+                kept.drain(..spare);
+                kept.push(own);
+            }
         }
-        Ok(Columns { rows: rows.len(), columns, lines: LineMap::after_rows(rows.start) })
+        Ok(all)
+    }
+
+    fn blank(&self, rows: &Range<usize>) -> Columns {
+        let columns = self.columns.iter().map(|_| Column::Numbers(Vec::new())).collect();
+        Columns { rows: rows.len(), columns, lines: LineMap::after_rows(rows.start) }
+    }
+
+    /// The nearest from which `row` can be reached.
+    fn take_bookmark(&self, column: usize, row: usize) -> Option<Bookmark> {
+        let (group, within) = locate(&self.groups, row);
+        let mut kept = self.bookmarks[column].lock().expect(HELD);
+        kept.retain(|own| own.group == group);
+        let usable = (0..kept.len()).filter(|&at| kept[at].row <= within);
+        usable.max_by_key(|&at| kept[at].row).map(|at| kept.swap_remove(at))
     }
 
     /// Up to `most` rows from the start, the middle and the end of the whole file.
-    pub fn sample(&self, most: usize) -> Result<Vec<Columns>> {
-        let (all, mut next, mut parts) = (self.rows(), 0, Vec::new());
+    pub fn sample(&self, most: usize, wanted: &[usize]) -> Result<Vec<Columns>> {
+        let (all, mut next, mut stretches) = (self.rows(), 0, Vec::new());
         for from in [0, all / 2, all.saturating_sub(most)] {
-            let (first, end) = (from.max(next), all.min(from + most));
-            next = next.max(end);
-            let mut rows = first..first;
-            while rows.end < end {
-                rows = rows.end..self.block_from(rows.end).end.min(end);
-                let read = |column| self.read_column(rows.clone(), column, false);
-                let columns = parallel::try_map(self.engine, 0..self.width(), read)?;
-                parts.push(Columns {
-                    rows: rows.len(),
-                    columns,
-                    lines: LineMap::after_rows(rows.start),
-                });
+            next = next.max(from);
+            while next < all.min(from + most) {
+                let end = self.block_from(next).end.min(from + most);
+                stretches.push(std::mem::replace(&mut next, end)..end);
             }
+        }
+        let read = parallel::try_map(self.engine, wanted.iter(), |&column| {
+            let mut bookmark = None;
+            let read = |rows: &Range<usize>| self.read_column(rows.clone(), column, &mut bookmark);
+            stretches.iter().map(read).collect::<Result<Vec<_>>>()
+        })?;
+        let mut parts: Vec<_> = stretches.iter().map(|rows| self.blank(rows)).collect();
+        for (&column, read) in wanted.iter().zip(read) {
+            parts.iter_mut().zip(read).for_each(|(part, own)| part.columns[column] = own);
         }
         Ok(parts)
     }
 
+    /// `bookmark` must not be past `rows`, and is left at their end.
     fn read_column(
         &self,
         rows: Range<usize>,
         column: usize,
-        keeps_bookmark: bool,
+        bookmark: &mut Option<Bookmark>,
     ) -> Result<Column> {
-        let ((group, first), bookmarks) =
-            (locate(&self.groups, rows.start), &self.bookmarks[column]);
-        let bookmark = &mut {
-            let mut all = bookmarks.lock().expect(HELD);
-            all.retain(|own| own.group == group);
-            let usable = (0..all.len()).filter(|&at| all[at].row <= first);
-            usable.max_by_key(|&at| all[at].row).map(|at| all.swap_remove(at))
-        };
-        let (index, within) = (self.columns[column].1, first..first + rows.len());
-        let read =
-            guarded(|| Leaf { file: &self.file, index, group, rows: within, bookmark }.column());
-        let read = read.map_err(|error| damaged(&self.name, &error))?;
-        if keeps_bookmark && rows.end < self.groups[group + 1] {
-            let mut all = bookmarks.lock().expect(HELD);
-            let spare = (all.len() + 1).saturating_sub(self.engine.threads());
-            all.drain(..spare);
-            all.extend(bookmark.take());
-        }
+        let ((group, first), index) = (locate(&self.groups, rows.start), self.columns[column].1);
+        bookmark.take_if(|own| own.group != group);
+        let leaf =
+            Leaf { file: &self.file, index, group, rows: first..first + rows.len(), bookmark };
+        let read = guarded(|| leaf.column()).map_err(|error| damaged(&self.name, &error))?;
         Ok(read.expect("only columns that can be read are listed"))
     }
 }
