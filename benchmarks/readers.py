@@ -5,11 +5,12 @@
 
 `score` times a reader, and `decode` a reader and a writer; the model has two states, so that
 inference takes a few nanoseconds of each row. Polars reads only the columns that `score` needs, and
-beside `decode` it reads and writes them all. Figures are nanoseconds a row, the best of three runs.
+beside `decode` it reads and writes them all. Figures are nanoseconds a row, the best of two runs.
 Ours are of the whole process, and those of Polars of the calls alone.
 """
 
 import argparse
+import functools
 import gzip
 import json
 import subprocess
@@ -44,6 +45,7 @@ def symbols(names: list[str]) -> dict[str, Any]:
     return {"family": "categorical", "symbols": names, "probs": [[*rising], [*rising[::-1]]]}
 
 
+@functools.lru_cache(2)
 def frame(rows: int) -> pl.DataFrame:
     step = np.arange(rows)
     x = np.random.default_rng(0).normal(step // 100 % 2 * 3).round(6)
@@ -88,7 +90,7 @@ def gzipped(path: Path, rows: int) -> Case:
 
 def zstd(path: Path, rows: int) -> Case:
     case = csv(path, frame(rows)["when", "x"])
-    frame(rows)["when", "x"].write_csv(path, compression="zstd", check_extension=False)
+    pl.read_csv(path).write_csv(path, compression="zstd", check_extension=False)
     return case
 
 
@@ -101,10 +103,10 @@ def array(path: Path, values: np.ndarray) -> Case:
     return Case(path, len(values), emission, peer=lambda _: pl.DataFrame(np.load(path)))
 
 
-def letters(path: Path, rows: int, record: bytes) -> Case:
-    """Lines of a hundred bases, each after `record`."""
+def letters(path: Path, rows: int, title: bytes = b"") -> Case:
+    """Lines of a hundred bases, each after any `title`, which takes its number."""
     bases = np.frombuffer(b"ACGT", np.uint8)[np.random.default_rng(0).integers(4, size=rows)]
-    lines = (record % at + bases[at : at + 100].tobytes() for at in range(0, rows, 100))
+    lines = ((title and title % at) + bases[at : at + 100].tobytes() for at in range(0, rows, 100))
     path.write_bytes(b"\n".join(lines))
     return Case(path, rows, symbols(list("ACGT")))
 
@@ -136,8 +138,8 @@ CASES: dict[str, Callable[[Path, int], Case]] = {
     "parquet-wide": lambda path, rows: parquet(path, wide(rows)),
     "npy": lambda path, rows: array(path, frame(rows).select("x").to_numpy()),
     "npy-wide": lambda path, rows: array(path, wide(rows).to_numpy(order="c")),
-    "fasta-reads": lambda path, rows: letters(path, 10 * rows, b">read%d\n"),
-    "letters": lambda path, rows: letters(path, 10 * rows, b"%.0a"),
+    "fasta-reads": lambda path, rows: letters(path, rows, b">read%d\n"),
+    "letters": lambda path, rows: letters(path, rows),
     "words": lambda path, rows: words(path, rows, "{word} ", "\n", "--format symbols"),
     "tagged": lambda path, rows: words(path, rows, "{word}\t{tag}\n", "\n", "--labels tag"),
     "conllu": lambda path, rows: words(
@@ -148,7 +150,7 @@ CASES: dict[str, Callable[[Path, int], Case]] = {
 
 def best(job: Callable[[], object], rows: int) -> str:
     times = []
-    for _ in range(3):
+    for _ in range(2):
         start = time.perf_counter()
         job()
         times.append(time.perf_counter() - start)

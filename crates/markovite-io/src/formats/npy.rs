@@ -19,7 +19,7 @@ struct Element {
     /// Gives the one that some bytes begin with.
     cell: fn(&[u8]) -> Cell<'static>,
     /// Converts one at each stride of some bytes, for each stride of some numbers.
-    copy: fn((&[u8], usize), (&mut [f64], usize)),
+    copy: fn(&[u8], usize, &mut [f64], usize),
 }
 
 /// What a file's header says.
@@ -65,7 +65,7 @@ impl Strided {
         while row < rows.end {
             let end = rows.end.min((row + 1).next_multiple_of(steps));
             let out = &mut out[(row - rows.start) * stride..=(end - 1 - rows.start) * stride];
-            (self.element.copy)((self.bytes_from(row), self.stride), (out, stride));
+            (self.element.copy)(self.bytes_from(row), self.stride, out, stride);
             row = end;
         }
     }
@@ -102,7 +102,7 @@ fn element(kind: &str) -> Option<Element> {
                 Element {
                     bytes: size_of::<$type>(),
                     cell: |bytes| $cell(read::<BIG>(bytes)),
-                    copy: |(bytes, step), (out, stride)| {
+                    copy: |bytes, step, out, stride| {
                         for (at, out) in out.iter_mut().step_by(stride).enumerate() {
                             *out = read::<BIG>(&bytes[at * step..]) as f64;
                         }

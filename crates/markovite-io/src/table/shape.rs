@@ -27,7 +27,9 @@ impl Shape {
         };
         let first = blocks.first().map_or(0..0, |block| block.range.clone());
         let rows = String::from_utf8_lossy(&source.bytes[first]).to_ascii_lowercase();
-        let ordinary = TOTALS.into_iter().filter(|word| rows.contains(word)).collect();
+        let cells = || rows.split([',', ';', '|', '\t', '\n', '"']).map(str::trim);
+        let is_cell = |word: &&str| rows.contains(word) && cells().any(|cell| cell == *word);
+        let ordinary = TOTALS.into_iter().filter(is_cell).collect();
         let header = table.has_header.then(|| table.names.clone());
         Some(Self {
             header,
