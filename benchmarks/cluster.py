@@ -56,7 +56,7 @@ def rounds(client: Client, rows: int, states: int, shards: int, count: int) -> t
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--rows", type=int, default=8_000_000)
     parser.add_argument("--states", type=int, default=64)
     rows, states = vars(parser.parse_args()).values()
     warnings.simplefilter("ignore", mk.FitWarning)

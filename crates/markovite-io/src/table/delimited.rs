@@ -27,7 +27,8 @@ pub(crate) struct Block {
     pub range: Range<usize>,
     /// At least the number of rows.
     pub lines: usize,
-    has_quotes: bool,
+    /// Whether it ends outside quotes, if it starts there.
+    is_whole: bool,
 }
 
 /// Reads CSV, TSV and the like.
@@ -81,36 +82,36 @@ pub(super) fn blank_lines(source: &mut Source, lines: &[RangeInclusive<usize>]) 
     }
 }
 
-/// Most text has no quotes, and can be cut at any line end without being read in sequence.
+/// Few fields hold a line end, so the text is cut at any, and the threads check that none was in one.
 pub(super) fn blocks(
     source: &Source,
     body: usize,
     delimiter: Delimiter,
     engine: Engine,
 ) -> Result<Vec<Block>> {
+    let (bytes, rough_end) =
+        (&source.bytes[..], |start: usize| source.line_end(start + BLOCK_BYTES));
+    let cut = |end: &dyn Fn(usize) -> usize| -> Vec<_> {
+        let from = |start| (start < bytes.len()).then(|| start..end(start));
+        std::iter::successors(from(body), |range| from(range.end)).collect()
+    };
     let survey = |ranges: Vec<Range<usize>>| {
         parallel::try_map(engine, ranges.into_iter(), |range| {
-            let bytes = &source.bytes[range.clone()];
-            let ends = memchr::memchr_iter(b'\n', bytes).count();
-            let lines = ends + usize::from(bytes.last() != Some(&b'\n'));
-            Ok(Block { range, lines, has_quotes: memchr::memchr(b'"', bytes).is_some() })
+            let ends = memchr::memchr_iter(b'\n', &bytes[range.clone()]).count();
+            let lines = ends + usize::from(bytes[range.end - 1] != b'\n');
+            let is_whole = rows_end(bytes, range.clone(), delimiter) == range.end;
+            Ok(Block { range, lines, is_whole })
         })
     };
-    let from =
-        |start| (start < source.bytes.len()).then(|| start..source.line_end(start + BLOCK_BYTES));
-    let blocks = survey(std::iter::successors(from(body), |range| from(range.end)).collect())?;
-    match blocks.iter().any(|block| block.has_quotes) {
-        true => survey(cut_outside_quotes(source, body, delimiter)),
-        false => Ok(blocks),
+    let blocks = survey(cut(&rough_end))?;
+    match blocks.iter().all(|block| block.is_whole) {
+        true => Ok(blocks),
+        false => survey(cut(&|start| rows_end(bytes, start..rough_end(start), delimiter))),
     }
 }
 
-pub(super) fn cut_outside_quotes(
-    source: &Source,
-    body: usize,
-    delimiter: Delimiter,
-) -> Vec<Range<usize>> {
-    let bytes = &source.bytes[..];
+/// The end of the last row that starts in some `lines`, of which the first starts one.
+pub(super) fn rows_end(bytes: &[u8], lines: Range<usize>, delimiter: Delimiter) -> usize {
     let opens_field = |quote: usize| {
         let ends_field = |byte: u8| match delimiter {
             Delimiter::Byte(separator) => byte == separator || byte == b'\n',
@@ -120,20 +121,15 @@ pub(super) fn cut_outside_quotes(
         let mut before = bytes[..quote].iter().rev();
         before.find(|&&b| ends_field(b) || !b.is_ascii_whitespace()).is_none_or(|&b| ends_field(b))
     };
-    let (mut blocks, mut start) = (Vec::new(), body);
-    while start < bytes.len() {
-        let (mut at, mut end) = (start, source.line_end(start + BLOCK_BYTES));
-        while let Some(quote) = next_quote(&bytes[..end], at) {
-            let close = if opens_field(quote) { closing_quote(bytes, quote) } else { Some(quote) };
-            at = close.map_or(bytes.len(), |close| close + 1);
-            if at >= end {
-                end = source.line_end(at);
-            }
+    let Range { start: mut at, mut end } = lines;
+    while let Some(quote) = next_quote(&bytes[..end], at) {
+        let close = if opens_field(quote) { closing_quote(bytes, quote) } else { Some(quote) };
+        at = close.map_or(bytes.len(), |close| close + 1);
+        if at >= end {
+            end = memchr::memchr(b'\n', &bytes[at..]).map_or(bytes.len(), |found| at + found + 1);
         }
-        blocks.push(start..end);
-        start = end;
     }
-    blocks
+    end
 }
 
 impl Delimited {

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::delimited::{Delimited, blank_lines, blocks, cut_outside_quotes};
+use super::delimited::{Delimited, blank_lines, blocks, rows_end};
 use super::fields::Delimiter;
 use super::number::{Marks, Notation};
 use super::totals::{TOTALS, summing_row};
@@ -61,9 +61,8 @@ impl Shape {
         if memchr::memchr(b'"', lines).is_none() {
             return lines.len();
         }
-        let source = Source::part("", lines.to_vec(), 0);
-        let last = cut_outside_quotes(&source, 0, self.delimiter).pop();
-        last.map(|block| block.start).filter(|&start| start > 0).unwrap_or(lines.len())
+        let early = memchr::memrchr(b'\n', &lines[..lines.len() - lines.len() / 8]);
+        early.map_or(lines.len(), |at| rows_end(lines, 0..at + 1, self.delimiter))
     }
 
     /// The word by which the last of some `lines` seems to sum up the others, if it does.
