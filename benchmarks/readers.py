@@ -1,12 +1,12 @@
 """Times each reader and writer of the command at two sizes, beside Polars where it has the format.
 
     cargo build --release -p markovite-cli
-    python benchmarks/readers.py [--rows 1e6] [CASE ...]
+    python benchmarks/readers.py [--rows 5e5] [CASE ...]
 
 `score` times a reader, and `decode` a reader and a writer; the model has two states, so that
-inference takes a few nanoseconds of each row. Polars reads only the columns that `score` needs, and
-beside `decode` it reads and writes them all. Figures are nanoseconds a row, the best of two runs.
-Ours are of the whole process, and those of Polars of the calls alone.
+inference takes a few nanoseconds of each row. Beside `score`, Polars reads the columns that it needs
+and gathers each sequence's rows. Beside `decode`, it reads and writes them all. Figures are
+nanoseconds a row, the best of two runs: ours of the whole process, and its of the calls alone.
 """
 
 import argparse
@@ -166,9 +166,14 @@ def measure(binary: Path, case: Case) -> list[str]:
         return best(lambda: subprocess.run(line, check=True, stdout=subprocess.DEVNULL), case.rows)
 
     peer, scoring = case.peer, case.options.partition("--labels")[0]
+    keys = case.options.partition("--by")[2].split()[:1]
+
+    def gathered(table: pl.DataFrame) -> pl.DataFrame:
+        return table.group_by(keys, maintain_order=True).agg("x") if keys else table
+
     return [
         ours("score", scoring),
-        best(lambda: peer(False), case.rows) if peer else "",
+        best(lambda: gathered(peer(False)), case.rows) if peer else "",
         ours("decode", case.options),
         best(lambda: peer(True).write_csv("/dev/null"), case.rows) if peer else "",
     ]
@@ -177,7 +182,7 @@ def measure(binary: Path, case: Case) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Times the readers and writers.")
     parser.add_argument("cases", nargs="*", default=list(CASES), help=", ".join(CASES))
-    parser.add_argument("--rows", type=float, default=1e6, help="the smaller size")
+    parser.add_argument("--rows", type=float, default=5e5, help="the smaller size")
     parser.add_argument("--binary", type=Path, default=ROOT / "target/release/markovite")
     options = parser.parse_args()
     print("| file | rows | score | Polars | decode | Polars |\n|---|---|---|---|---|---|")
