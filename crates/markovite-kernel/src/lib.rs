@@ -63,5 +63,5 @@ pub use vector::math::{exponentiate, logarithms, power_of_two};
 pub use vector::moments::{add_columns, add_products, diagonal_moments, full_moments};
 pub use vector::quadratic::{Whitening, diagonal_quadratics, full_quadratics};
 pub use vector::transpose::{transpose, transpose_distributions};
-pub use vector::{LANES, Lanes, Mask, Oct, Row};
+pub use vector::{LANES, Lanes, Mask, Row, Vector};
 pub use visible::Visible;

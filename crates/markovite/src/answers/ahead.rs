@@ -4,7 +4,8 @@ use std::f64::consts::{PI, TAU};
 use std::sync::LazyLock;
 
 use super::distribution::Distribution;
-use super::{ForecastOptions, normal, quantile};
+use super::normal::{self, Component};
+use super::{ForecastOptions, quantile};
 use crate::emission::Normal;
 use crate::kernel::{Block, LANES, Row, exponentiate};
 use crate::{ColumnKind, Data, Emission};
@@ -36,6 +37,9 @@ impl Ahead<'_> {
     pub fn fill(&self, table: &mut [f64]) {
         let (states, steps) = (self.emission.states(), self.options.steps);
         let size = table.len() / (self.weights.len() / states);
+        if let Some(normals) = &self.normals {
+            return self.fill_normal(normals, table);
+        }
         let (part, columns) = self.emission.part(self.column);
         let amount = |row: &[f64]| part.family().cdf_amount(&row[columns.clone()]);
         let first = self.last_row(0);
@@ -56,6 +60,44 @@ impl Ahead<'_> {
                     }
                 }
                 self.mix(weights, &own, |value| distribution.at_most(weights, value, &given), out);
+            }
+        });
+    }
+
+    /// Sixteen rows at a time.
+    fn fill_normal(&self, normals: &[Normal], table: &mut [f64]) {
+        let (states, levels, engine) =
+            (normals.len(), &self.options.quantiles, self.options.engine);
+        let (size, mut standard) =
+            (1 + levels.len(), Vec::from_iter(levels.iter().map(|level| level.max(1e-280))));
+        normal::quantiles(engine.level, &mut standard);
+        let tasks = table.chunks_mut(TASK_ROWS * size).zip(self.weights.chunks(TASK_ROWS * states));
+        engine.for_each(tasks.enumerate(), |(task, (table, weights))| {
+            let blank = |normal: &Normal| Component {
+                weights: Row::ZERO,
+                means: Row([normal.level; LANES]),
+                deviation: normal.deviation,
+            };
+            let mut parts: Vec<_> = normals.iter().map(blank).collect();
+            let groups = table.chunks_mut(LANES * size).zip(weights.chunks(LANES * states));
+            for ((table, weights), first) in groups.zip((task * TASK_ROWS..).step_by(LANES)) {
+                for (lane, (out, weights)) in
+                    table.chunks_exact_mut(size).zip(weights.chunks_exact(states)).enumerate()
+                {
+                    let given = (!normals[0].terms.is_empty())
+                        .then(|| self.last_row((first + lane) / self.options.steps));
+                    for (state, (part, &weight)) in parts.iter_mut().zip(weights).enumerate() {
+                        if let Some(given) = &given {
+                            part.means.0[lane] = self.emission.mean(state, self.column, given);
+                        }
+                        part.weights.0[lane] = weight;
+                        out[0] += weight * part.means.0[lane];
+                    }
+                }
+                for (at, (&level, &standard)) in (1..).zip(levels.iter().zip(&standard)) {
+                    let found = normal::mixture_quantiles(engine.level, &parts, level, standard);
+                    table[at..].iter_mut().step_by(size).zip(found.0).for_each(|(out, x)| *out = x);
+                }
             }
         });
     }
@@ -98,10 +140,8 @@ impl Ahead<'_> {
         if cdf(mean).is_nan() {
             return vec![f64::NAN; levels.len() + 2];
         }
-        let quantile = |&level: &f64| match &self.normals {
-            Some(normals) => mean + normals[state].deviation * normal::quantile(level.max(1e-300)),
-            None => quantile::around(cdf, level, mean, self.kind == ColumnKind::Counts),
-        };
+        let quantile =
+            |&level: &f64| quantile::around(cdf, level, mean, self.kind == ColumnKind::Counts);
         let length = (self.kind == ColumnKind::Angles).then(|| self.mean_cosine(state, mean));
         [mean].into_iter().chain(levels.iter().map(quantile)).chain(length).collect()
     }

@@ -4,8 +4,9 @@ use std::f64::consts::TAU;
 
 use fearless_simd::Simd;
 
+use super::quantile::{MOST_ROUNDS, PRECISION};
 use crate::Engine;
-use crate::kernel::{LANES, Lanes, Level, with_simd};
+use crate::kernel::{LANES, Lanes, Level, Row, with_simd};
 
 /// Chebyshev's fit to P(above z) e^(z²/2) / t, within 2e-16, in powers of 2 t - 1, where t = 5 / (5 + z).
 const TAIL_SERIES: [f64; 20] = [
@@ -51,13 +52,18 @@ macro_rules! each {
     }};
 }
 
+/// P(at most `x`), and the density there times the root of 2π.
+#[inline(always)]
+fn cdf<S: Simd>(x: Lanes<S>) -> (Lanes<S>, Lanes<S>) {
+    let z = x.max(x * -1.0).min(x.same(37.0));
+    let bell = (z * z * -0.5).exp();
+    let tail = scaled_tail(z) * bell;
+    (x.gt(x.same(0.0)).select(x.same(1.0) - tail, tail), bell)
+}
+
 /// Replaces each value with P(at most that).
 pub(super) fn cdfs(level: Level, values: &mut Vec<f64>) {
-    each!(level, values, x => {
-        let z = x.max(x * -1.0).min(x.same(37.0));
-        let tail = scaled_tail(z) * (z * z * -0.5).exp();
-        x.gt(x.same(0.0)).select(x.same(1.0) - tail, tail)
-    });
+    each!(level, values, x => cdf(x).0);
 }
 
 /// Replaces each probability, from 1e-300 to below 1, with its quantile: a rational guess (Abramowitz
@@ -78,4 +84,54 @@ pub(super) fn quantile(probability: f64) -> f64 {
     let mut values = vec![probability];
     quantiles(Engine::default().level, &mut values);
     values[0]
+}
+
+/// One state of sixteen mixtures.
+pub(super) struct Component {
+    pub weights: Row,
+    pub means: Row,
+    pub deviation: f64,
+}
+
+/// Their quantiles at `probability`, given the standard normal's. It is Newton's method on the
+/// logarithm of the smaller tail, with halving wherever that would leave what is known.
+pub(super) fn mixture_quantiles(
+    level: Level,
+    parts: &[Component],
+    probability: f64,
+    standard: f64,
+) -> Row {
+    let (sign, tail) =
+        if probability > 0.5 { (-1.0, 1.0 - probability) } else { (1.0, probability.max(1e-280)) };
+    let mut found = Row::ZERO;
+    with_simd!(level, simd => {
+        let zero = Lanes::splat(simd, 0.0);
+        let (mut low, mut high, mut x) = (zero.same(f64::MAX), zero.same(f64::MIN), zero);
+        // A mixture's quantile lies among those of its parts.
+        for part in parts {
+            let (weight, own) = (part.weights.load(simd), (part.means.load(simd) + part.deviation * standard) * sign);
+            (low, high) = (weight.gt(zero).select(low.min(own), low), weight.gt(zero).select(high.max(own), high));
+            x = weight.mul_add(own, x);
+        }
+        x = x.max(low).min(high);
+        for round in 1..MOST_ROUNDS {
+            let (mut below, mut slope) = (zero.same(1e-300), zero.same(1e-300));
+            for part in parts {
+                let (weight, inverse) = (part.weights.load(simd), part.deviation.recip());
+                let (own, bell) = cdf((x - part.means.load(simd) * sign) * inverse);
+                (below, slope) = (weight.mul_add(own, below), weight.mul_add(bell * inverse, slope));
+            }
+            let gap = (below * tail.recip()).ln();
+            (low, high) = (gap.ge(zero).select(low, x), gap.ge(zero).select(x, high));
+            let (newton, middle) = (x - gap * below / slope * TAU.sqrt(), low + (high - low) * 0.5);
+            let is_open = (gap * gap).gt(zero.same(PRECISION * PRECISION)) & middle.gt(low) & high.gt(middle);
+            if !is_open.any() {
+                break;
+            }
+            let next = if round % 8 == 0 { middle } else { (newton.gt(low) & high.gt(newton)).select(newton, middle) };
+            x = is_open.select(next, x);
+        }
+        found.store(x * sign);
+    });
+    found
 }

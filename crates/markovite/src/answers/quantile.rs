@@ -1,7 +1,8 @@
 //! Inverses of distribution functions.
 
 /// How near a quantile comes to its level, as a share of the smaller tail.
-const PRECISION: f64 = 1e-12;
+pub(super) const PRECISION: f64 = 1e-12;
+pub(super) const MOST_ROUNDS: usize = 400;
 
 /// The least value at which `cdf` reaches `level`, looked for ever further from `near`.
 pub(super) fn around(cdf: impl Fn(f64) -> f64, level: f64, near: f64, whole: bool) -> f64 {
@@ -43,7 +44,7 @@ pub(super) fn between(
         return low;
     }
     let (mut above, mut was_above) = (gap(high).max(0.0), None);
-    for round in 1..400 {
+    for round in 1..MOST_ROUNDS {
         let share = if round % 8 == 0 || whole { 0.5 } else { below / (below - above) };
         let inside = |x: f64| x > low && x < high;
         let at = |share: f64| low + share * (high - low);

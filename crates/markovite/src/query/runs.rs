@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use fearless_simd::Simd;
 
 use super::{by_sequences, fixed_moves};
-use crate::kernel::{self, Buffer, LANES, Lanes, Problem, Row, Scan, pages, with_simd};
+use crate::kernel::{self, Buffer, LANES, Lanes, Problem, Row, Scan, Vector, pages, with_simd};
 use crate::stepwise::{NOWHERE, Operator, check_size, first_largest, flat, padded};
 use crate::{Decoded, Error, Inference, Result, Transitions, check};
 
@@ -73,14 +73,20 @@ impl Delay {
 
     /// Takes in one row's newly settled runs and the step's logarithms. Returns the runs that leave.
     #[inline(always)]
-    fn pass<S: Simd>(&mut self, row: usize, settled: Lanes<S>, log: Lanes<S>) -> Lanes<S> {
+    fn pass<S: Simd, const K: usize>(
+        &mut self,
+        row: usize,
+        settled: Vector<S, K>,
+        log: Vector<S, K>,
+    ) -> Vector<S, K> {
         let (simd, at) = (log.simd(), self.slot + row);
         let Some(entered) = self.entered.get_mut(at) else { return settled };
-        let newer = self.newer[row].load(simd) + log;
-        let leaving = entered.load(simd) + (self.logs[at + self.newer.len()].load(simd) + newer);
-        entered.store(settled);
-        self.logs[at].store(log);
-        self.newer[row].store(newer);
+        let newer = Vector::load(simd, &self.newer[row].0) + log;
+        let leaving = Vector::load(simd, &entered.0)
+            + (Vector::load(simd, &self.logs[at + self.newer.len()].0) + newer);
+        settled.store(&mut entered.0);
+        log.store(&mut self.logs[at].0);
+        newer.store(&mut self.newer[row].0);
         leaving
     }
 
@@ -193,10 +199,12 @@ impl<'a> Runs<'a> {
             first = block.end;
             with_simd!(self.problem.engine.level, simd => for row in block {
                 let (step, logs) = (row - rows.start, &logs[(row - held.start) * n..]);
-                match (height, depth) {
+                let rows = (&*now, &mut *next);
+                match (n, depth) {
                     // Knowing these, the compiler drops the loops.
-                    (1, 0) => self.step(simd, [step, 1, 0], logs, delay, (now, next), pointers),
-                    _ => self.step(simd, [step, height, depth], logs, delay, (now, next), pointers),
+                    (..=8, 0) => self.step::<_, 1>(simd, [step, 1, 0], logs, delay, rows, pointers),
+                    (..=8, _) => self.step::<_, 1>(simd, [step, 1, depth], logs, delay, rows, pointers),
+                    _ => self.step::<_, 2>(simd, [step, height, depth], logs, delay, rows, pointers),
                 }
                 std::mem::swap(&mut now, &mut next);
             });
@@ -204,8 +212,9 @@ impl<'a> Runs<'a> {
         Some(&now[(depth + 1) * height..])
     }
 
+    /// Works on the first 8 K states of each row.
     #[inline(always)]
-    fn step<S: Simd>(
+    fn step<S: Simd, const K: usize>(
         &self,
         simd: S,
         [step, height, depth]: [usize; 3],
@@ -219,31 +228,32 @@ impl<'a> Runs<'a> {
         let mut at = step * (depth + 2) * n;
         for age in 0..depth + 2 {
             for row in 0..height {
-                let log = Lanes::load(simd, &logs[row * LANES..]);
+                let log = Vector::<S, K>::load(simd, &logs[row * LANES..]);
                 let (arrived, mut from) = match age {
-                    0 if step == 0 => (self.start[row].load(simd), log.same(0.0)),
+                    0 if step == 0 => (Vector::load(simd, &self.start[row].0), log.same(0.0)),
                     0 => self.changes.best(simd, long, row),
                     _ if age <= depth => self.stays.best(simd, &now[(age - 1) * height..], row),
                     // Where every state has settled, each stays as it is.
                     _ if is_settled => (
-                        long[row].load(simd) + self.loops[row].load(simd),
-                        self.numbers[row].load(simd),
+                        Vector::load(simd, &long[row].0) + Vector::load(simd, &self.loops[row].0),
+                        Vector::load(simd, &self.numbers[row].0),
                     ),
                     _ => self.stays.best(simd, long, row),
                 };
                 let mut score = arrived + log;
                 if age > depth {
-                    let settled = next[depth * height + row].load(simd);
-                    let entered = delay.pass(row, settled, log + self.loops[row].load(simd));
+                    let settled = Vector::load(simd, &next[depth * height + row].0);
+                    let entered =
+                        delay.pass(row, settled, log + Vector::load(simd, &self.loops[row].0));
                     from = entered.gt(score).select(from.same(ENTERED.into()), from);
                     score = score.max(entered);
                 }
-                next[age * height + row].store(score);
+                score.store(&mut next[age * height + row].0);
                 // What sticks out past the last state is written over next.
-                for (out, from) in
-                    pointers[at + row * LANES..][..LANES].iter_mut().zip(from.to_indices())
-                {
-                    *out = from as u16;
+                let mut bits = [0.0f64; LANES];
+                from.to_integer_bits().store(&mut bits);
+                for (out, from) in pointers[at + row * LANES..][..8 * K].iter_mut().zip(&bits) {
+                    *out = from.to_bits() as u16;
                 }
             }
             at += n;

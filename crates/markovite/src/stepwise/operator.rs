@@ -7,7 +7,7 @@ use fearless_simd::{Level, Simd};
 use super::sweep::FLOOR;
 use super::{NOWHERE, flat};
 use crate::Transitions;
-use crate::kernel::{LANES, Lanes, Row, with_simd};
+use crate::kernel::{LANES, Lanes, Row, Vector, with_simd};
 
 /// A matrix as *terms*: for each row of output states, the input states that reach any of them,
 /// each with a row of weights. Dense, banded and sparse matrices all cost what they hold.
@@ -139,12 +139,17 @@ impl Operator {
         });
     }
 
-    /// For one row of outputs, the best of `scores` plus a move, and the lowest input that has it.
+    /// For the first 8 K of a row of outputs, the best of `scores` plus a move, and the lowest input that has it.
     #[inline(always)]
-    pub fn best<S: Simd>(&self, simd: S, scores: &[Row], row: usize) -> (Lanes<S>, Lanes<S>) {
-        let (mut best, mut from) = (Lanes::splat(simd, NOWHERE), Lanes::splat(simd, 0.0));
+    pub fn best<S: Simd, const K: usize>(
+        &self,
+        simd: S,
+        scores: &[Row],
+        row: usize,
+    ) -> (Vector<S, K>, Vector<S, K>) {
+        let (mut best, mut from) = (Vector::splat(simd, NOWHERE), Vector::splat(simd, 0.0));
         for (input, weight) in self.of_row(row, &self.logs) {
-            let score = weight.load(simd) + flat(scores)[input];
+            let score = Vector::load(simd, &weight.0) + flat(scores)[input];
             from = score.gt(best).select(from.same(f64::from(input as u32)), from);
             best = best.max(score);
         }
