@@ -38,9 +38,13 @@ pub fn read_message(job: Job, rows: &[Row], lane: usize, message: &mut [f64]) {
 
 /// Whether two messages are the same to within this ratio. Ratios are what matter, since no later
 /// step widens them. Viterbi's must be equal, or a tie could break the other way.
+/// Under the two-sided test, `b` may also have raised a zero of `a`, as a guess of a cycle's phase does.
 pub fn coincide(job: Job, a: &[f64], b: &[f64], tolerance: f64) -> bool {
     let tolerance = if job.maximises() { 0.0 } else { tolerance };
-    a.iter().zip(b).all(|(a, b)| a == b || (a - b).abs() < tolerance * a.abs())
+    let raised = if job.smooths() { SEAM_FLOOR } else { f64::NAN };
+    a.iter()
+        .zip(b)
+        .all(|(a, b)| a == b || (*a == 0.0 && *b == raised) || (a - b).abs() < tolerance * a.abs())
 }
 
 pub enum Forgetting {
