@@ -15,17 +15,13 @@ class PolarsFrame(Frame):
         series = self.frame.to_series(column)
         if series.dtype.base_type().__name__ not in ("String", "Categorical", "Enum"):
             return np.asarray(series.to_numpy())
-        codes, items = self._coded(series)
-        return np.array([*items.to_list(), None], object)[codes]
-
-    @staticmethod
-    def _coded(series: Any) -> tuple[NDArray[np.intp], Any]:
-        """Text as indices among its distinct values, where a null's is one past the last."""
+        # One object for each distinct value is far quicker to make, and to look up, than one a row.
         polars = sys.modules["polars"]
         series = series.cast(polars.String)
         items = series.unique().drop_nulls()
         codes = series.cast(polars.Enum(items)).to_physical().cast(polars.Int64)
-        return codes.fill_null(len(items)).to_numpy(), items
+        table = np.array([*items.to_list(), None], object)
+        return np.asarray(table[codes.fill_null(len(items)).to_numpy()])
 
     def possible_dates(self, spare: list[int]) -> Iterator[tuple[str, Rows]]:
         def rows(series: Any) -> Rows:
@@ -48,7 +44,10 @@ class PolarsFrame(Frame):
         def codes(key: Any) -> Any:
             if key.dtype.is_integer() and not key.null_count():
                 return key.to_numpy()
-            return self._coded(key.to_physical() if key.dtype.is_temporal() else key)[0]
+            first_row = sys.modules["polars"].col("row").min().over("key")
+            return (
+                key.to_frame("key").with_row_index("row").select(first_row).to_series().to_numpy()
+            )
 
         return [codes(key) for key in self._keys().get_columns()]
 
