@@ -35,6 +35,7 @@ class Problem:
     emission: list[np.ndarray]
     observations: np.ndarray
     lengths: list[int]
+    later: np.ndarray | None = None
 
 
 def chain(rng: np.random.Generator, states: int) -> np.ndarray:
@@ -66,18 +67,21 @@ def gaussian(rng: np.random.Generator, family: str, states: int) -> list[np.ndar
     return [(means + offsets) * units, covariances]
 
 
-def problem(seed: int) -> Problem:
-    """2 to 12 states, 150 to 500 steps a state, in 1 to 20 sequences."""
+def problem(seed: int, order: int = 1) -> Problem:
+    """2 to 12 states, 150 to 500 steps a state, in 1 to 20 sequences. The second order has 2 to 4
+    states, as many steps for each pair of them, and a chain of its own after each earlier state."""
     rng = np.random.default_rng(seed)
-    family, states = FAMILIES[seed % len(FAMILIES)], 2 + seed % 11
+    family, states = FAMILIES[seed % len(FAMILIES)], 2 + seed % (11 if order == 1 else 3)
     start, transitions = np.full(states, 1 / states), chain(rng, states)
+    later = None if order == 1 else np.stack([chain(rng, states) for _ in range(states)])
     count = int(rng.choice([1, 1, 4, 20]))
-    lengths = [int(states * rng.uniform(150, 500)) // count] * count
+    lengths = [int(states**order * rng.uniform(150, 500)) // count] * count
     path = []
     for length in lengths:
         path.append(rng.choice(states, p=start))
-        for _ in range(length - 1):
-            path.append(rng.choice(states, p=transitions[path[-1]]))
+        for step in range(1, length):
+            table = transitions if later is None or step == 1 else later[path[-2]]
+            path.append(rng.choice(states, p=table[path[-1]]))
     if family == "categorical":
         symbols = int(rng.integers(states + 2, 3 * states + 4))
         emission = [rng.dirichlet(np.full(symbols, rng.uniform(0.2, 1)), states)]
@@ -102,7 +106,7 @@ def problem(seed: int) -> Problem:
         emission = means, covariances = gaussian(rng, family, states)
         noise = rng.normal(size=(len(path), means.shape[1], 1))
         observations = means[path] + (np.linalg.cholesky(covariances)[path] @ noise)[..., 0]
-    return Problem(family, start, transitions, emission, observations, lengths)
+    return Problem(family, start, transitions, emission, observations, lengths, later)
 
 
 def hmmlearn_fit(p: Problem, seed: int) -> Callable[[], float]:
@@ -126,9 +130,8 @@ def markovite_fit(p: Problem, seed: int, restarts: int | None = None) -> Callabl
     """Its defaults, given the family and the number of states."""
     is_form = p.family in ("diag", "full", "spherical", "tied")
     family = {"covariance": p.family} if is_form else {"emission": p.family}
-    model = mk.fit(
-        p.observations, len(p.start), lengths=p.lengths, seed=seed, restarts=restarts, **family
-    )
+    options = {"seed": seed, "restarts": restarts, "order": 1 if p.later is None else 2}
+    model = mk.fit(p.observations, len(p.start), lengths=p.lengths, **options, **family)
     return lambda: model.score(p.observations, lengths=p.lengths)
 
 
@@ -151,7 +154,8 @@ def from_the_truth(p: Problem) -> float:
             "tied": {"covariances": matrices[0]},
         }
         emission = mk.Gaussian(means, **spread[p.family])
-    truth = mk.HMM(p.start, p.transitions, emission)
+    later = None if p.later is None else [np.vstack(p.later)]
+    truth = mk.HMM(p.start, p.transitions, emission, later=later)
     model = mk.fit(p.observations, lengths=p.lengths, init=truth, plain=True, tolerance=1e-4)
     return model.score(p.observations, lengths=p.lengths)
 
@@ -179,14 +183,17 @@ def main() -> int:
     parser.add_argument("--problems", type=int, default=600, help="how many (default: 600)")
     parser.add_argument("--first", type=int, default=0, help="the first one's seed (default: 0)")
     parser.add_argument("--fits", nargs="+", choices=FITS, default=list(FITS), help="only these")
+    parser.add_argument(
+        "--order", type=int, choices=[1, 2], default=1, help="2 is without hmmlearn"
+    )
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
 
-    names = args.fits
+    names = [name for name in args.fits if args.order == 1 or name != "hmmlearn"]
     results, families = {name: [] for name in names}, []
     for seed in range(args.first, args.first + args.problems):
-        p = problem(seed)
+        p = problem(seed, args.order)
         wanted = from_the_truth(p)
         families.append(p.family)
         for name in names:

@@ -198,6 +198,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _check_sum_1(self, name: str) -> None:
         table = np.atleast_2d(getattr(self, name))
         totals = table.sum(-1)
+        if abs(totals - 1).max() <= 1e-5 and table.min() >= 0:
+            return
         if len(wrong := np.flatnonzero(~(abs(totals - 1) <= 1e-5) | (table < 0).any(-1))):
             place = name if np.ndim(getattr(self, name)) == 1 else f"{name}[{wrong[0]}]"
             found = (

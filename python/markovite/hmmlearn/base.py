@@ -116,11 +116,13 @@ class BaseHMM(Estimator):
             ]
             if not self._needs_init(code, name)
         }
-        start, transitions = self._start_emissions(X, lengths, kept) or _random.sticky_chain(
-            self.n_components, self.random_state
-        )
-        self.startprob_ = kept.get("start", start)
-        self.transmat_ = kept.get("transitions", transitions)
+        suggested = self._start_emissions(X, lengths, kept)
+        if len(kept) < 2:
+            start, moves = suggested or _random.sticky_chain(self.n_components, self.random_state)
+            self.startprob_, self.transmat_ = (
+                kept.get("start", start),
+                kept.get("transitions", moves),
+            )
 
     def _start_emissions(
         self, X: Any, lengths: Any, chain: dict[str, Any]

@@ -4,7 +4,7 @@ use super::{Rules, normalise};
 use crate::form::{Autoregression, Histories, Table};
 use crate::{Covariates, Durations, Dynamics, Emission, Error, FormKind, Hmm, MAX_STATES, Result};
 
-/// The model of `form` that is most like the plain `model`.
+/// The model of `form` that is most like `model`, which is plain or has only the form's order.
 pub(super) fn lifted(model: &Hmm, form: &FormKind, rules: &Rules) -> Result<Hmm> {
     let (states, mut plain) = (model.states(), model.table());
     let (mut emission, mut dynamics) = (model.emission().clone(), Dynamics::FirstOrder);
@@ -39,7 +39,11 @@ pub(super) fn lifted(model: &Hmm, form: &FormKind, rules: &Rules) -> Result<Hmm>
     let ends =
         form.end.then(|| (rules.data.sequences() as f64 / rules.data.rows() as f64).min(0.5));
     let row = |history: usize| {
-        plain.row(history % states).iter().map(|p| p * (1.0 - ends.unwrap_or(0.0))).chain(ends)
+        plain
+            .row(history % plain.rows().len())
+            .iter()
+            .map(|p| p * (1.0 - ends.unwrap_or(0.0)))
+            .chain(ends)
     };
     let cells = (0..Histories::new(states, form.order).count()).flat_map(row).collect();
     let table = Table { states, width: states + usize::from(form.end), cells };

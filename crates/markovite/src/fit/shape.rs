@@ -1,5 +1,5 @@
 //! Starting values that have the form and meet the constraints that were asked for. They are found
-//! for the plain chain, and then lifted.
+//! for a chain without those, but for its order, and then lifted.
 
 use std::borrow::Cow;
 use std::ops::ControlFlow;
@@ -70,7 +70,7 @@ pub(super) fn starting_model(
     }
     let mut field =
         plain.iter().map(|model| shaped(model, form, rules)).collect::<Result<Vec<_>>>()?;
-    if (form.order > 1 || form.arcs) && !labelled && parts.are_empty() {
+    if (form.order > plain[0].form().order() || form.arcs) && !labelled && parts.are_empty() {
         // The plain chain's best need not be near the best of a richer one.
         let work =
             TRIAL_ROUNDS * rules.data.rows() * (field[0].lowered().transitions.nonzeros() + 100);
@@ -135,9 +135,10 @@ fn in_the_first(states: usize) -> Vec<f64> {
     (0..states).map(|state| f64::from(state == 0)).collect()
 }
 
-/// `model` with the constraints met and, if it is plain, lifted to `form`.
+/// `model` with the constraints met and, if it lacks `form`, lifted to it.
 fn shaped(model: &Hmm, form: &FormKind, rules: &Rules) -> Result<Hmm> {
-    let model = if model.is_plain() { lifted(model, form, rules)? } else { model.clone() };
+    let lacks_form = model.is_plain() || model.form().kind() != *form;
+    let model = if lacks_form { lifted(model, form, rules)? } else { model.clone() };
     let start = match rules.constraints.structure {
         Structure::LeftToRight(_) => in_the_first(model.states()),
         _ => model.start().into(),

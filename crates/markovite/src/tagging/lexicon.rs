@@ -1,7 +1,7 @@
 //! A tagger's emissions. Rare words show what each class of spelling says of the tag, and that in
 //! turn smooths each word's own counts.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::spelling::{UNKNOWN, Vocabulary};
 use crate::fit::normalise;
@@ -129,7 +129,7 @@ fn classify(counts: &[f64], words: &[String], vocabulary: &Vocabulary) -> (Vec<C
     let states = counts.len() / words.len();
     let empty =
         |name, wider| Class { name, wider, members: 0.0, tags: vec![0.0; states], novelty: 0.0 };
-    let (mut classes, mut index) = (vec![empty(UNKNOWN.into(), 0)], HashMap::new());
+    let (mut classes, mut index) = (vec![empty(UNKNOWN.into(), 0)], HashMap::default());
     let mut narrowest = Vec::with_capacity(words.len());
     for (own, word) in counts.chunks_exact(states).zip(words) {
         let (total, mut at) = (own.iter().sum::<f64>(), 0);

@@ -1,6 +1,6 @@
 //! What a word's spelling says of it. Nothing here knows a language.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use crate::stepwise::first_largest;
 use crate::{Categorical, Emission, Hmm};

@@ -48,6 +48,20 @@ fn a_second_order_chain_is_recovered_with_its_ends() {
 }
 
 #[test]
+fn states_that_only_the_second_order_shows_are_found() {
+    // The next state is mostly the sum of the last two, so the last alone says nothing of it.
+    let chance = |at: usize| if at % 3 == (at / 9 + at / 3 + 1) % 3 { 0.9 } else { 0.05 };
+    let dynamics = Dynamics::Order(vec![(0..27).map(chance).collect()]);
+    let form = Form { prior: false, end: None, dynamics };
+    let table: Vec<_> = (0..18).map(|at| if at % 6 / 2 == at / 6 { 0.42 } else { 0.04 }).collect();
+    let symbols = Categorical::new(3, &table).unwrap();
+    let truth = Hmm::formed(vec![1.0 / 3.0; 3], &[1.0 / 3.0; 9], symbols, form).unwrap();
+    for steps in [1400, 1500, 1600] {
+        recovered(&truth, &[steps]);
+    }
+}
+
+#[test]
 fn arcs_and_a_prior_are_recovered() {
     let moves = [0.8, 0.2, 0.3, 0.7];
     let form = Form { dynamics: Dynamics::Arcs, ..Form::default() };

@@ -131,12 +131,20 @@ fn leaps_end_where_plain_rounds_do_under_priors() {
 
 #[test]
 fn a_stationary_start_is_stationary_and_beats_its_neighbours() {
+    // With few short sequences, the starts outweigh the moves, and some moves never happen.
+    for lengths in [&[3; 2000][..], &[3; 200], &[2; 100], &[1; 100], &[500]] {
+        check_stationary_fit(lengths);
+    }
+}
+
+fn check_stationary_fit(lengths: &[usize]) {
     let truth = random_model(FamilyKind::Poisson, 3, 4);
-    let values = truth.sample(&[3; 2000], 0).unwrap().values;
-    let data = Data::new(&values, 2).unwrap().with_lengths(&[3; 2000]).unwrap();
+    let values = truth.sample(lengths, 0).unwrap().values;
+    let data = Data::new(&values, 2).unwrap().with_lengths(lengths).unwrap();
     let mut options = FitOptions::from_model(truth);
     options.start = Some(Start::Stationary);
     let fitted = run(&data, &options);
+    assert_eq!(fitted.stopped, Stop::Converged);
     let (start, moves) = (fitted.model.start(), fitted.model.transitions().to_dense());
     let next: Vec<f64> =
         (0..3).map(|to| (0..3).map(|from| start[from] * moves[3 * from + to]).sum()).collect();

@@ -4,10 +4,11 @@ use rand::SeedableRng;
 
 use super::guess::{self, Guesser};
 use super::race::{self, Race, Runner, entrant, merit, runner, share_out};
-use super::reshape;
+use super::{redraw, reshape};
+use crate::fit::lift::lifted;
 use crate::fit::{FitOptions, Parts, Rules};
 use crate::sample::Generator;
-use crate::{Hmm, Result};
+use crate::{FormKind, Hmm, Result};
 
 /// The operations in a round of the excerpt beyond which fewer starts race.
 const FULL_EFFORT_WORK: usize = 400_000_000;
@@ -31,6 +32,11 @@ const FEW_STATES: usize = 3;
 /// The most states that one pass splits.
 const MOST_SPLITS: usize = 16;
 
+/// How many states too many the larger starts have.
+pub(super) fn spare_states(states: usize) -> usize {
+    (1 + states / 3).min(6)
+}
+
 pub(crate) struct Contest<'a> {
     states: usize,
     parts: &'a Parts,
@@ -43,6 +49,8 @@ pub(crate) struct Contest<'a> {
     work: usize,
     /// Whether each leg gets half as many rounds again.
     patient: bool,
+    /// The order of the chains that race.
+    order: usize,
 }
 
 impl<'a> Contest<'a> {
@@ -56,12 +64,26 @@ impl<'a> Contest<'a> {
         let alike = guesser.pooled.family().blend(&vec![vec![(0, 1.0)]; states])?;
         let pooled = guess::with_parts(guess::with_plain_chain(alike)?, parts)?;
         let work = race::work(&pooled, rules.data.rows());
-        Ok(Self { states, parts, options, pooled, guesser, rules, work, patient: false })
+        Ok(Self { states, parts, options, pooled, guesser, rules, work, patient: false, order: 1 })
     }
 
     /// The same contest, with more patience if there are enough states to have many optima.
     pub fn patient(self, wanted: bool) -> Self {
         Self { patient: wanted && self.states > FEW_STATES, ..self }
+    }
+
+    /// The same contest among chains of this order.
+    pub fn of_order(self, order: usize) -> Result<Self> {
+        let contest = Self { order, ..self };
+        let work = race::work(&contest.lifted(contest.pooled.clone())?, contest.rules.data.rows());
+        Ok(Self { work, ..contest })
+    }
+
+    fn lifted(&self, model: Hmm) -> Result<Hmm> {
+        match self.order {
+            1 => Ok(model),
+            order => lifted(&model, &FormKind { order, ..FormKind::default() }, &self.rules),
+        }
     }
 
     fn stretched(&self, count: usize) -> usize {
@@ -92,7 +114,7 @@ impl<'a> Contest<'a> {
     }
 
     fn usual_starts(&self) -> usize {
-        self.affordable(8 + 2 * self.states.min(12))
+        self.affordable(if self.order > 1 { 2 } else { 8 } + 2 * self.states.min(12))
     }
 
     /// The `index`th starting model, with `spare` states too many.
@@ -151,11 +173,11 @@ impl<'a> Contest<'a> {
     /// The best third of the starts. Half of them begin with states to spare, and then lose those.
     fn heats(&self, starts: usize, race: &mut Race) -> Result<Vec<Runner>> {
         let rules = &self.rules;
-        let spare = if self.parts.are_empty() { (1 + self.states / 3).min(6) } else { 0 };
+        let spare = if self.parts.are_empty() { spare_states(self.states) } else { 0 };
         let guesses = share_out((0..starts).collect(), 3 * self.work, rules, |index, rules| {
             // The second time round, each view has the other size.
             let oversized = (index + index / guess::START_VIEWS) % 2;
-            entrant(self.guess(index, oversized * spare, rules)?, rules)
+            entrant(self.lifted(self.guess(index, oversized * spare, rules)?)?, rules)
         });
         let guesses = guesses.into_iter().collect::<Result<Vec<_>>>()?;
         let (mut large, mut field): (Vec<_>, Vec<_>) =
@@ -203,6 +225,30 @@ impl<'a> Contest<'a> {
         race.leg(&mut larger, self.stretched(RESHAPED_ROUNDS), rules)?;
         larger.retain(|_| race.flow.is_continue());
         Ok(larger)
+    }
+
+    /// The best of the mixtures that moving this `component` of one of `leader`'s states leads to.
+    pub fn redrawn(
+        &self,
+        leader: &Runner,
+        (pass, component): (usize, usize),
+        race: &mut Race,
+    ) -> Result<Vec<Runner>> {
+        let (rules, states) = (&self.rules, self.states);
+        let posteriors = leader.model.on(rules.data)?.using(rules.engine).smooth()?;
+        let attempts = (pass * states..).take(self.affordable(states)).collect();
+        let rivals = share_out(attempts, self.work, rules, |index, rules| {
+            let (place, generator) =
+                (((index + pass) % states, component), &mut self.generator(2, index));
+            redraw::redrawn(&leader.model, (rules.data, &posteriors), place, generator).map(runner)
+        });
+        let mut rivals: Vec<_> = rivals.into_iter().flatten().collect();
+        race.leg(&mut rivals, FINAL_ROUNDS, rules)?;
+        // Most find their way back.
+        rivals.retain(|rival| (rival.objective() - leader.objective()).abs() > PROGRESS);
+        race.narrow(&mut rivals, 1, FINAL_ROUNDS, rules)?;
+        race.leg(&mut rivals, FINISHING_ROUNDS, rules)?;
+        Ok(rivals)
     }
 
     /// The best of the models that splitting one of `leader`'s states and merging two leads to.

@@ -13,7 +13,11 @@ use crate::{CovarianceKind, FamilyKind, Hmm, Mixture, Result};
 
 /// The most components in all for which a state apiece is tried.
 const MOST_GROUPED: usize = 64;
+/// Rounds with a state apiece are dear, and what their search misses is cheaper to find later.
+const UNFOLDED_STARTS: usize = 8;
 const ROUNDS: usize = 9;
+/// How often a pass reshapes the states, and moves components.
+const TURNS: usize = 2;
 /// Regrouping ends after this many passes, or up to this many in a row that gain less than `PROGRESS`.
 const MOST_PASSES: usize = 16;
 const MOST_FAILURES: usize = 4;
@@ -33,6 +37,7 @@ pub(super) fn starting_mixture(
     Mixture::check_components(each)?;
     let mut simpler = options.clone();
     (simpler.family, simpler.start) = (FamilyKind::Gaussian(covariance), None);
+    simpler.form.order = 1;
     let (together, mut flow) = search(states, parts, &simpler, false, rules, watcher)?;
     let mut models = vec![spread_out(&together, each, 1.0)?];
     let searches = options.starts() != Some(1) && each > 1;
@@ -41,6 +46,7 @@ pub(super) fn starting_mixture(
     if searches && flow.is_continue() {
         models.push(spread_out(&together, each, -1.0)?);
         if regroups {
+            simpler.restarts = simpler.restarts.or(Some(UNFOLDED_STARTS));
             let found = search(states * each, parts, &simpler, false, rules, watcher)?;
             (apart, flow) = (Some(found.0), found.1);
         }
@@ -54,7 +60,7 @@ pub(super) fn starting_mixture(
     }
     let mut winner = field.swap_remove(0).model.into_owned();
     if let Some(apart) = apart.filter(|_| race.flow.is_continue()) {
-        let rows = excerpt_rows(apart.states(), apart.emission(), rules);
+        let rows = excerpt_rows(apart.states(), 1, apart.emission(), rules);
         let excerpt = Excerpt::new(rules, rows, true);
         let data = excerpt.data()?;
         let priors = &Priors { smoothing: SMOOTHING, ..Priors::default() };
@@ -68,7 +74,7 @@ pub(super) fn starting_mixture(
 }
 
 /// The best mixture that regrouping the states of `apart` leads to, and then moving components
-/// between states and splitting and merging states, for as long as that helps.
+/// between and within states, and splitting and merging states, for as long as that helps.
 fn rearranged(
     first: Hmm,
     apart: Hmm,
@@ -92,11 +98,7 @@ fn rearranged(
         let before = merit(&field[0], rules);
         chains.extend(unfolded(&field[0].model).map(runner));
         race.leg(&mut chains, ROUNDS, rules)?;
-        let mut larger = of_components.splits(&chains[0].model, pass, race).unwrap_or_default();
-        larger.extend(
-            of_components.reshaped(&chains[0], MOST_PASSES + pass, race).unwrap_or_default(),
-        );
-        chains.append(&mut larger);
+        chains.extend(of_components.splits(&chains[0].model, pass, race).unwrap_or_default());
         let climbed = chains.drain(..).filter(|chain| !chain.visits.is_empty());
         let groupings =
             climbed.flat_map(|chain| grouped(&chain.model, &chain.visits, states, each));
@@ -107,8 +109,14 @@ fn rearranged(
         race.narrow(&mut rivals, 2, ROUNDS, rules)?;
         field.append(&mut rivals);
         race.leg(&mut field, 2 * ROUNDS, rules)?;
-        field.extend(of_states.reshaped(&field[0], pass, race).unwrap_or_default());
-        race.leg(&mut field, 0, rules)?;
+        for turn in pass * TURNS..(pass + 1) * TURNS {
+            field.extend(of_states.reshaped(&field[0], turn, race).unwrap_or_default());
+            race.leg(&mut field, 0, rules)?;
+            field.extend(
+                of_states.redrawn(&field[0], (turn, turn % each), race).unwrap_or_default(),
+            );
+            race.leg(&mut field, 0, rules)?;
+        }
         field.truncate(1);
         failures = if merit(&field[0], rules) > before + PROGRESS { 0 } else { failures + 1 };
     }

@@ -12,6 +12,7 @@ mod mixture;
 mod points;
 mod polish;
 mod race;
+mod redraw;
 mod regroup;
 mod reshape;
 
@@ -29,6 +30,9 @@ use race::{Race, Runner, entrant};
 
 /// The most numbers in any table that has a row for each step of the excerpt.
 const EXCERPT_CELLS: usize = 1 << 21;
+
+/// The most moves in a higher-order chain that races, spare states included.
+const MOST_RACED_MOVES: usize = 2000;
 
 /// How much less likely than chance allows an extreme must be, as a logarithm, to need a state.
 const SURPRISE: f64 = 10.0;
@@ -80,10 +84,10 @@ fn search(
         );
     }
     let (data, race) = (rules.data, &mut Race::new(states, watcher));
-    let blank = blank(states, options, rules)?;
+    let (blank, order) = (blank(states, options, rules)?, raced_order(states, parts, options));
     let has_zeros = parts.start.as_ref().is_some_and(|start| start.contains(&0.0))
         || parts.transitions.as_ref().is_some_and(|moves| moves.nonzeros() < states * states);
-    let mut excerpt = Excerpt::new(rules, excerpt_rows(states, &blank, rules), !has_zeros);
+    let mut excerpt = Excerpt::new(rules, excerpt_rows(states, order, &blank, rules), !has_zeros);
     // More of it keeps EM from giving up early on a symbol or a move, which it is slow to undo.
     let generous = if blank.family().is_nominal() { 1.5 } else { 0.5 };
     let smoothing = (data.rows() as f64 / (50 * states) as f64).min(generous);
@@ -104,7 +108,8 @@ fn search(
             Guesser::new(excerpt, blank.clone(), &on_excerpt)?,
             on_excerpt,
         )?
-        .patient(patient)
+        .patient(patient && order == 1)
+        .of_order(order)?
         .run(race)
     };
     let mut field = contest(&excerpt)?;
@@ -131,6 +136,14 @@ fn search(
     // EM is slow to leave a start that has all but settled on one state.
     let start = parts.start.clone().unwrap_or_else(|| vec![1.0 / states as f64; states]);
     Ok((winner.with_start(start), race.flow))
+}
+
+/// The order of the chains that race. The best states for a first-order chain need not be those for
+/// a higher order, but that has many more moves, which spare states multiply again.
+fn raced_order(states: usize, parts: &Parts, options: &FitOptions) -> usize {
+    let (order, is_free) = (options.form.order, parts.are_empty() && options.starts() != Some(1));
+    let moves = (states + contest::spare_states(states)).saturating_pow(order as u32 + 1);
+    if is_free && moves <= MOST_RACED_MOVES { order } else { 1 }
 }
 
 /// The rows, among those that hold the data's extremes, that no state of `leader` comes near. They
@@ -163,14 +176,17 @@ pub(crate) fn blank(states: usize, options: &FitOptions, rules: &Rules) -> Resul
 }
 
 /// Enough rows to tell the states apart, and more where the final rounds cost as much anyway.
-fn excerpt_rows(states: usize, blank: &Emission, rules: &Rules) -> usize {
+fn excerpt_rows(states: usize, order: usize, blank: &Emission, rules: &Rules) -> usize {
     let rows = rules.data.rows();
     // A symbol says less about its state than a number does, and is seen in more and wider views.
     let (least, width) = match blank.family().is_nominal() {
         true => (16_384, 4 * blank.parameters().min(16)),
         false => (4096, blank.width()),
     };
-    let wanted = (states * (600 + 4 * blank.parameters())).max(least).max(rows / 64);
+    let wanted = (states * (600 + 4 * blank.parameters()))
+        .max(least)
+        .max(300 * states.pow(order as u32))
+        .max(rows / 64);
     let most = (EXCERPT_CELLS / states.max(width).max(16)).max(64 * states);
     if rows <= (wanted + wanted / 2).min(most) { rows } else { wanted.min(most) }
 }

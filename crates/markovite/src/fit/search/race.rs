@@ -29,7 +29,7 @@ pub(crate) fn entrant(model: Hmm, rules: &Rules) -> Result<Runner> {
 
 /// Roughly how many operations a round of `model` takes on `rows` rows.
 pub(crate) fn work(model: &Hmm, rows: usize) -> usize {
-    let (family, moves) = (model.emission().family(), model.transitions().nonzeros());
+    let (family, moves) = (model.emission().family(), model.lowered().transitions.nonzeros());
     rows * (40 + 2 * family.cost() + 3 * moves) + 100 * (family.sums() + moves)
 }
 

@@ -1,12 +1,13 @@
 //! Merging and splitting states. EM cannot move a state from where there are too many to where
 //! there are too few, because every model on the way is worse.
 
-use super::guess::{Aspect, Guesser, View, with_even_start};
+use super::guess::{Aspect, Guesser, View};
 use super::points::Points;
 use super::regroup;
-use crate::fit::Rules;
+use crate::fit::{Rules, normalise};
+use crate::form::Table;
 use crate::sample::Generator;
-use crate::{Emission, Hmm, Result};
+use crate::{Dynamics, Emission, Hmm, Result};
 
 /// The share of each row of transitions that a reshaped model spreads evenly, so that a move that
 /// its parent had given up on can come back.
@@ -31,6 +32,51 @@ pub(crate) fn cheapest_merges(model: &Hmm, visits: &[f64]) -> Vec<(usize, usize)
     pairs.into_iter().map(|(_, pair)| pair).collect()
 }
 
+/// The model with `emission` whose states come from `model`'s as `heirs` says, with weights.
+/// `convert` turns a matrix of moves between the old states into weights of moves between the new.
+/// Above the first order there is such a matrix for each list of earlier states.
+fn inherited(
+    model: &Hmm,
+    heirs: &[Vec<(usize, f64)>],
+    emission: Emission,
+    convert: impl Fn(&[f64]) -> Vec<f64>,
+) -> Hmm {
+    let (states, table) = (emission.states(), model.table());
+    let mut matrices = table.cells.chunks_exact(heirs.len().pow(2));
+    let (mut cells, mut earlier) = (Vec::new(), vec![vec![(0, 1.0)]]);
+    for length in 0..model.form().order() as u32 {
+        if length > 0 {
+            let longer = |list: &Vec<(usize, f64)>, heirs: &Vec<(usize, f64)>| {
+                let with = |&(at, a): &(usize, f64)| {
+                    heirs.iter().map(move |(heir, b)| (at * states + heir, a * b))
+                };
+                list.iter().flat_map(with).collect()
+            };
+            earlier = earlier
+                .iter()
+                .flat_map(|list| heirs.iter().map(move |own| longer(list, own)))
+                .collect();
+        }
+        let first = cells.len();
+        cells.resize(first + states.pow(length + 2), 0.0);
+        for (lists, moves) in earlier.iter().zip(matrices.by_ref().map(&convert)) {
+            for &(at, weight) in lists {
+                let sums = cells[first + at * moves.len()..].iter_mut();
+                sums.zip(&moves).for_each(|(sum, p)| *sum += weight * p);
+            }
+        }
+    }
+    cells.chunks_exact_mut(states).for_each(|row| _ = normalise(row));
+    let (start, table) =
+        (vec![1.0 / states as f64; states], Table { states, width: states, cells });
+    model.with_table(start, &table, emission, (false, Dynamics::FirstOrder))
+}
+
+/// Each entry of a square `matrix` of this `size`, after its row and its column.
+fn entries(matrix: &[f64], size: usize) -> impl Iterator<Item = (usize, usize, f64)> {
+    matrix.iter().enumerate().map(move |(at, &p)| (at / size, at % size, p))
+}
+
 /// `model` with state `b` merged into the earlier state `a`.
 fn merged(model: &Hmm, visits: &[f64], (a, b): (usize, usize)) -> Result<Hmm> {
     let states = model.states() - 1;
@@ -47,15 +93,19 @@ fn merged(model: &Hmm, visits: &[f64], (a, b): (usize, usize)) -> Result<Hmm> {
     };
     let mut recipes = vec![Vec::new(); states];
     (0..=states).for_each(|state| recipes[place(state)].push((state, weight(state))));
-    let mut moves = vec![0.1 * LOOSENING / states as f64; states * states];
-    for (from, to, p) in model.transitions().entries() {
-        moves[place(from) * states + place(to)] += weight(from) * p;
-    }
+    let convert = |old: &[f64]| {
+        let mut moves = vec![0.1 * LOOSENING / states as f64; states * states];
+        for (from, to, p) in entries(old, states + 1) {
+            moves[place(from) * states + place(to)] += weight(from) * p;
+        }
+        moves
+    };
     let emission = match model.emission() {
         Emission::Mixture(mixture) => regroup::blended(mixture, &recipes)?,
         other => other.family().blend(&recipes)?,
     };
-    with_even_start(moves, emission)
+    let heirs: Vec<_> = (0..=states).map(|state| vec![(place(state), weight(state))]).collect();
+    Ok(inherited(model, &heirs, emission, convert))
 }
 
 /// The models that merging each of `pairs` gives, likeliest first.
@@ -115,7 +165,6 @@ pub(crate) fn split(
     })?;
 
     let states = last + 1;
-    let mut moves = vec![LOOSENING / states as f64; states * states];
     let share =
         (0..own.len()).map(|row| own[row] * kept(row)).sum::<f64>() / own.iter().sum::<f64>();
     let share = |heir: usize| {
@@ -128,15 +177,20 @@ pub(crate) fn split(
         }
     };
     let staying = if view.passes == 0 { 0.2 } else { 0.8 };
-    for (from, to, p) in model.transitions().entries() {
-        let heirs = |old: usize| [old, last].into_iter().take(1 + usize::from(old == state));
-        for (i, j) in heirs(from).flat_map(|i| heirs(to).map(move |j| (i, j))) {
-            moves[i * states + j] += p * match (from == state, to == state) {
-                (_, false) => 1.0,
-                (false, true) => share(j),
-                (true, true) => staying * f64::from(i == j) + (1.0 - staying) * share(j),
-            };
+    let heirs = |old: usize| [old, last].into_iter().take(1 + usize::from(old == state));
+    let convert = |old: &[f64]| {
+        let mut moves = vec![LOOSENING / states as f64; states * states];
+        for (from, to, p) in entries(old, last) {
+            for (i, j) in heirs(from).flat_map(|i| heirs(to).map(move |j| (i, j))) {
+                moves[i * states + j] += p * match (from == state, to == state) {
+                    (_, false) => 1.0,
+                    (false, true) => share(j),
+                    (true, true) => staying * f64::from(i == j) + (1.0 - staying) * share(j),
+                };
+            }
         }
-    }
-    with_even_start(moves, emission)
+        moves
+    };
+    let heirs: Vec<_> = (0..last).map(|old| heirs(old).map(|heir| (heir, 1.0)).collect()).collect();
+    Ok(inherited(model, &heirs, emission, convert))
 }
