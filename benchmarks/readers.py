@@ -4,8 +4,8 @@
     python benchmarks/readers.py [--rows 5e5] [CASE ...]
 
 `score` times a reader, and `decode` a reader and a writer; the model has two states, so that
-inference takes a few nanoseconds of each row. Beside `score`, Polars reads the columns that it needs
-and gathers each sequence's rows. Beside `decode`, it reads and writes them all. Figures are
+inference takes a few nanoseconds of each row. Beside `score`, Polars reads the columns that it
+needs and gathers each sequence's rows. Beside `decode`, it reads and writes them all. Figures are
 nanoseconds a row, the best of two runs: ours of the whole process, and its of the calls alone.
 """
 
