@@ -1,8 +1,8 @@
 //! The questions that can be asked of a model and its data.
 
-use crate::form::few_states;
+use crate::form::{Dynamics, few_states};
 use crate::kernel::{self, Job, Output, Problem, pages};
-use crate::{Categorical, Engine, Error, Result, Statistics, UNLABELLED, check};
+use crate::{Emission, Engine, Error, Hmm, Result, Statistics, UNLABELLED, check};
 
 /// A path of states, with a step for each row of the data.
 #[derive(Debug, Clone, PartialEq)]
@@ -19,13 +19,13 @@ pub struct Decoded {
 #[derive(Clone, Copy)]
 pub struct Inference<'a> {
     pub(crate) problem: Problem<'a>,
-    /// The emission, if it is of symbols and the inner states are histories.
-    pub(crate) symbols: Option<&'a Categorical>,
+    /// The model, where that is all that the problem was made from.
+    pub(crate) model: Option<&'a Hmm>,
 }
 
 impl<'a> Inference<'a> {
     pub(crate) fn new(problem: Problem<'a>) -> Self {
-        Self { problem, symbols: None }
+        Self { problem, model: None }
     }
 
     /// Chooses the threads and the instruction set.
@@ -57,8 +57,10 @@ impl<'a> Inference<'a> {
     /// Writes the likeliest path, and returns its log-probability.
     pub fn decode_into(&self, path: &mut [usize]) -> Result<f64> {
         check::length("path", path.len(), self.problem.data.rows())?;
-        if let Some(logs) =
-            self.symbols.and_then(|family| few_states::decode(&self.problem, family, path))
+        if let Some(model) = self.model
+            && let (Emission::Categorical(family), Dynamics::Order(_)) =
+                (model.emission(), &model.form().dynamics)
+            && let Some(logs) = few_states::decode(&self.problem, family, path)
         {
             return Ok(self.problem.data.total(logs));
         }
@@ -140,6 +142,12 @@ impl<'a> Inference<'a> {
     /// The expected counts: the E-step of Baum-Welch. For a model that is not plain, they are of the
     /// inner chain that it runs on.
     pub fn statistics(&self) -> Result<Statistics> {
+        let Problem { data, engine, .. } = self.problem;
+        let widened = self.model.and_then(|model| model.widened_statistics(data, engine));
+        widened.unwrap_or_else(|| self.plain_statistics())
+    }
+
+    pub(crate) fn plain_statistics(&self) -> Result<Statistics> {
         if self.problem.moves.fixed().is_none() {
             let cause = "expected counts need one transition matrix for all steps";
             return Err(Error::invalid("log_transitions", cause));

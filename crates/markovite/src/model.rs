@@ -210,11 +210,7 @@ impl Hmm {
             return Err(Error::invalid("data", cause));
         }
         data.check_labels(self.states())?;
-        let symbols = match (&self.emission, &self.form().dynamics) {
-            (Emission::Categorical(family), Dynamics::Order(_)) => Some(family),
-            _ => None,
-        };
-        Ok(Inference { symbols, ..Inference::new(self.lowered().on(data)) })
+        Ok(Inference { problem: self.lowered().on(data), model: Some(self) })
     }
 
     /// The log-likelihood of all of `data`: minus infinity if it is impossible.

@@ -22,6 +22,7 @@ mod product;
 mod regression;
 mod shapes;
 mod spec;
+mod widen;
 
 pub use catalogue::{Key, KeyForm, Listing, Outcomes, Range, families};
 pub use categorical::Categorical;

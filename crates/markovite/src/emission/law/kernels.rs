@@ -6,16 +6,14 @@
 
 use fearless_simd::Simd;
 
+use super::counts::{by_count, by_lane, counts_block};
 use super::rising::Rising;
 use super::{Amount, Univariate};
 use crate::Engine;
 use crate::check::LARGEST_VALUE;
 use crate::kernel::{
-    self, Block, Buffer, LANES, Lanes, Level, Mask, Row, RowRule, Source, Support, with_simd,
+    self, Block, Buffer, Lanes, Level, Mask, Row, RowRule, Source, Support, with_simd,
 };
-
-/// The most counts that a table has.
-const MOST_TABULATED: usize = 256;
 
 /// The weights of a state's steps, and the means of its law's terms.
 pub(super) struct Totals {
@@ -28,14 +26,12 @@ pub(super) struct Totals {
 
 impl Univariate {
     /// How many counts, from 0, are in the table.
-    fn tabulated(&self) -> usize {
+    pub(super) fn tabulated(&self) -> usize {
         let facts = self.kind.facts();
         match self.kind.fixed.filter(|_| facts.support.is_whole() && !self.kind.law.is_own()) {
             None => 0,
-            Some(trials) if facts.amount == Amount::Trials => {
-                MOST_TABULATED.min(trials as usize + 1)
-            }
-            Some(_) => MOST_TABULATED.min(facts.support.bounds().1 as usize + 1),
+            Some(trials) if facts.amount == Amount::Trials => self.reach.min(trials as usize + 1),
+            Some(_) => self.reach.min(facts.support.bounds().1 as usize + 1),
         }
     }
 
@@ -52,24 +48,13 @@ impl Univariate {
             })
     }
 
-    /// The table's counts as a block; the lanes that are left over are missing.
-    fn table_counts(&self) -> Vec<Row> {
-        let size = self.tabulated();
-        let count = |at: usize| if at < size { at as f64 } else { f64::NAN };
-        (0..size / LANES + 1)
-            .map(|step| Row(std::array::from_fn(|lane| count(step * LANES + lane))))
-            .collect()
-    }
-
     /// A row of log-likelihoods for each count, and one for a missing count.
     fn table(&self) -> &[f64] {
         self.table.get_or_init(|| {
-            let (counts, states) = (self.table_counts(), self.states());
+            let (counts, states) = (counts_block(0..self.tabulated()), self.states());
             let mut logs = vec![Row::ZERO; counts.len() * states];
             self.computed_logs(Engine::default().level, &counts, &mut logs);
-            let entry =
-                |count: usize, state: usize| logs[count / LANES * states + state].0[count % LANES];
-            (0..(self.tabulated() + 1) * states).map(|at| entry(at / states, at % states)).collect()
+            by_count(&logs, states, self.tabulated() + 1)
         })
     }
 
@@ -139,7 +124,7 @@ impl Univariate {
         self.kind.inflated && self.kind.facts().support.is_whole()
     }
 
-    fn add_computed(
+    pub(super) fn add_computed(
         &self,
         level: Level,
         observations: &[Row],
@@ -190,7 +175,7 @@ impl Univariate {
     }
 
     /// How many of the sums come before the tallies.
-    fn computed_sums(&self) -> usize {
+    pub(super) fn computed_sums(&self) -> usize {
         self.states() * (2 + self.kind.law.terms())
             + self.risings.iter().map(Rising::sums).sum::<usize>()
     }
@@ -199,14 +184,9 @@ impl Univariate {
     pub(super) fn settled(&self, level: Level, sums: &[f64]) -> Vec<f64> {
         let (states, (computed, tallies)) = (self.states(), sums.split_at(self.computed_sums()));
         let mut computed = computed.to_vec();
-        let tallies = &tallies[..self.tabulated() * states];
-        if let Some(last) = tallies.iter().rposition(|&tally| tally != 0.0) {
-            let counts = &self.table_counts()[..last / states / LANES + 1];
-            let mut weights = vec![Row::ZERO; counts.len() * states];
-            for (count, row) in tallies[..=last].chunks(states).enumerate() {
-                let rows = weights[count / LANES * states..].iter_mut();
-                rows.zip(row).for_each(|(weights, &tally)| weights.0[count % LANES] = tally);
-            }
+        let weights = by_lane(&tallies[..self.tabulated() * states], states);
+        if !weights.is_empty() {
+            let counts = &counts_block(0..self.tabulated())[..weights.len() / states];
             self.add_computed(level, counts, &weights, &mut computed);
         }
         computed

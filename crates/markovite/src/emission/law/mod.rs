@@ -2,6 +2,7 @@
 //! zero inflation, trials or exposure from a column, and all that a fit needs.
 
 mod carry;
+mod counts;
 mod domain;
 mod estimate;
 mod formula;
@@ -11,6 +12,7 @@ mod own;
 mod rising;
 pub(super) mod special;
 mod univariate;
+mod widen;
 
 pub use domain::Domain;
 pub use kind::LawKind;

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use rand::Rng;
 
+use super::counts::TABULATED;
 use super::rising::Rising;
 use super::{Amount, Domain, Law, LawKind, ZERO_PROBS};
 use crate::emission::description::Fields;
@@ -38,6 +39,8 @@ pub struct Univariate {
     /// For each state, the logarithms of the shares of the extra zeros and of the law.
     pub(super) log_shares: Vec<[f64; 2]>,
     pub(super) risings: Vec<Rising>,
+    /// The most counts that the table has.
+    pub(super) reach: usize,
     pub(super) table: OnceLock<Vec<f64>>,
 }
 
@@ -150,7 +153,8 @@ impl Univariate {
         let rising =
             |at: usize| Rising::new(terms[0][at].0, terms.iter().map(|own| own[at].1).collect());
         let risings = (0..terms[0].len()).map(rising).collect();
-        Ok(Self { kind, usual, rows, constants, log_shares, risings, table: OnceLock::new() })
+        let (reach, table) = (TABULATED, OnceLock::new());
+        Ok(Self { kind, usual, rows, constants, log_shares, risings, reach, table })
     }
 
     pub(in crate::emission) fn build(
