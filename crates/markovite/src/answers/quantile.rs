@@ -50,6 +50,13 @@ pub(super) fn between(
         let at = |share: f64| low + share * (high - low);
         let x = if whole {
             at(0.5).floor()
+        } else if round % 16 == 0 && high > 0.0 {
+            // Halving the exponent reaches the minute quantiles of a law that piles up at 0.
+            if low < 0.0 {
+                0.0
+            } else {
+                f64::from_bits(low.abs().to_bits().midpoint(high.to_bits()))
+            }
         } else if inside(at(share)) {
             at(share)
         } else {
