@@ -39,6 +39,47 @@ def test_labels_follow_the_order_of_time(wave):
         assert model.transitions.tolist() == [pytest.approx([0.95, 0.05]), [0, 1]]
 
 
+@pytest.mark.parametrize("library", [pd, pl])
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%Y%m%d"])
+def test_a_late_sequence_may_run_backwards(levels, wave, library, form):
+    days = [int(day) if day.isdigit() else day for day in DAYS.strftime(form)]
+    shops = np.repeat(range(9), 40)
+    frame = library.DataFrame({"shop": shops, "trade_date": days * 9, "x": np.tile(wave, 9)})
+    late = library.concat([frame[:320], frame[320:][::-1]])
+    model = levels.replace(columns="x", by="shop")
+    assert np.array_equal(model.forecast(late, 1).states, model.forecast(frame, 1).states)
+
+
+@pytest.mark.parametrize("name", ["marker{}", "chr1_90{}"])
+def test_names_are_not_dates(levels, wave, name):
+    frame = pd.DataFrame({"site": [name.format(at) for at in range(12, 10, -1)], "x": wave[19:21]})
+    frame = frame.set_index("site")
+    assert np.array_equal(levels.filter(frame), levels.filter(wave[19:21]))
+
+
+def test_years_that_go_back_do_not_turn_the_days(levels, wave):
+    frame = pd.DataFrame({"year": np.repeat([2021, 2020], [100, 20]), "x": np.tile(wave, 3)})
+    with pytest.raises(ValueError, match=r"row 100 of 'year'.*mostly repeats"):
+        levels.score(frame, columns="x")
+
+
+def test_every_path_keeps_the_order_of_the_rows(levels, wave):
+    series, path = pd.Series(wave, DAYS), levels.decode(wave).path
+    assert np.array_equal(levels.best_paths(series[::-1], 2)[0].path, path[::-1])
+    both = [series, series[::-1]]
+    assert np.array_equal(levels.decode(both).path, [*path, *path[::-1]])
+    assert np.array_equal(levels.best_paths(both, 1)[1][0].path, path[::-1])
+    model = mk.fit(both, labels=[path, path[::-1]], start="free")
+    assert model == mk.fit([series, series], labels=[path, path], start="free")
+
+
+@pytest.mark.parametrize("kind", [list, np.array, pd.Series, pd.DataFrame])
+def test_covariates_follow_the_order_of_time(wave, kind):
+    frame, cause = pd.DataFrame({"x": wave}, DAYS), np.linspace(0, 1, 40) ** 2
+    model = mk.fit(frame[::-1], 2, covariates=kind(cause[::-1]), iterations=3)
+    assert model == mk.fit(frame, 2, covariates=cause, iterations=3)
+
+
 def test_dates_in_no_order_are_not_taken_silently(levels, wave):
     series = pd.Series(wave, DAYS)
     with pytest.raises(ValueError, match=r"row 40 of the index.*goes forward.*by="):

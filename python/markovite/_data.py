@@ -8,7 +8,7 @@ import numpy as np
 
 from markovite import _native
 from markovite._errors import FitWarning
-from markovite._frames import Frame, as_frame, listed, put_in_time_order
+from markovite._frames import Frame, SeveralFrames, as_frame, listed, put_in_time_order
 from markovite._sequences import gather
 from markovite._symbols import Alphabet, columns_of, is_text
 
@@ -122,7 +122,8 @@ def _read_frames(
     lengths = [[len(part.values)] if part.lengths is None else part.lengths for part in parts]
     pieces = [part.values for part in parts]
     values = np.concatenate(pieces) if first.values.dtype.names else gather(pieces, None)[0]
-    return Steps(values, np.concatenate(lengths), None, first.columns)
+    several = SeveralFrames([part.frame for part in parts if part.frame])
+    return Steps(values, np.concatenate(lengths), several, first.columns)
 
 
 def _choose(frame: Frame, named: bool, wanted: Wanted) -> list[int]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from markovite import _native
 from markovite._arrays import numbers, whole
 from markovite._data import Steps
-from markovite._frames import as_frame, listed, put_in_time_order
+from markovite._frames import SeveralFrames, as_frame, listed, put_in_time_order
 from markovite._symbols import Alphabet, UnknownSymbolError, is_text
 
 _UNLABELLED = 2**32 - 1
@@ -49,13 +49,19 @@ class Columns:
             return np.concatenate(
                 [frame.values([frame.find(given)], covariates=covariates) for frame in self._frames]
             )
-        if frame := as_frame(given):
-            given = frame.values(range(len(frame.names)))
-        elif isinstance(given, list | tuple) and given and np.ndim(given[0]) > 0:
-            given = list(chain.from_iterable(given))
-        if len(self._frames) == 1 and len(given) == len(self._frames[0].frame):
-            return self._frames[0].in_step_order(np.asarray(given))
+        given = _joined(given)
+        if self._frames and len(given) == sum(len(frame.frame) for frame in self._frames):
+            return SeveralFrames(self._frames).in_step_order(np.asarray(given))
         return given
+
+
+def _joined(given: Any) -> Any:
+    """A frame's values, or those of several sequences end to end."""
+    if frame := as_frame(given):
+        return frame.values(range(len(frame.names)))
+    if isinstance(given, list | tuple) and given and np.ndim(given[0]) > 0:
+        return list(chain.from_iterable(given))
+    return given
 
 
 def read_labels(values: Any, states: Sequence[str] | None) -> Labels:
@@ -103,9 +109,7 @@ def with_covariates(
     elif isinstance(given, Mapping):
         names, parts = [str(name) for name in given], [columns.get(x) for x in given.values()]
     else:
-        table = numbers(
-            "covariates", given if isinstance(given, np.ndarray) else columns.get(given)
-        )
+        table = numbers("covariates", _joined(given))
         parts = [columns.get(part) for part in table.reshape(len(table), -1).T]
         names = [f"x{at}" for at in range(len(parts))]
     parts = [numbers(f"covariate {name!r}", part) for name, part in zip(names, parts, strict=True)]

@@ -168,10 +168,17 @@ class Queries:
 
         For data that is divided into sequences, it is such a list for each.
         """
-        values, lengths, _ = steps_of(self, data, lengths, by, columns)
+        values, lengths, frame = steps_of(self, data, lengths, by, columns)
         wanted = whole("count", count, 1)
         found = _native.ask_further(self._core, "best", wanted, values, lengths, None)
-        lists = [[Decoded(*one) for one in paths] for paths in found]
+        orders: list[Any] = [slice(None)] * len(found)
+        if frame and frame.rows is not None:
+            ends = [] if lengths is None else np.cumsum(lengths)[:-1]
+            orders = [np.argsort(rows) for rows in np.split(frame.rows, ends)]
+        lists = [
+            [Decoded(path[order], log) for path, log in paths]
+            for paths, order in zip(found, orders, strict=True)
+        ]
         return lists[0] if lengths is None else lists
 
     def sample_paths(

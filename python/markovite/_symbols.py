@@ -177,10 +177,16 @@ class RowAlphabet(Alphabet):
     def decode(self, indices: NDArray[Any]) -> NDArray[Any]:
         if self.lagging:
             indices = indices[:, self.lagging.without_lags(range(indices.shape[1]))]
-        rows = indices.astype(object if any(self.columns) else float)
-        for at, alphabet in enumerate(self.columns):
+        if not any(self.columns):
+            return indices.astype(float)
+        # A value that recurs is made into an object only once.
+        rows = np.empty(indices.shape, object)
+        for at, (alphabet, values) in enumerate(zip(self.columns, indices.T, strict=True)):
             if alphabet:
-                rows[:, at] = alphabet.decode(indices[:, at])
+                names = alphabet.decode(np.arange(len(alphabet.names))).astype(object)
+                rows[:, at] = names[values.astype(np.intp)]
+            else:
+                rows[:, at] = values[0].item() if (values == values[0]).all() else values
         return rows
 
 

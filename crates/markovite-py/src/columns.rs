@@ -4,7 +4,7 @@ use std::hash::Hash;
 
 use foldhash::HashMap;
 use markovite::Change;
-use markovite_io::dates::{self, Order};
+use markovite_io::dates::{self, Flaw, Order};
 use markovite_io::{Sequences, are_measurements};
 use numpy::{PyArray1, PyReadonlyArray1, PyReadwriteArray1};
 use pyo3::prelude::*;
@@ -93,14 +93,19 @@ pub fn often_go_back(times: Vec<f64>) -> bool {
     dates::often_go_back(&times)
 }
 
-/// See [`dates::put_in_order`]. Gives the kind of order, and the row at fault with its cause.
+#[pyfunction]
+pub fn is_name_of_dates(name: &str) -> bool {
+    dates::is_name_of_dates(name)
+}
+
+/// See [`dates::put_in_order`]. Gives whether it turned any rows, a doubt, and a fault.
 #[pyfunction]
 pub fn put_in_order(
     times: PyReadonlyArray1<'_, f64>,
     lengths: &Object<'_>,
     mut rows: PyReadwriteArray1<'_, isize>,
     takes_changes: bool,
-) -> PyResult<(&'static str, usize, &'static str)> {
+) -> PyResult<(bool, Option<Flaw>, Option<Flaw>)> {
     let (lengths, rows) = (observations::counts("lengths", lengths)?, rows.as_slice_mut()?);
     Ok(
         match dates::put_in_order(
@@ -109,10 +114,8 @@ pub fn put_in_order(
             bytemuck::cast_slice_mut(rows),
             takes_changes,
         ) {
-            Order::Forward => ("forward", 0, ""),
-            Order::Turned => ("turned", 0, ""),
-            Order::Doubtful(row, cause) => ("doubtful", row, cause),
-            Order::Wrong(row, cause) => ("wrong", row, cause),
+            Ok(Order { is_turned, doubt }) => (is_turned, doubt, None),
+            Err(fault) => (false, None, Some(fault)),
         },
     )
 }

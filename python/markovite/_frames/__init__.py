@@ -6,9 +6,10 @@ from typing import Any
 from markovite._frames.frame import Frame, listed
 from markovite._frames.pandas import PandasFrame
 from markovite._frames.polars import PolarsFrame
+from markovite._frames.several import SeveralFrames
 from markovite._frames.time_order import put_in_time_order
 
-__all__ = ["Frame", "as_frame", "listed", "put_in_time_order"]
+__all__ = ["Frame", "SeveralFrames", "as_frame", "listed", "put_in_time_order"]
 
 _LIBRARIES = {"pandas": PandasFrame, "polars": PolarsFrame}
 

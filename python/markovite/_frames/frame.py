@@ -10,13 +10,11 @@ from markovite import _native
 from markovite._arrays import numbers
 from markovite._symbols import distinct, is_text
 
-# Whole numbers under these names are dates.
-_YEARS = {"year", "jahr", "date", "timestamp"}
 # So few whole numbers, written as text, are symbols.
 _MOST_CODES = 12
 
-Rows = Callable[[int | None], NDArray[Any]]
-"""Gives a column's first rows, or all of them."""
+Rows = Callable[[slice | NDArray[np.intp]], NDArray[Any]]
+"""Gives some rows of a column."""
 
 
 class Frame:
@@ -130,6 +128,11 @@ class Frame:
         """What `column` holds in the first row of each sequence."""
         return list(column[self._first_rows()].tolist())
 
+    def end_rows(self) -> NDArray[np.intp]:
+        """The first row of each sequence, and then the last row of each."""
+        lasts = np.cumsum([len(self.frame)] if self.lengths is None else self.lengths) - 1
+        return np.append(self._first_rows(), lasts if self.rows is None else self.rows[lasts])
+
     def where(self, rows: NDArray[np.bool_]) -> Any:
         """The frame of only these rows."""
         raise NotImplementedError
@@ -184,7 +187,7 @@ class Frame:
 
 
 def may_be_dates(name: Any, is_numeric: bool) -> bool:
-    return not is_numeric or str(name).lower() in _YEARS
+    return not is_numeric or _native.is_name_of_dates(str(name))
 
 
 def is_word(first: Any) -> bool:

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from markovite._frames.frame import Frame, Rows, is_word, may_be_dates
 
+_FEW_COLUMNS = 2
+
 
 class PandasFrame(Frame):
     def column(self, column: int) -> NDArray[Any]:
@@ -41,19 +43,22 @@ class PandasFrame(Frame):
 
     def possible_dates(self, spare: list[int]) -> Iterator[tuple[str, Rows]]:
         def rows(level: Any) -> Rows:
-            return lambda count: self._array(level[:count])
+            return lambda rows: self._array(level[rows])
 
         def cells(column: int) -> Rows:
-            return lambda count: self._array(self.frame.iloc[:count, column])
+            return lambda rows: self._array(self.frame.iloc[rows, column])
 
         index = self.frame.index
         for level in map(index.get_level_values, range(index.nlevels)):
             if level.name not in self.by and may_be_dates(level.name, level.dtype.kind in "biufc"):
                 yield "the index", rows(level)
-        dtypes = self.frame.dtypes.values if spare else ()
+        # One cell takes less time than the types of all columns, but many cells take more.
+        if len(spare) > _FEW_COLUMNS:
+            dtypes = self.frame.dtypes.values
+            spare = [at for at in spare if may_be_dates(self.names[at], dtypes[at].kind in "biufc")]
         for column in spare:
-            name, is_numeric = self.names[column], dtypes[column].kind in "biufc"
-            if may_be_dates(name, is_numeric) and not is_word(self.frame.iat[0, column]):
+            name, first = self.names[column], self.frame.iat[0, column]
+            if may_be_dates(name, isinstance(first, np.number | np.bool_)) and not is_word(first):
                 yield repr(name), cells(column)
 
     def is_float(self, column: int) -> bool:

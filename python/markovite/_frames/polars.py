@@ -25,7 +25,7 @@ class PolarsFrame(Frame):
 
     def possible_dates(self, spare: list[int]) -> Iterator[tuple[str, Rows]]:
         def rows(series: Any) -> Rows:
-            return lambda count: np.asarray(series[:count].to_numpy())
+            return lambda rows: np.asarray(series[rows].to_numpy())
 
         for series in map(self.frame.to_series, spare):
             if may_be_dates(series.name, series.dtype.is_numeric()) and not is_word(series[0]):

@@ -8,7 +8,7 @@ import numpy as np
 
 from markovite import _native
 from markovite._arrays import Floats
-from markovite._frames.frame import Frame
+from markovite._frames.frame import Frame, Rows
 from markovite._symbols import distinct, is_text
 
 _SAMPLE_ROWS = 64
@@ -18,11 +18,22 @@ def put_in_time_order(frame: Frame, modelled: Collection[int], quiet: bool = Fal
     """Turns round each sequence whose dates only go back, and says whether there was any."""
     spare = [column for column in frame.free_columns() if column not in modelled]
     for name, read in frame.possible_dates(spare):
-        if (sample := _times(read(_SAMPLE_ROWS))) is not None:
-            in_doubt = frame.changes or _native.often_go_back(sample.tolist())
-            times = _times(read(None)) if in_doubt else None
+        if (sample := _times(read(slice(_SAMPLE_ROWS)))) is not None:
+            in_doubt = frame.changes or _may_go_back(frame, read, sample)
+            times = _times(read(slice(None))) if in_doubt else None
             return times is not None and _turn(frame, name, times, quiet)
     return False
+
+
+def _may_go_back(frame: Frame, read: Rows, sample: Floats) -> bool:
+    """Whether the first rows often go back, or some sequence may end before it begins."""
+    if _native.often_go_back(sample.tolist()):
+        return True
+    if frame.lengths is None and sample[-1] > sample[0]:
+        return False
+    # The first rows help to tell the day from the month.
+    times = _times(read(np.append(np.arange(len(sample)), frame.end_rows())))
+    return times is None or not np.less_equal(*times[len(sample) :].reshape(2, -1)).all()
 
 
 def _times(values: Any) -> Floats | None:
@@ -44,12 +55,16 @@ def _times(values: Any) -> Floats | None:
 def _turn(frame: Frame, name: str, times: Floats, quiet: bool) -> bool:
     rows = frame.in_step_order(np.arange(len(times)))
     lengths = [len(times)] if frame.lengths is None else frame.lengths
-    order, row, cause = _native.put_in_order(times, lengths, rows, bool(frame.changes))
-    message = f"data: row {row} of {name}: {cause}; sort the rows, or tell sequences apart with by="
-    if order == "wrong":
-        raise ValueError(message)
-    if order == "doubtful" and not quiet:
-        warnings.warn(message, stacklevel=6)
-    if order == "turned":
+    is_turned, doubt, fault = _native.put_in_order(times, lengths, rows, bool(frame.changes))
+
+    def message(row: int, cause: str) -> str:
+        advice = "sort the rows, or tell sequences apart with by= or lengths="
+        return f"data: row {row} of {name}: {cause}; {advice}"
+
+    if fault:
+        raise ValueError(message(*fault))
+    if doubt and not quiet:
+        warnings.warn(message(*doubt), stacklevel=6)
+    if is_turned:
         frame.rows = rows
-    return order == "turned"
+    return is_turned

@@ -69,6 +69,49 @@ fn each_sequence_has_its_own_order_of_time() {
 }
 
 #[test]
+fn one_sequence_among_many_may_run_backwards() {
+    let desk = Desk::new();
+    let shop = |shop: usize, days: [usize; 8]| {
+        days.map(|at| format!("{shop},{}/1/2024,{}", 1 + at, LEVELS[at]))
+    };
+    let forward = [0, 1, 2, 3, 4, 5, 6, 7];
+    let write = |last| {
+        let rows = (0..200).flat_map(|at| shop(at, forward));
+        let rows = rows.chain(shop(200, [0, 1, 3, 2, 4, 5, 6, 7])).chain(shop(201, last));
+        desk.write("d.csv", table("shop,day,x", rows));
+    };
+    write(forward);
+    let score = desk.run("forecast g.json d.csv --by shop --steps 1");
+    write([7, 6, 5, 4, 3, 2, 1, 0]);
+    assert_eq!(desk.run("forecast g.json d.csv --by shop --steps 1"), score);
+    write([7, 6, 5, 3, 4, 2, 1, 0]);
+    desk.refuses(1, "score g.json d.csv --by shop", &["line 1614", "goes forward"]);
+}
+
+#[test]
+fn only_dates_that_settle_the_order_turn_the_rows() {
+    let desk = Desk::new();
+    let is_turned = |header, first: fn(usize) -> String| {
+        desk.write(
+            "d.csv",
+            table(header, (0..8).map(|at| format!("{},{}", first(at), LEVELS[at]))),
+        );
+        desk.run("forecast g.json d.csv --steps 1").contains("\n1,0.9")
+    };
+    assert!(is_turned("No,Date,x", |at| format!("{at},2024-01-0{}", 9 - at)));
+    assert!(is_turned("trade_date,x", |at| (20240109 - at).to_string()));
+    assert!(is_turned("when,x", |at| format!("Mon {} Sept 2024", 9 - at)));
+    assert!(!is_turned("site,x", |at| format!("chr1-{}", 9000 - at)));
+    assert!(!is_turned("site,x", |at| format!("marker-{}", 9000 - at)));
+    assert!(!is_turned("year to go,x", |at| (9 - at).to_string()));
+    desk.write(
+        "d.csv",
+        table("year,x", (0..8).map(|at| format!("{},{}", 2020 - at / 4, LEVELS[at]))),
+    );
+    desk.refuses(1, "score g.json d.csv", &["line 6", "mostly repeats", "--file-order"]);
+}
+
+#[test]
 fn numbers_keep_their_values_in_a_spreadsheets_formats() {
     let desk = Desk::new();
     let score = |cells: [&str; 4]| {

@@ -4,23 +4,33 @@ use std::ops::Deref;
 
 use jiff::civil::Date;
 
+use super::profile::words;
 use super::time::iso;
 
 const DAY: f64 = 86_400.0;
-const MONTHS: [&str; 12] =
-    ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+const MONTHS: &str =
+    "january february march april may june july august september october november december";
+const WEEKDAYS: &str = "monday tuesday wednesday thursday friday saturday sunday";
+
+/// A row whose time is out of order, and how.
+pub type Flaw = (usize, &'static str);
 
 /// What a column's times say of the order of its rows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Order {
-    /// They can be taken as they are.
-    Forward,
-    /// Some sequences ran from the newest row to the oldest, and have been turned round.
-    Turned,
-    /// They can be taken as they are, but the user should know this of the row.
-    Doubtful(usize, &'static str),
-    /// They cannot, as the row shows.
-    Wrong(usize, &'static str),
+pub struct Order {
+    /// Whether some sequences ran from the newest row to the oldest, and have been turned round.
+    pub is_turned: bool,
+    /// What the user should know of a sequence that is taken as it is.
+    pub doubt: Option<Flaw>,
+}
+
+/// Whether numbers under this name are dates. Others, such as days to go, may fall as time goes on.
+pub fn is_name_of_dates(name: &str) -> bool {
+    match &words(name)[..] {
+        [.., last] if ["date", "timestamp"].contains(&&**last) => true,
+        [only] => ["datetime", "year", "datum", "jahr", "fecha"].contains(&&**only),
+        _ => false,
+    }
 }
 
 /// Dates in any usual form as seconds, with NaN for what is no date; or `None` if most are none.
@@ -62,12 +72,16 @@ pub(super) fn moment(text: &str, day_first: bool) -> Option<f64> {
     };
     let mut parts = date.split(|c: char| !c.is_ascii_digit()).filter(|part| !part.is_empty());
     let numbers = [parts.next()?, parts.next().unwrap_or(""), parts.next().unwrap_or("")];
-    let is_month = |word: &str| {
-        MONTHS
-            .iter()
-            .position(|name| word.get(..3).is_some_and(|own| own.eq_ignore_ascii_case(name)))
-    };
-    let named = date.split(|c: char| !c.is_alphabetic()).find_map(is_month).map(|at| at as i8 + 1);
+    let mut named = None;
+    // A longer word shows a name, such as `marker12` or `chr1_9000`, unless it is part of a date.
+    for word in date.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| word.len() > 2) {
+        let begins =
+            |name: &str| name.get(..word.len()).is_some_and(|own| own.eq_ignore_ascii_case(word));
+        match MONTHS.split(' ').position(begins) {
+            Some(at) => named = Some(at as i8 + 1),
+            None => WEEKDAYS.split(' ').any(begins).then_some(())?,
+        }
+    }
     let number = |text: &str| text.parse::<i8>().ok();
     let (year, month, day) = match (numbers, named) {
         ([year, "", ""], Some(month)) => (year, month, 1),
@@ -130,8 +144,8 @@ pub fn often_go_back(times: &[f64]) -> bool {
     3 * falls > rises
 }
 
-/// Turns round each sequence whose times only go back. `rows` has the row of each step, and is
-/// changed only for [`Order::Turned`]; `lengths` must add up to its own.
+/// Turns round each sequence whose times only go back. `rows` has the row of each step, and
+/// `lengths` must add up to its own.
 ///
 /// With `takes_changes`, a step from one series into another would become a huge return, so times
 /// that ever go back, or that often repeat, are refused.
@@ -140,45 +154,49 @@ pub fn put_in_order(
     lengths: &[usize],
     rows: &mut [usize],
     takes_changes: bool,
-) -> Order {
-    let starts = crate::table::running_totals(lengths.iter().copied());
-    let sequences = || starts.windows(2).map(|bounds| bounds[0]..bounds[1]);
-    let each: Vec<_> =
-        sequences().map(|steps| Moves::of(rows[steps].iter().map(|&row| times[row]))).collect();
-    let total = |count: fn(&Moves) -> usize| each.iter().map(count).sum::<usize>();
-    let (rises, falls, ties) =
-        (total(|own| own.rises), total(|own| own.falls), total(|own| own.ties));
-    // The first row at which `test` holds of the time and the one before, in such a sequence.
-    let first = |among: fn(&Moves) -> bool, test: fn(&f64, &f64) -> bool| {
-        let (steps, _) = sequences().zip(&each).find(|(_, own)| among(own))?;
-        let dated = rows[steps].iter().copied().filter(|&row| !times[row].is_nan());
-        dated
-            .clone()
-            .skip(1)
-            .zip(dated)
-            .find(|&(now, before)| test(&times[now], &times[before]))
-            .map(|pair| pair.0)
-    };
-    let is_mixed = |own: &Moves| own.rises > 0 && own.falls > 0;
-    if let Some(row) =
-        first(|own| own.ties > 0, f64::eq).filter(|_| takes_changes && 2 * ties > rises + falls)
-    {
-        return Order::Wrong(row, "the time repeats, as if the rows were of several series");
-    }
-    if let Some((back, forward)) = first(is_mixed, f64::lt).zip(first(is_mixed, f64::gt)) {
-        return if falls > 3 * rises {
-            Order::Wrong(forward, "the newest rows come first, but here the time goes forward")
-        } else if takes_changes {
-            Order::Wrong(back, "the time goes back, as if another series began")
-        } else if 3 * falls > rises {
-            Order::Doubtful(back, "the time goes back, as it often does below")
-        } else {
-            Order::Forward
+) -> Result<Order, Flaw> {
+    let mut order = Order { is_turned: false, doubt: None };
+    let (mut repeat, mut repeats, mut moves) = (None, 0, 0);
+    for bounds in crate::table::running_totals(lengths.iter().copied()).windows(2) {
+        let rows = &mut rows[bounds[0]..bounds[1]];
+        let Moves { rises, falls, ties } = Moves::of(rows.iter().map(|&row| times[row]));
+        // The first row at which `test` holds of the time and the one before.
+        let first = |test: fn(&f64, &f64) -> bool, cause| {
+            let dated = rows.iter().copied().filter(|&row| !times[row].is_nan());
+            let mut pairs = dated.clone().skip(1).zip(dated);
+            let found = pairs.find(|&(now, before)| test(&times[now], &times[before]));
+            (found.map_or(0, |pair| pair.0), cause)
         };
+        (repeats, moves) = (repeats + ties, moves + rises + falls);
+        if ties > 0 && repeat.is_none() {
+            repeat =
+                Some(first(f64::eq, "the time repeats, as if the rows were of several series"));
+        }
+        match (rises, falls) {
+            (_, 0) => {}
+            // Last year's rows may follow this year's, and yet each year's be in order.
+            (0, _) if ties > 3 * falls => {
+                let cause = "the time goes back, but mostly repeats, which leaves the order of the rows in doubt";
+                return Err(first(f64::lt, cause));
+            }
+            (0, _) => {
+                order.is_turned = true;
+                rows.reverse();
+            }
+            _ if falls > 3 * rises => {
+                return Err(first(
+                    f64::gt,
+                    "the newest rows come first, but here the time goes forward",
+                ));
+            }
+            _ if takes_changes => {
+                return Err(first(f64::lt, "the time goes back, as if another series began"));
+            }
+            _ if 3 * falls > rises && order.doubt.is_none() => {
+                order.doubt = Some(first(f64::lt, "the time goes back, as it often does below"));
+            }
+            _ => {}
+        }
     }
-    sequences()
-        .zip(&each)
-        .filter(|(_, own)| own.falls > 0)
-        .for_each(|(steps, _)| rows[steps].reverse());
-    if falls > 0 { Order::Turned } else { Order::Forward }
+    repeat.filter(|_| takes_changes && 2 * repeats > moves).map_or(Ok(order), Err)
 }

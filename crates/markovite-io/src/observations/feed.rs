@@ -49,7 +49,7 @@ impl<'a> Feed<'a> {
         feed.head = feed.read_head()?;
         feed.shape = feed.head.as_ref().and_then(|(head, _)| Shape::of(&head.inputs[0].table));
         // A few rows cannot show that the newest come first.
-        feed.drawer.roles.checks_order = false;
+        feed.drawer.roles.dates = None;
         Ok(feed)
     }
 

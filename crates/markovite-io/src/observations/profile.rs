@@ -17,8 +17,6 @@ const TIMES: &str = "date datetime timestamp year month quarter index idx positi
 /// ...and those that do so only if it rises: a `time` or a `step` can be a measurement too.
 const TIMES_IF_RISING: &str =
     "time t step trial frame epoch period week day hour minute second no row";
-/// Numbers under these names are dates. Others, such as days to go, may fall as time goes on.
-const DATES: &str = "date datetime timestamp year datum jahr fecha";
 const IDENTIFIERS: &str = "id uuid sequence seq series subject participant session track chrom chr \
     chromosome contig file";
 const ANSWERS: [&str; 4] = ["state", "label", "regime", "input state"];
@@ -52,8 +50,7 @@ impl Profile {
 
     /// The values as numbers that rise with the time, if they are the dates of a column of this name.
     pub fn dates(&self, name: &str, selection: &Selection) -> Option<Vec<f64>> {
-        let is_date = |word: &String| DATES.split(' ').any(|entry| entry == word);
-        (selection.time.is_some() || !self.is_numeric() || words(name).iter().any(is_date))
+        (selection.time.is_some() || !self.is_numeric() || dates::is_name_of_dates(name))
             .then_some(())?;
         let format = selection.time_format.as_deref();
         dates::best_reading(self.values.first()?, |day_first| {
@@ -113,7 +110,7 @@ pub(super) fn profiles(table: &Table, needed: Option<&[usize]>) -> Result<Vec<Pr
 }
 
 /// The words of a name: `subjectID` and `subject.id` both end in `id`.
-fn words(name: &str) -> Vec<String> {
+pub(super) fn words(name: &str) -> Vec<String> {
     let mut spaced = String::new();
     for letter in name.chars() {
         if letter.is_uppercase() && spaced.ends_with(char::is_lowercase) {

@@ -23,8 +23,10 @@ pub(crate) struct Roles {
     pub by: Vec<usize>,
     /// The column that says when, or where, each row is.
     pub time: Option<usize>,
-    /// Whether all of its dates must be read, to settle the order of the rows.
-    pub checks_order: bool,
+    /// The column whose dates settle the order of the rows.
+    pub dates: Option<usize>,
+    /// Whether a sample has shown that all of them must be read.
+    pub doubts_order: bool,
     /// The chromosome, start and end.
     pub intervals: Option<[usize; 3]>,
 }
@@ -125,10 +127,16 @@ pub(super) fn assign(
             "{file}: read as one sequence; if {name} tells several apart, add --by {name}"
         ));
     }
-    let time = roles.time.filter(|_| !selection.file_order);
-    let sample = time.and_then(|column| profiles[column].dates(table.name_of(column), selection));
-    roles.checks_order =
-        sample.is_some_and(|times| !table.derived.is_empty() || dates::often_go_back(&times));
+    // A row's number may stand before its date.
+    let is_free = selection.time.is_none() && selection.gap.is_none();
+    let further = others.filter(|&column| is_free && profiles[column].role == Role::Time);
+    let mut times = roles.time.into_iter().chain(further).filter(|_| !selection.file_order);
+    let sample =
+        |column: usize| Some((column, profiles[column].dates(table.name_of(column), selection)?));
+    let sample = times.find_map(sample);
+    roles.dates = sample.as_ref().map(|sample| sample.0);
+    roles.doubts_order =
+        sample.is_some_and(|(_, times)| !table.derived.is_empty() || dates::often_go_back(&times));
     Ok(roles)
 }
 

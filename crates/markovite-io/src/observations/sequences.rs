@@ -48,7 +48,9 @@ pub(super) fn divide(
         ([], Some(records)) => Sequences::of(records.lengths().collect()),
         (by, _) => group(&keys(table, roles.by.iter().copied().zip(by), notes)?),
     };
-    if let Some(column) = roles.time.filter(|_| roles.checks_order) {
+    if let Some(column) = roles.dates
+        && (roles.doubts_order || any_ends_earlier(&sequences, table, column, selection)?)
+    {
         put_in_order(&mut sequences, table, column, selection, notes)?;
     }
     if let (Some(gap), Some(column)) = (selection.gap, roles.time) {
@@ -82,6 +84,38 @@ pub(super) fn divide(
 pub(super) const TURNED: &str =
     "the newest rows come first, so they are taken from the last to the first";
 
+/// Whether some sequence may end before it begins, which spares reading every date.
+fn any_ends_earlier(
+    sequences: &Sequences,
+    table: &Table,
+    column: usize,
+    selection: &Selection,
+) -> Result<bool> {
+    let starts = running_totals(sequences.lengths.iter().copied());
+    let long = starts.windows(2).filter(|bounds| bounds[1] - bounds[0] > 1);
+    let ends = long.flat_map(|bounds| [bounds[0], bounds[1] - 1]).map(|step| sequences.row(step));
+    let mut ends: Vec<(usize, usize)> = ends.zip(0..).collect();
+    ends.sort_unstable();
+    let rows: Vec<_> = ends.iter().map(|end| end.0).collect();
+    let ranks = table.pick_with(column, &rows, |cell| {
+        [false, true].map(|day_first| rank(cell, selection, day_first))
+    })?;
+    let mut times = vec![[0.0; 2]; ends.len()];
+    ends.iter().zip(ranks).for_each(|(end, ranks)| times[end.1] = ranks);
+    // Either reading of day and month may be the right one, and an end may have no date.
+    Ok(times.chunks_exact(2).any(|ends| {
+        let spans = [0, 1].map(|reading| ends[1][reading] - ends[0][reading]);
+        spans.iter().any(|&span| span < 0.0) || spans.iter().all(|span| span.is_nan())
+    }))
+}
+
+fn rank(cell: Cell, selection: &Selection, day_first: bool) -> f64 {
+    match cell {
+        Cell::Time(ticks, _) => ticks as f64,
+        _ => time::rank(&cell.text(), selection.time_format.as_deref(), day_first),
+    }
+}
+
 fn put_in_order(
     sequences: &mut Sequences,
     table: &Table,
@@ -89,31 +123,25 @@ fn put_in_order(
     selection: &Selection,
     notes: &mut Vec<String>,
 ) -> Result<()> {
-    let format = selection.time_format.as_deref();
     let read = |day_first| {
-        let rank = |_, cell: Cell| match cell {
-            Cell::Time(ticks, _) => Ok(ticks as f64),
-            _ => Ok(time::rank(&cell.text(), format, day_first)),
-        };
-        table.convert(&[column], false, rank).ok()
+        table.convert(&[column], false, |_, cell| Ok(rank(cell, selection, day_first))).ok()
     };
     let example = table.pick(column, &[0])?.concat();
     let Some(times) = dates::best_reading(&example, read) else { return Ok(()) };
     let mut rows = sequences.rows.clone().unwrap_or_else(|| (0..times.len()).collect());
     let advice = "sort the rows, tell sequences apart with --by, or give --file-order";
-    match dates::put_in_order(&times, &sequences.lengths, &mut rows, !table.derived.is_empty()) {
-        Order::Forward => {}
-        Order::Turned => {
-            notes.push(format!("{}: {TURNED}", table.name()));
-            sequences.rows = Some(rows);
-        }
-        Order::Doubtful(row, cause) => {
-            notes.push(format!("{}: {cause}; {advice}", table.place(row, Some(column))));
-        }
-        Order::Wrong(row, cause) => {
-            return Err(table.place(row, Some(column)).error(format!("{cause}; {advice}")));
-        }
+    let Order { is_turned, doubt } =
+        dates::put_in_order(&times, &sequences.lengths, &mut rows, !table.derived.is_empty())
+            .map_err(|(row, cause)| {
+                table.place(row, Some(column)).error(format!("{cause}; {advice}"))
+            })?;
+    if is_turned {
+        notes.push(format!("{}: {TURNED}", table.name()));
+        sequences.rows = Some(rows);
     }
+    notes.extend(
+        doubt.map(|(row, cause)| format!("{}: {cause}; {advice}", table.place(row, Some(column)))),
+    );
     Ok(())
 }
 

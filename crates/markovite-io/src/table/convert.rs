@@ -179,8 +179,18 @@ impl Table {
 
     /// The text of one column at these rows, which are in rising order.
     pub(crate) fn pick(&self, column: usize, rows: &[usize]) -> Result<Vec<String>> {
+        self.pick_with(column, rows, |cell| cell.text().into_owned())
+    }
+
+    /// The same, but what `read` makes of each cell.
+    pub(crate) fn pick_with<T: Send>(
+        &self,
+        column: usize,
+        rows: &[usize],
+        read: impl Fn(Cell) -> T + Sync,
+    ) -> Result<Vec<T>> {
         if let Some(column) = self.typed(column) {
-            return Ok(rows.iter().map(|&row| column.cell(row).text().into_owned()).collect());
+            return Ok(rows.iter().map(|&row| read(column.cell(row))).collect());
         }
         let starts = self.starts()?;
         let groups = rows.chunk_by(|&a, &b| locate(starts, a).0 == locate(starts, b).0);
@@ -189,7 +199,7 @@ impl Table {
             let (mut at, mut texts) = (starts[block], Vec::with_capacity(rows.len()));
             self.each_row(block, &[column], |row| {
                 while rows.get(texts.len()) == Some(&at) {
-                    texts.push(row.cell(column).text().into_owned());
+                    texts.push(read(row.cell(column)));
                 }
                 at += 1;
             })?;
