@@ -84,6 +84,12 @@ def test_means_and_quantiles_are_those_of_the_mixture():
     assert_allclose(found.symbols["symbol"], found.states @ SYMBOLS.emission.probs)
 
 
+def test_the_quantiles_of_a_law_that_piles_up_at_zero():
+    model = mk.HMM([1], [[1]], mk.Gamma([0.05], [1]))
+    for level, found in model.forecast([1.0], 1, quantiles=[1e-9, 1e-6]).quantiles.items():
+        assert stats.gamma(0.05).cdf(found[0, 0]) == pytest.approx(level, rel=1e-9, abs=0)
+
+
 def test_zeros_and_angles_are_forecast_as_what_they_are():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"step": rng.gamma(2, 1, 400) * (rng.random(400) < 0.7)})

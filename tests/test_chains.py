@@ -56,6 +56,13 @@ def test_a_form_survives_copies(transitions, form):
     assert_array_equal(model.decode(sample.observations, sample.lengths).path, sample.states)
 
 
+def test_a_sample_of_symbols_has_its_covariates_at_their_centres():
+    coins = mk.Categorical([[1, 0], [0, 1]], symbols=["up", "down"])
+    model = mk.HMM([1, 0], STICKY, coins, covariates=SLOPES)
+    observations, states = model.sample(50, seed=0)
+    assert observations.tolist() == [[["up", "down"][at], 0] for at in states]
+
+
 @pytest.mark.parametrize("library", [pd, pl])
 def test_a_lagged_covariate_drives_the_move_out_of_its_row(library):
     model = mk.HMM([1, 0], STICKY, LEVELS, columns="x", covariates=SLOPES)

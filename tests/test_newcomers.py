@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 
 import markovite as mk
+from markovite.hmmlearn import hmm
 
 DAYS = pd.date_range("2023-12-20", periods=40)
 
@@ -19,6 +20,7 @@ DATED = {
     "column": lambda x: pd.DataFrame({"name": "a", "when": DAYS, "x": x}),
     "text": lambda x: pd.DataFrame({"Date": DAYS.strftime("%d/%m/%Y"), "x": x}),
     "objects": lambda x: pd.DataFrame({"day": DAYS.date, "x": x}),
+    "after an expiry": lambda x: pd.DataFrame({"expiry": "2025-01-01", "day": DAYS, "x": x}),
     "years": lambda x: pd.DataFrame({"year": range(1950, 1990), "x": x}),
     "polars": lambda x: pl.DataFrame({"day": list(DAYS.date), "x": x}),
     "polars text": lambda x: pl.DataFrame({"day": list(DAYS.strftime("%b %d, %Y")), "x": x}),
@@ -55,6 +57,12 @@ def test_names_are_not_dates(levels, wave, name):
     frame = pd.DataFrame({"site": [name.format(at) for at in range(12, 10, -1)], "x": wave[19:21]})
     frame = frame.set_index("site")
     assert np.array_equal(levels.filter(frame), levels.filter(wave[19:21]))
+
+
+@pytest.mark.parametrize("emission", [None, "categorical"])
+def test_a_point_among_numbered_symbols_is_missing(emission):
+    frame = pd.DataFrame({"x": ["0", "1", "."] * 9})
+    assert mk.fit(frame, 1, emission).score(frame) == pytest.approx(18 * np.log(0.5))
 
 
 def test_years_that_go_back_do_not_turn_the_days(levels, wave):
@@ -172,7 +180,7 @@ def test_mistakes_get_directions(levels, wave):
 
 
 def test_an_estimator_can_start_a_fit(wave):
-    estimator = mk.hmmlearn.hmm.GaussianHMM(2, random_state=0).fit(wave)
+    estimator = hmm.GaussianHMM(2, random_state=0).fit(wave)
     assert mk.fit(wave, init=estimator) == mk.fit(wave, init=estimator.to_model())
 
 

@@ -173,7 +173,7 @@ class Queries:
         found = _native.ask_further(self._core, "best", wanted, values, lengths, None)
         orders: list[Any] = [slice(None)] * len(found)
         if frame and frame.rows is not None:
-            ends = [] if lengths is None else np.cumsum(lengths)[:-1]
+            ends: Any = [] if lengths is None else np.cumsum(lengths)[:-1]
             orders = [np.argsort(rows) for rows in np.split(frame.rows, ends)]
         lists = [
             [Decoded(path[order], log) for path, log in paths]

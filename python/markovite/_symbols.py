@@ -60,6 +60,8 @@ class Alphabet:
                 found = list(_BASES & {letter.upper() for letter in found})
         else:
             found = list({_name(item) for item in distinct(values)[1] if not _is_missing(item)})
+            if len(found) > 1 and all(name == "." or _INTEGER.fullmatch(name) for name in found):
+                found = [name for name in found if name != "."]
         if not found:
             raise ValueError("data: there are no observations")
         numeric = all(_INTEGER.fullmatch(name) for name in found)
@@ -112,7 +114,8 @@ class Alphabet:
 
     def _look_harder(self, item: Any) -> Any:
         """The index of an item that is not itself among the names, if any; NaN if it is missing."""
-        if _is_missing(item):
+        # Among numbers, a lone point is missing, as in a file.
+        if _is_missing(item) or (self.integers is not None and item == "."):
             return np.nan
         name = item if type(item) is str else _name(item)
         if self.vocabulary:

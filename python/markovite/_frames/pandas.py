@@ -42,11 +42,10 @@ class PandasFrame(Frame):
         return np.asarray(np.append(items.to_numpy(object), np.array([None]))[codes])
 
     def possible_dates(self, spare: list[int]) -> Iterator[tuple[str, Rows]]:
-        def rows(level: Any) -> Rows:
-            return lambda rows: self._array(level[rows])
-
-        def cells(column: int) -> Rows:
-            return lambda rows: self._array(self.frame.iloc[rows, column])
+        def rows(values: Any) -> Rows:
+            if isinstance(values.dtype, np.dtype) and values.dtype.kind != "O":
+                return lambda rows: np.asarray(values)[rows]
+            return lambda rows: self._array(getattr(values, "iloc", values)[rows])
 
         index = self.frame.index
         for level in map(index.get_level_values, range(index.nlevels)):
@@ -59,7 +58,7 @@ class PandasFrame(Frame):
         for column in spare:
             name, first = self.names[column], self.frame.iat[0, column]
             if may_be_dates(name, isinstance(first, np.number | np.bool_)) and not is_word(first):
-                yield repr(name), cells(column)
+                yield repr(name), rows(self.frame.iloc[:, column])
 
     def is_float(self, column: int) -> bool:
         return bool(self.frame.dtypes.iloc[column].kind == "f")

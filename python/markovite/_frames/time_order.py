@@ -17,12 +17,20 @@ _SAMPLE_ROWS = 64
 def put_in_time_order(frame: Frame, modelled: Collection[int], quiet: bool = False) -> bool:
     """Turns round each sequence whose dates only go back, and says whether there was any."""
     spare = [column for column in frame.free_columns() if column not in modelled]
+    found = None
     for name, read in frame.possible_dates(spare):
         if (sample := _times(read(slice(_SAMPLE_ROWS)))) is not None:
-            in_doubt = frame.changes or _may_go_back(frame, read, sample)
-            times = _times(read(slice(None))) if in_doubt else None
-            return times is not None and _turn(frame, name, times, quiet)
-    return False
+            # A date that never changes, such as an expiry, gives way to a later one that does.
+            if (sample != sample[0]).any():
+                found = name, read, sample
+                break
+            found = found or (name, read, sample)
+    if found is None:
+        return False
+    name, read, sample = found
+    in_doubt = frame.changes or _may_go_back(frame, read, sample)
+    times = _times(read(slice(None))) if in_doubt else None
+    return times is not None and _turn(frame, name, times, quiet)
 
 
 def _may_go_back(frame: Frame, read: Rows, sample: Floats) -> bool:

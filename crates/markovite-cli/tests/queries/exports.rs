@@ -16,7 +16,7 @@ fn lines_reversed(text: &str) -> String {
 #[test]
 fn the_newest_rows_may_come_first() {
     let desk = Desk::new();
-    let forms: [fn(usize) -> String; 11] = [
+    let forms: [fn(usize) -> String; 13] = [
         |at| format!("2024-01-{:02}", 10 + at),
         |at| format!("2024-01-31T0{at}:30:00+01:00"),
         |at| format!("{}/{}/2023", 1 + at, 19 - at),
@@ -28,6 +28,14 @@ fn the_newest_rows_may_come_first() {
         |at| format!("Q{} {}", 1 + at % 4, 1990 + at / 4),
         |at| format!("2020-{:02}", 3 + at),
         |at| (20240101 + at).to_string(),
+        |at| format!("23/{:02}/{}", 1 + at, 28 - at % 5),
+        |at| {
+            format!(
+                "{} {}",
+                ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug"][at],
+                28 - at % 5
+            )
+        },
     ];
     for date in forms {
         let sorted = table("Date,x", (0..8).map(|at| format!("{},{}", date(at), LEVELS[at])));
@@ -101,6 +109,10 @@ fn only_dates_that_settle_the_order_turn_the_rows() {
     assert!(is_turned("No,Date,x", |at| format!("{at},2024-01-0{}", 9 - at)));
     assert!(is_turned("trade_date,x", |at| (20240109 - at).to_string()));
     assert!(is_turned("when,x", |at| format!("Mon {} Sept 2024", 9 - at)));
+    assert!(is_turned("date,x", |at| format!("12{}2023", 28 - at)));
+    assert!(!is_turned("date,x", |at| format!("{}0{}2023", 28 - at, 1 + at)));
+    // These run forward if the year is first, and back if it is last.
+    assert!(!is_turned("date,x", |at| format!("23/0{}/{}", 1 + at, 28 - at)));
     assert!(!is_turned("site,x", |at| format!("chr1-{}", 9000 - at)));
     assert!(!is_turned("site,x", |at| format!("marker-{}", 9000 - at)));
     assert!(!is_turned("year to go,x", |at| (9 - at).to_string()));
@@ -146,6 +158,17 @@ fn numbers_keep_their_values_in_a_spreadsheets_formats() {
         "fit d.csv --states 1 --columns volume",
         &["line 2", "\"1.25B\" is not a number"],
     );
+}
+
+#[test]
+fn a_point_among_numbered_symbols_is_missing() {
+    let desk = Desk::new();
+    let fit = |gap| {
+        desk.write("d.csv", format!("x\n0\n1\n{gap}\n1\n1\n0\n"));
+        desk.ends(0, "fit d.csv --states 1 -o m.json");
+        desk.run("score m.json d.csv")
+    };
+    assert_eq!(fit("."), fit("NA"));
 }
 
 #[test]

@@ -33,34 +33,63 @@ pub fn is_name_of_dates(name: &str) -> bool {
     }
 }
 
-/// Dates in any usual form as seconds, with NaN for what is no date; or `None` if most are none.
-pub fn seconds<S: AsRef<str>>(texts: &[S]) -> Option<Vec<f64>> {
-    let read = |day_first| {
-        Some(
-            texts.iter().map(|text| moment(text.as_ref(), day_first).unwrap_or(f64::NAN)).collect(),
-        )
-    };
-    best_reading(texts.first()?.as_ref(), read)
+/// Which number comes first in a date that does not show it, such as `01/02/03`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Lead {
+    Year,
+    Month,
+    Day,
 }
 
-/// What `read` gives with the day before the month, or after it: whichever finds more dates, or else
-/// keeps them more in order. `example` is one of the dates.
+impl Lead {
+    /// Those that may hold in a column with this date.
+    pub fn possible(example: &str) -> &'static [Self] {
+        let mut numbers = example.split(|c: char| !c.is_ascii_digit());
+        match numbers.position(|digits| digits.len() >= 4) {
+            Some(0) => &[Self::Year],
+            Some(_) => &[Self::Month, Self::Day],
+            None => &[Self::Year, Self::Month, Self::Day],
+        }
+    }
+}
+
+/// Dates in any usual form as seconds, with NaN for what is no date; or `None` if most are none.
+pub fn seconds<S: AsRef<str>>(texts: &[S]) -> Option<Vec<f64>> {
+    let read = |lead| {
+        Some(texts.iter().map(|text| moment(text.as_ref(), lead).unwrap_or(f64::NAN)).collect())
+    };
+    best_reading(Lead::possible(texts.first()?.as_ref()), read)
+}
+
+/// Numbers such as 31012024, which do not rise with the time, as ones that do.
+fn unpacked(times: &[f64]) -> Option<Vec<f64>> {
+    let is_packed =
+        |time: f64| (1e6..32e6).contains(&time) && (1900.0..2100.0).contains(&(time % 1e4));
+    times.iter().all(|&time| time.is_nan() || is_packed(time)).then_some(())?;
+    let date = |time: f64, lead| {
+        let (first, second) = ((time / 1e6).floor(), (time / 1e4).floor() % 100.0);
+        let (month, day) = if lead == Lead::Day { (second, first) } else { (first, second) };
+        if month <= 12.0 { time % 1e4 * 1e4 + month * 100.0 + day } else { f64::NAN }
+    };
+    let read = |lead| Some(times.iter().map(|&time| date(time, lead)).collect());
+    best_reading(&[Lead::Month, Lead::Day], read)
+}
+
+/// What `read` gives for whichever of `leads` finds more dates, or else keeps them more in order.
 pub(super) fn best_reading<T: Deref<Target = [f64]>>(
-    example: &str,
-    read: impl Fn(bool) -> Option<T>,
+    leads: &[Lead],
+    read: impl Fn(Lead) -> Option<T>,
 ) -> Option<T> {
     let dated = |times: &T| times.iter().filter(|time| time.is_finite()).count();
     let merit = |times: &T| {
         let Moves { rises, falls, .. } = Moves::of(times.iter().copied());
         (dated(times), rises.abs_diff(falls), rises)
     };
-    let has_year_first = example.bytes().take_while(u8::is_ascii_digit).count() >= 4;
-    let readings = if has_year_first { &[true][..] } else { &[false, true] };
-    let best = readings.iter().copied().filter_map(read).max_by_key(merit)?;
+    let best = leads.iter().copied().filter_map(read).max_by_key(merit)?;
     (2 * dated(&best) > best.len()).then_some(best)
 }
 
-pub(super) fn moment(text: &str, day_first: bool) -> Option<f64> {
+pub(super) fn moment(text: &str, lead: Lead) -> Option<f64> {
     if let Some(seconds) = (text.get(4..5) == Some("-")).then(|| iso(text)).flatten() {
         return Some(seconds);
     }
@@ -84,6 +113,10 @@ pub(super) fn moment(text: &str, day_first: bool) -> Option<f64> {
     }
     let number = |text: &str| text.parse::<i8>().ok();
     let (year, month, day) = match (numbers, named) {
+        // Any leap year will do for a day that has none.
+        ([day, "", ""], Some(month)) if lead == Lead::Day && day.len() <= 2 => {
+            ("00", month, number(day)?)
+        }
         ([year, "", ""], Some(month)) => (year, month, 1),
         ([year, day, ""], Some(month)) if year.len() == 4 => (year, month, number(day)?),
         ([day, year, ""], Some(month)) => (year, month, number(day)?),
@@ -91,8 +124,10 @@ pub(super) fn moment(text: &str, day_first: bool) -> Option<f64> {
         ([year, month, ""] | [month, year, ""], None) if year.len() == 4 && !date.contains('.') => {
             (year, number(month)?, 1)
         }
-        ([year, month, day], None) if year.len() == 4 => (year, number(month)?, number(day)?),
-        ([day, month, year], None) if day_first => (year, number(month)?, number(day)?),
+        ([year, month, day], None) if year.len() == 4 || lead == Lead::Year && day.len() <= 2 => {
+            (year, number(month)?, number(day)?)
+        }
+        ([day, month, year], None) if lead == Lead::Day => (year, number(month)?, number(day)?),
         ([month, day, year], None) => (year, number(month)?, number(day)?),
         _ => return None,
     };
@@ -155,6 +190,8 @@ pub fn put_in_order(
     rows: &mut [usize],
     takes_changes: bool,
 ) -> Result<Order, Flaw> {
+    let unpacked = unpacked(times);
+    let times = unpacked.as_deref().unwrap_or(times);
     let mut order = Order { is_turned: false, doubt: None };
     let (mut repeat, mut repeats, mut moves) = (None, 0, 0);
     for bounds in crate::table::running_totals(lengths.iter().copied()).windows(2) {

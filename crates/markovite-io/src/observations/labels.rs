@@ -140,7 +140,8 @@ fn put_in_order(met: LabelsBuilder, labels: &mut [u32]) -> Vec<String> {
     let met = met.finish().names;
     let states = symbols::in_order(met.iter().cloned().collect());
     let alphabet = Alphabet::new(&states);
-    let way: Vec<_> = met.iter().map(|name| alphabet.find(name).unwrap_or(0) as u32).collect();
+    let way: Vec<_> =
+        met.iter().map(|name| alphabet.find(name).map_or(UNLABELLED, |at| at as u32)).collect();
     labels.iter_mut().for_each(|label| *label = *way.get(*label as usize).unwrap_or(&UNLABELLED));
     states
 }

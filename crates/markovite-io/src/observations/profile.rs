@@ -53,8 +53,8 @@ impl Profile {
         (selection.time.is_some() || !self.is_numeric() || dates::is_name_of_dates(name))
             .then_some(())?;
         let format = selection.time_format.as_deref();
-        dates::best_reading(self.values.first()?, |day_first| {
-            Some(self.values.iter().map(|text| time::rank(text, format, day_first)).collect())
+        dates::best_reading(dates::Lead::possible(self.values.first()?), |lead| {
+            Some(self.values.iter().map(|text| time::rank(text, format, lead)).collect())
         })
     }
 

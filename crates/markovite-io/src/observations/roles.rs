@@ -2,6 +2,7 @@
 
 use markovite::{EmissionSpec, Hmm};
 
+use super::dates::Lead;
 use super::profile::{Profile, Role, profiles};
 use super::{Selection, dates, symbols};
 use crate::names::{folded, listed, quoted};
@@ -23,8 +24,8 @@ pub(crate) struct Roles {
     pub by: Vec<usize>,
     /// The column that says when, or where, each row is.
     pub time: Option<usize>,
-    /// The column whose dates settle the order of the rows.
-    pub dates: Option<usize>,
+    /// The column whose dates settle the order of the rows, and how they may be written.
+    pub(super) dates: Option<(usize, &'static [Lead])>,
     /// Whether a sample has shown that all of them must be read.
     pub doubts_order: bool,
     /// The chromosome, start and end.
@@ -130,11 +131,15 @@ pub(super) fn assign(
     // A row's number may stand before its date.
     let is_free = selection.time.is_none() && selection.gap.is_none();
     let further = others.filter(|&column| is_free && profiles[column].role == Role::Time);
-    let mut times = roles.time.into_iter().chain(further).filter(|_| !selection.file_order);
+    let times = roles.time.into_iter().chain(further).filter(|_| !selection.file_order);
     let sample =
         |column: usize| Some((column, profiles[column].dates(table.name_of(column), selection)?));
-    let sample = times.find_map(sample);
-    roles.dates = sample.as_ref().map(|sample| sample.0);
+    // So may a date that never changes, such as an expiry.
+    let sample = times
+        .filter_map(sample)
+        .min_by_key(|(_, times)| times.iter().all(|&time| time == times[0]));
+    roles.dates =
+        sample.as_ref().map(|&(column, _)| (column, Lead::possible(&profiles[column].values[0])));
     roles.doubts_order =
         sample.is_some_and(|(_, times)| !table.derived.is_empty() || dates::often_go_back(&times));
     Ok(roles)

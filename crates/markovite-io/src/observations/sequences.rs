@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
-use super::dates::{self, Order};
+use super::dates::{self, Lead, Order};
 use super::roles::Roles;
 use super::{Selection, time};
 use crate::names::{composed, look_alikes};
@@ -48,10 +48,10 @@ pub(super) fn divide(
         ([], Some(records)) => Sequences::of(records.lengths().collect()),
         (by, _) => group(&keys(table, roles.by.iter().copied().zip(by), notes)?),
     };
-    if let Some(column) = roles.dates
-        && (roles.doubts_order || any_ends_earlier(&sequences, table, column, selection)?)
+    if let Some((column, leads)) = roles.dates
+        && (roles.doubts_order || any_ends_earlier(&sequences, table, (column, leads), selection)?)
     {
-        put_in_order(&mut sequences, table, column, selection, notes)?;
+        put_in_order(&mut sequences, table, (column, leads), selection, notes)?;
     }
     if let (Some(gap), Some(column)) = (selection.gap, roles.time) {
         let times = time::read(table, column, gap, selection.time_format.as_deref())?;
@@ -88,7 +88,7 @@ pub(super) const TURNED: &str =
 fn any_ends_earlier(
     sequences: &Sequences,
     table: &Table,
-    column: usize,
+    (column, leads): (usize, &[Lead]),
     selection: &Selection,
 ) -> Result<bool> {
     let starts = running_totals(sequences.lengths.iter().copied());
@@ -97,37 +97,35 @@ fn any_ends_earlier(
     let mut ends: Vec<(usize, usize)> = ends.zip(0..).collect();
     ends.sort_unstable();
     let rows: Vec<_> = ends.iter().map(|end| end.0).collect();
+    // Any reading may be the right one, and an end may have no date.
     let ranks = table.pick_with(column, &rows, |cell| {
-        [false, true].map(|day_first| rank(cell, selection, day_first))
+        [0, 1, 2].map(|at| leads.get(at).map_or(f64::NAN, |&lead| rank(cell, selection, lead)))
     })?;
-    let mut times = vec![[0.0; 2]; ends.len()];
+    let mut times = vec![[0.0; 3]; ends.len()];
     ends.iter().zip(ranks).for_each(|(end, ranks)| times[end.1] = ranks);
-    // Either reading of day and month may be the right one, and an end may have no date.
     Ok(times.chunks_exact(2).any(|ends| {
-        let spans = [0, 1].map(|reading| ends[1][reading] - ends[0][reading]);
+        let spans = [0, 1, 2].map(|at| ends[1][at] - ends[0][at]);
         spans.iter().any(|&span| span < 0.0) || spans.iter().all(|span| span.is_nan())
     }))
 }
 
-fn rank(cell: Cell, selection: &Selection, day_first: bool) -> f64 {
+fn rank(cell: Cell, selection: &Selection, lead: Lead) -> f64 {
     match cell {
         Cell::Time(ticks, _) => ticks as f64,
-        _ => time::rank(&cell.text(), selection.time_format.as_deref(), day_first),
+        _ => time::rank(&cell.text(), selection.time_format.as_deref(), lead),
     }
 }
 
 fn put_in_order(
     sequences: &mut Sequences,
     table: &Table,
-    column: usize,
+    (column, leads): (usize, &[Lead]),
     selection: &Selection,
     notes: &mut Vec<String>,
 ) -> Result<()> {
-    let read = |day_first| {
-        table.convert(&[column], false, |_, cell| Ok(rank(cell, selection, day_first))).ok()
-    };
-    let example = table.pick(column, &[0])?.concat();
-    let Some(times) = dates::best_reading(&example, read) else { return Ok(()) };
+    let read =
+        |lead| table.convert(&[column], false, |_, cell| Ok(rank(cell, selection, lead))).ok();
+    let Some(times) = dates::best_reading(leads, read) else { return Ok(()) };
     let mut rows = sequences.rows.clone().unwrap_or_else(|| (0..times.len()).collect());
     let advice = "sort the rows, tell sequences apart with --by, or give --file-order";
     let Order { is_turned, doubt } =

@@ -101,9 +101,15 @@ pub(super) fn learn(tables: &[Table], texts: &[Text]) -> Vec<String> {
     in_order(found)
 }
 
+/// Among numbers, a lone point is a missing value.
+fn are_numbers(symbols: &[String]) -> bool {
+    symbols != ["."] && symbols.iter().all(|symbol| symbol == "." || plain(symbol).is_some())
+}
+
 pub(super) fn in_order(found: BTreeSet<String>) -> Vec<String> {
     let mut symbols: Vec<_> = found.into_iter().collect();
-    if symbols.iter().all(|symbol| plain(symbol).is_some()) {
+    if are_numbers(&symbols) {
+        symbols.retain(|symbol| symbol != ".");
         symbols.sort_by(|a, b| plain(a).unwrap_or(0.0).total_cmp(&plain(b).unwrap_or(0.0)));
     }
     symbols
@@ -153,6 +159,7 @@ pub(super) fn encode(
         }
         Text::Labels(labels) => {
             let index = |(name, code): (&String, u32)| match alphabet.find(name) {
+                None if name == "." && are_numbers(alphabet.names) => Ok(None),
                 None if !means_missing(table, name) => match &alphabet.vocabulary {
                     Some(vocabulary) => Ok(Some(vocabulary.find(&composed(name)))),
                     None => Err(unknown(

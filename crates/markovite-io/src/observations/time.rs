@@ -7,6 +7,7 @@ use jiff::fmt::strtime;
 use jiff::tz::Offset;
 use jiff::{Span, SpanRelativeTo, Timestamp};
 
+use super::dates::{Lead, moment};
 use crate::names::quoted;
 use crate::table::Cell;
 use crate::table::number::{is_number, parse, plain};
@@ -95,10 +96,10 @@ pub(super) fn read(
 }
 
 /// A number that rises with the time in `text`, which is a date or a number; or else NaN.
-pub(super) fn rank(text: &str, format: Option<&str>, day_first: bool) -> f64 {
+pub(super) fn rank(text: &str, format: Option<&str>, lead: Lead) -> f64 {
     let time = match format {
         Some(format) => formatted(text, format).ok(),
-        None => plain(text).or_else(|| super::dates::moment(text, day_first)),
+        None => plain(text).or_else(|| moment(text, lead)),
     };
     time.unwrap_or(f64::NAN)
 }
