@@ -44,6 +44,7 @@ ONE_COLUMN: list[tuple[str, mk.Emission, float]] = [
         mk.BetaBinomial(3 * UP, 15 - 3 * UP, 30, given="trials"),
         0,
     ),
+    ("beta-binomial, 1,000 trials", mk.BetaBinomial(3 * UP, 15 - 3 * UP, 1000), 0),
     ("negative binomial", mk.NegativeBinomial(2 * UP**2, 2 * UP), 0),
     ("negative binomial, counts in thousands", mk.NegativeBinomial(900 * UP**2, 2 * UP), 0),
     ("negative binomial, exposure", mk.NegativeBinomial(2 * UP**2, 2 * UP, given="exposure"), 0),
@@ -52,6 +53,29 @@ ONE_COLUMN: list[tuple[str, mk.Emission, float]] = [
     ("Gaussian, one covariate", mk.GaussianRegression(2 * UP, UP / 9, ONES), 0),
     ("Gaussian, two lags", mk.GaussianRegression(UP, np.outer(UP, [0.2, -0.1]), ONES, lags=2), 0),
     ("Poisson, one covariate", mk.PoissonRegression(UP, UP / 9), 0),
+]
+# The dearest combinations of options.
+ONE_COLUMN += [
+    (
+        "beta-binomial, thousands of trials from a column",
+        mk.BetaBinomial(3 * UP, 15 - 3 * UP, 5000, given="trials"),
+        0,
+    ),
+    (
+        "negative binomial, exposure, counts in thousands",
+        mk.NegativeBinomial(900 * UP**2, 2 * UP, given="exposure"),
+        0,
+    ),
+    (
+        "zero-inflated Poisson, exposure",
+        mk.Poisson(5 * UP, zero_probs=0.05 * UP, given="exposure"),
+        0,
+    ),
+    (
+        "zero-inflated negative binomial, exposure",
+        mk.NegativeBinomial(2 * UP**2, 2 * UP, zero_probs=0.05 * UP, given="exposure"),
+        0,
+    ),
 ]
 THREE_COLUMNS: list[tuple[str, mk.Emission, float]] = [
     ("Gaussian, diagonal", mk.Gaussian(THREE, np.ones((STATES, 3))), 0),

@@ -212,13 +212,20 @@ impl<S: Simd, const K: usize> Mask<S, K> {
         Self(parts!(k => !self.0[k]))
     }
 
-    /// The lanes where it holds, in order.
+    /// A bit for each lane, set where it holds.
     #[inline(always)]
-    pub fn lanes(self) -> impl Iterator<Item = usize> {
+    pub fn bits(self) -> u64 {
         let mut bits = 0;
         for (k, part) in self.0.iter().enumerate() {
             bits |= part.to_bitmask() << (8 * k);
         }
+        bits
+    }
+
+    /// The lanes where it holds, in order.
+    #[inline(always)]
+    pub fn lanes(self) -> impl Iterator<Item = usize> {
+        let mut bits = self.bits();
         (0..bits.count_ones()).map(move |_| {
             let lane = bits.trailing_zeros() as usize;
             bits &= bits - 1;

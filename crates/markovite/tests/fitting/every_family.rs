@@ -503,3 +503,33 @@ fn residuals_and_forecasts_follow_from_the_distribution_function() {
         }
     }
 }
+
+#[test]
+fn large_counts_in_long_data_give_what_their_short_parts_give() {
+    let shapes: [Key; 2] = [("alphas", &[2.0, 9.0]), ("betas", &[4.0, 3.0])];
+    let [trials, zeros]: [Key; 2] = [("trials", &[900.0]), ("zero_probs", &[0.3, 0.1])];
+    let scattered: [Key; 2] = [("means", &[30.0, 300.0]), ("sizes", &[0.7, 5.0])];
+    let fixed = [
+        law("beta-binomial", &[shapes[0], shapes[1], trials]),
+        law("zero-inflated-binomial", &[("probs", &[0.2, 0.6]), trials, zeros]),
+        law("zero-inflated-negative-binomial", &[scattered[0], scattered[1], zeros]),
+    ];
+    let given = fixed.clone().map(|family| family.with_given_amounts().unwrap());
+    let mut families: Vec<Emission> = fixed.into_iter().chain(given).map(Into::into).collect();
+    let mixed = [&families[3], &examples()[0], &families[2]].map(Clone::clone);
+    families.push(Product::new(mixed.into()).unwrap().into());
+    for model in families.into_iter().map(sticky) {
+        let (values, width) = (drawn(&model, 40_000, 0.05, 8), model.width());
+        let statistics = |values: &[f64]| {
+            let lengths = vec![1000; values.len() / width / 1000];
+            let data = Data::new(values, width).unwrap().with_lengths(&lengths).unwrap();
+            model.on(&data).unwrap().statistics().unwrap()
+        };
+        let mut parts = values.chunks(1000 * width).map(statistics);
+        let (whole, mut merged) = (statistics(&values), parts.next().unwrap());
+        parts.for_each(|part| merged.merge(&part));
+        assert_eq!(whole.emission.len(), merged.emission.len());
+        assert_near(&[whole.log_likelihood], &[merged.log_likelihood], 1e-7);
+        assert_near(&model.emission_gradient(&whole), &model.emission_gradient(&merged), 1e-6);
+    }
+}

@@ -60,7 +60,7 @@ impl Univariate {
 
     /// A step's value and amount; where it says anything; and where the law describes it.
     #[inline(always)]
-    fn sort<S: Simd>(
+    pub(super) fn sort<S: Simd>(
         &self,
         simd: S,
         step: &[Row],
@@ -92,36 +92,24 @@ impl Univariate {
         })
     }
 
-    fn law_logs(&self, level: Level, inputs: &[Row], logs: &mut [Row]) {
-        self.kind.law.logs(level, &self.constants, inputs, logs);
-        self.risings.iter().for_each(|rising| rising.add_logs(level, inputs, logs));
-    }
-
     fn computed_logs(&self, level: Level, observations: &[Row], logs: &mut [Row]) {
         let mut inputs = Buffer::of_rows(2 * logs.len() / self.states());
         let plain = self.prepare(level, observations, inputs.rows_mut());
-        self.law_logs(level, inputs.rows(), logs);
+        self.kind.law.logs(level, &self.constants, inputs.rows(), logs);
+        self.risings.iter().for_each(|rising| rising.add_logs(level, inputs.rows(), logs));
         if plain {
             return;
         }
-        let (least, shared) = (self.kind.least(), self.shares_zero());
+        let least = self.kind.least();
         with_simd!(level, simd => {
             for (step, logs) in observations.chunks_exact(self.width()).zip(logs.chunks_exact_mut(self.states())) {
                 let ([x, _], seen, own) = self.sort(simd, step, least);
                 for (row, &[log_zero, log_rest]) in logs.iter_mut().zip(&self.log_shares) {
-                    let mut log = own.select(row.load(simd) + log_rest, x.same(log_zero));
-                    if shared {
-                        log = x.eq(x.same(0.0)).select(log_sum(log, x.same(log_zero)), log);
-                    }
-                    row.store(seen.keep(log));
+                    row.store(seen.keep(own.select(row.load(simd) + log_rest, x.same(log_zero))));
                 }
             }
         });
-    }
-
-    /// Whether both the law and the inflation give zeros.
-    fn shares_zero(&self) -> bool {
-        self.kind.inflated && self.kind.facts().support.is_whole()
+        self.mend_zeros(level, observations, inputs.rows(), logs);
     }
 
     pub(super) fn add_computed(
@@ -131,7 +119,7 @@ impl Univariate {
         posteriors: &[Row],
         sums: &mut [f64],
     ) {
-        let (states, least, shared) = (self.states(), self.kind.least(), self.shares_zero());
+        let (states, least) = (self.states(), self.kind.least());
         let (weights, rest) = sums.split_at_mut(states);
         let (zeros, terms) = rest.split_at_mut(states);
         let mut scratch = Buffer::of_rows(2 * posteriors.len() + 2 * posteriors.len() / states);
@@ -139,26 +127,18 @@ impl Univariate {
         let (extra, inputs) = rest.split_at_mut(posteriors.len());
         let mut own_weights = posteriors;
         if !self.prepare(level, observations, inputs) {
-            if shared {
-                self.law_logs(level, inputs, kept);
-            }
             with_simd!(level, simd => {
                 for (step, first) in observations.chunks_exact(self.width()).zip((0..).step_by(states)) {
-                    let ([x, _], seen, own) = self.sort(simd, step, least);
-                    for (at, &[log_zero, log_rest]) in (first..).zip(&self.log_shares) {
+                    let (_, seen, own) = self.sort(simd, step, least);
+                    for at in first..first + states {
                         let weight = seen.keep(posteriors[at].load(simd));
-                        let (mut to_law, mut to_zero) = (own.keep(weight), own.not().keep(weight));
-                        if shared && log_zero > f64::NEG_INFINITY {
-                            let odds = (kept[at].load(simd) + (log_rest - log_zero)).max(x.same(-700.0)).min(x.same(700.0)).exp();
-                            to_zero = x.eq(x.same(0.0)).keep(weight * (odds + 1.0).recip());
-                            to_law = x.eq(x.same(0.0)).select(to_zero * odds, weight);
-                        }
-                        kept[at].store(to_law);
-                        extra[at].store(to_zero);
+                        kept[at].store(own.keep(weight));
+                        extra[at].store(own.not().keep(weight));
                     }
                 }
             });
             kernel::add_columns(level, extra, zeros);
+            self.share_zeros(level, observations, inputs, kept, zeros);
             own_weights = kept;
         }
         kernel::add_columns(level, own_weights, weights);
@@ -208,13 +188,6 @@ impl Univariate {
     pub(super) fn are_tallies(&self, sums: &[f64]) -> bool {
         self.tabulated() > 0 && sums[..2 * self.states()].iter().all(|&weight| weight == 0.0)
     }
-}
-
-/// ln(e^a + e^b).
-#[inline(always)]
-fn log_sum<S: Simd>(a: Lanes<S>, b: Lanes<S>) -> Lanes<S> {
-    let larger = a.max(b);
-    larger + (a.min(b) - larger.max(a.same(f64::MIN))).max(a.same(-700.0)).exp().ln_1p()
 }
 
 // A user's law can fail, and only a support can tell the kernels so.

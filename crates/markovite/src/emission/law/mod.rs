@@ -13,6 +13,7 @@ mod rising;
 pub(super) mod special;
 mod univariate;
 mod widen;
+mod zeros;
 
 pub use domain::Domain;
 pub use kind::LawKind;

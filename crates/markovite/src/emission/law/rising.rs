@@ -110,6 +110,10 @@ impl Rising {
         sums
     }
 
+    pub fn counts_successes(&self) -> bool {
+        self.counted == Counted::Successes
+    }
+
     fn of_successes(&self) -> Self {
         Self { counted: Counted::Successes, ..self.clone() }
     }
