@@ -97,6 +97,18 @@ fn one_sequence_among_many_may_run_backwards() {
 }
 
 #[test]
+fn a_pipe_cannot_turn_a_late_sequence_round() {
+    let desk = Desk::new();
+    let forward = (0..400_000).map(|at| format!("a,{at},1"));
+    let backward = (0..100).rev().map(|at| format!("b,{at},1"));
+    desk.write("d.csv", table("shop,timestamp,x", forward.chain(backward)));
+    let mut command = desk.command("filter g.json - --by shop");
+    let output = command.stdin(std::fs::File::open(desk.path("d.csv")).unwrap()).output().unwrap();
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(errors.contains("line 400002") && errors.contains("too late"), "{errors}");
+}
+
+#[test]
 fn only_dates_that_settle_the_order_turn_the_rows() {
     let desk = Desk::new();
     let is_turned = |header, first: fn(usize) -> String| {

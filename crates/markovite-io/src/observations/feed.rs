@@ -8,9 +8,11 @@ use std::time::Duration;
 
 use markovite::Hmm;
 
+use super::dates::Lead;
 use super::draw::Drawer;
 use super::pipe::{BATCH_BYTES, Pipe};
 use super::roles::Purpose;
+use super::sequences;
 use super::{Files, Observations};
 use crate::table::shape::Shape;
 use crate::{Format, Place, ReadOptions, Result, Source, Table};
@@ -34,6 +36,8 @@ pub struct Feed<'a> {
     shape: Option<Shape>,
     /// The first batch, and its length.
     head: Option<(Observations, usize)>,
+    /// The column of dates, and how they may be written.
+    dates: Option<(usize, &'static [Lead])>,
     /// Whether an input that is one batch has been read.
     is_spent: bool,
 }
@@ -44,12 +48,21 @@ impl<'a> Feed<'a> {
         let (pipe, purpose) = (Pipe::new("standard input", reader)?, Purpose::Model(model));
         let (options, drawer) =
             (files.options_for(purpose), Drawer::new(&files.selection, purpose));
-        let mut feed =
-            Self { pipe, model, files, options, drawer, shape: None, head: None, is_spent: false };
+        let mut feed = Self {
+            pipe,
+            model,
+            files,
+            options,
+            drawer,
+            shape: None,
+            head: None,
+            dates: None,
+            is_spent: false,
+        };
         feed.head = feed.read_head()?;
         feed.shape = feed.head.as_ref().and_then(|(head, _)| Shape::of(&head.inputs[0].table));
-        // A few rows cannot show that the newest come first.
-        feed.drawer.roles.dates = None;
+        // Once rows have been answered, no later ones can be put before them.
+        feed.dates = feed.drawer.roles.dates.take();
         Ok(feed)
     }
 
@@ -142,9 +155,11 @@ impl<'a> Feed<'a> {
             {
                 Ok((batch, end)) => {
                     self.pipe.advance(end);
-                    if batch.is_some() {
-                        return Ok(batch);
+                    let Some(batch) = batch else { continue };
+                    if let Some(dates) = self.dates {
+                        sequences::require_forward(&batch, dates, &self.files.selection)?;
                     }
+                    return Ok(Some(batch));
                 }
                 Err(_) if self.pipe.is_inside_quotes() => drop(self.pipe.wait(Duration::MAX)?),
                 Err(error) => return Err(error),

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::dates::{self, Lead, Order};
 use super::roles::Roles;
-use super::{Selection, time};
+use super::{Observations, Selection, time};
 use crate::names::{composed, look_alikes};
 use crate::table::{Cell, running_totals};
 use crate::{Labels, Result, Table};
@@ -83,6 +83,30 @@ pub(super) fn divide(
 /// How the note on rows that were turned round ends.
 pub(super) const TURNED: &str =
     "the newest rows come first, so they are taken from the last to the first";
+
+/// Refuses a later `batch` of a pipe if it has a long run of rows whose newest come first.
+pub(super) fn require_forward(
+    batch: &Observations,
+    dates: (usize, &[Lead]),
+    selection: &Selection,
+) -> Result<()> {
+    /// Fewer could be a slip in a sequence that goes forward.
+    const TELLING_ROWS: usize = 16;
+    let (table, long) =
+        (&batch.inputs[0].table, batch.sequences().filter(|steps| steps.len() >= TELLING_ROWS));
+    let rows: Vec<_> = long.clone().flatten().map(|step| batch.row(step)).collect();
+    let mut long = Sequences {
+        rows: Some(rows.clone()),
+        ..Sequences::of(long.map(|steps| steps.len()).collect())
+    };
+    if any_ends_earlier(&long, table, dates, selection)? {
+        put_in_order(&mut long, table, dates, selection, &mut Vec::new())?;
+    }
+    let cause = "the newest rows come first from here on, which is too late to turn them round in a pipe; \
+                 name the file itself, or give --file-order";
+    let turned = rows.iter().zip(0..).find(|&(&row, step)| row != long.row(step));
+    turned.map_or(Ok(()), |(&row, _)| Err(table.place(row, Some(dates.0)).error(cause)))
+}
 
 /// Whether some sequence may end before it begins, which spares reading every date.
 fn any_ends_earlier(
