@@ -94,6 +94,16 @@ def test_distribution_functions_and_means_are_scipys(family, scipy, values):
         assert emission.mean()[0, 0] == pytest.approx(law.mean(), rel=1e-9, abs=1e-12)
 
 
+@pytest.mark.parametrize("shapes", [(900, 700), (2, 4000), (4000, 2), (0.01, 0.02), (1e-6, 50)])
+def test_a_beta_binomial_of_many_trials_keeps_both_tails(shapes):
+    x = np.arange(5001)
+    expected = np.cumsum(stats.betabinom(5000, *shapes).pmf(x))
+    found = mk.BetaBinomial([shapes[0]], [shapes[1]], 5000).cdf(x)[:, 0]
+    lower = x < 2500
+    assert_allclose(found[lower], expected[lower], rtol=1e-8, atol=1e-290)
+    assert_allclose(found, expected, rtol=0, atol=1e-9)
+
+
 def integral(density, low, high, peak):
     from scipy.integrate import quad
 

@@ -60,14 +60,19 @@ impl Law for BetaBinomial {
     }
 
     fn cdf(&self, x: f64, amount: f64, p: &[f64]) -> f64 {
-        // The shorter side, term by term.
+        // The shorter side, term by term, as multiples of e^log.
         let side = |last: f64, a: f64, b: f64| {
-            let (mut log, mut sum) = (log_beta(a, b + amount) - log_beta(a, b), 0.0);
+            let (mut log, mut term, mut sum) = (log_beta(a, b + amount) - log_beta(a, b), 1.0, 0.0);
             for k in (0..(last + 1.0) as u64).map(|k| k as f64) {
-                sum += log.exp();
-                log += ((amount - k) * (a + k) / ((k + 1.0) * (b + amount - k - 1.0))).ln();
+                sum += term;
+                term *= (amount - k) * (a + k) / ((k + 1.0) * (b + (amount - k - 1.0)));
+                if term > 1e100 {
+                    (log, sum, term) = (log + f64::ln(term), sum / term, 1.0);
+                } else if term < 1e-200 * sum {
+                    break;
+                }
             }
-            sum
+            (log + f64::ln(sum)).exp()
         };
         if 2.0 * x < amount {
             side(x, p[0], p[1])
