@@ -107,3 +107,18 @@ def test_faults_name_the_column(library, levels):
         levels.score(frame)
     with pytest.raises(TypeError, match="data frame"):
         MODEL.score(VALUES, by="site")
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_a_frame_of_intervals_is_divided_by_chromosome_as_its_file_is(library, tmp_path):
+    starts = np.tile(np.arange(30) * 100, 2)
+    places = {"Chrom": ["chr1"] * 30 + ["chr2"] * 30, "start": starts, "end": starts + 100}
+    columns = {**places, "wind speed": VALUES[:, 0], "rain": VALUES[:, 1]}
+    pd.DataFrame(columns).to_csv(tmp_path / "bins.csv", index=False)
+    frame, expected = library.DataFrame(columns), MODEL.score(VALUES, [30, 30])
+    assert MODEL.score(frame) == pytest.approx(expected, rel=1e-12)
+    assert MODEL.score(tmp_path / "bins.csv") == pytest.approx(expected, rel=1e-12)
+    assert MODEL.score(frame, by=[]) == pytest.approx(MODEL.score(VALUES), rel=1e-12)
+    fitted = mk.fit(frame, 2)
+    assert fitted.columns == ("wind speed", "rain")
+    assert fitted.report.log_likelihood == pytest.approx(fitted.score(VALUES, [30, 30]), rel=1e-9)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,16 +43,17 @@ class Steps(NamedTuple):
 
 
 def usual_keys(data: Any, by: Any, usual: Sequence[str]) -> Any:
-    """`by`, or else the model's `usual` columns, if `data` is a frame that has them."""
-    if by is not None or not usual:
-        return by
+    """`by`; or else, in a frame, the model's `usual` columns or the chromosome of intervals."""
     first = data[0] if isinstance(data, list | tuple) and data else data
-    levels = getattr(getattr(first, "index", None), "names", ())
+    if by is not None or not (usual or hasattr(first, "columns")):
+        return by
+    levels = getattr(getattr(first, "index", None), "names", ()) if usual else ()
     names = [str(name) for name in (*getattr(first, "columns", ()), *levels)]
-    try:
-        return [names[_native.find_name("column", name, names)] for name in usual]
-    except ValueError:
-        return None
+    if usual:
+        with suppress(ValueError):
+            return [names[_native.find_name("column", name, names)] for name in usual]
+    chromosome = _native.chromosome_column(names)
+    return None if chromosome is None else [names[chromosome]]
 
 
 def read(
@@ -60,7 +62,7 @@ def read(
     """`whole` is false for a part of the data, such as a stream's block or a worker's share."""
     if by is not None and lengths is not None:
         raise TypeError("give either by or lengths")
-    if wanted.by and whole and lengths is None:
+    if whole and lengths is None:
         by = usual_keys(data, by, wanted.by)
     if isinstance(data, list | tuple) and data and lengths is None and as_frame(data[0]):
         return _read_frames(data, by, columns, wanted, whole)

@@ -155,7 +155,8 @@ def fit(
         ):
             raise ValueError("symbols: they do not agree with init")
         wanted = model._wanted
-        by = usual_keys(data, by, wanted.by) if lengths is None else by
+    if lengths is None:
+        by = usual_keys(data, by, wanted.by)
 
     if emits not in (None, "states", "arcs"):
         raise ValueError(f"emits: {emits!r} is not 'states' or 'arcs'")

@@ -34,7 +34,8 @@ pub use model_file::form::{form_from_json, form_to_json};
 pub use model_file::{FORMAT, from_json, load, save, schema, to_json};
 pub use observations::dates;
 pub use observations::{
-    Batch, Feed, Files, Gap, Labelling, Observations, Selection, Sequences, group, symbols_of,
+    Batch, Feed, Files, Gap, Labelling, Observations, Selection, Sequences, group,
+    interval_columns, symbols_of,
 };
 pub use output::{
     Csv, HeldRows, Segment, Sink, StepWriter, each_segments, segments, write_retagged,

@@ -93,6 +93,12 @@ pub fn often_go_back(times: Vec<f64>) -> bool {
     dates::often_go_back(&times)
 }
 
+/// The place of the chromosome, if these are the columns of a table of intervals.
+#[pyfunction]
+pub fn chromosome_column(names: Vec<String>) -> Option<usize> {
+    markovite_io::interval_columns(&names).map(|[chromosome, ..]| chromosome)
+}
+
 #[pyfunction]
 pub fn is_name_of_dates(name: &str) -> bool {
     dates::is_name_of_dates(name)

@@ -49,8 +49,8 @@ mod _native {
         chain::{Vocabulary, delay, lagged},
         choices::{choose_columns, choose_family},
         columns::{
-            are_numbers, changed, distinct_items, distinct_strings, group, is_name_of_dates,
-            often_go_back, put_in_order, read_numbers, seconds, take_changes,
+            are_numbers, changed, chromosome_column, distinct_items, distinct_strings, group,
+            is_name_of_dates, often_go_back, put_in_order, read_numbers, seconds, take_changes,
         },
         emission::Emission,
         estimator::{

@@ -29,6 +29,7 @@ use self::draw::Drawer;
 pub use self::feed::Feed;
 pub use self::files::Files;
 pub use self::labels::Labelling;
+pub use self::roles::interval_columns;
 use self::roles::{Purpose, Roles};
 pub use self::sequences::{Sequences, group};
 pub use self::symbols::of as symbols_of;

@@ -162,10 +162,13 @@ fn intervals(table: &Table, profiles: &[Profile]) -> Option<[usize; 3]> {
         return (are_named && pairs.all(|(start, end)| start.is_some() && start < end))
             .then_some([0, 1, 2]);
     }
-    let find = |spellings: &[&str]| {
-        let bare = |name: &str| folded(name).replace(['#', ' '], "");
-        table.names().iter().position(|name| spellings.contains(&&*bare(name)))
-    };
+    interval_columns(table.names())
+}
+
+/// The places of the chromosome, the start and the end, if `names` has all three.
+pub fn interval_columns(names: &[String]) -> Option<[usize; 3]> {
+    let bare: Vec<_> = names.iter().map(|name| folded(name).replace(['#', ' '], "")).collect();
+    let find = |spellings: &[&str]| bare.iter().position(|name| spellings.contains(&&**name));
     Some([
         find(&["chrom", "chr", "chromosome", "contig", "seqnames"])?,
         find(&["start", "chromstart"])?,
