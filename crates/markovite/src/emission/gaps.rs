@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::places::Places;
 use crate::kernel::{self, Buffer, LANES, Lanes, Level, Row, with_simd};
 
 /// Whether any value in a block is missing.
@@ -19,11 +20,9 @@ pub(super) fn any(level: Level, observations: &[Row]) -> bool {
     })
 }
 
-/// The rows of a block that have gaps, which can be packed into lanes of their own if they cost far
-/// more than the others.
+/// The rows of a block that have gaps.
 pub(super) struct Apart {
-    /// The step and the lane of each.
-    places: Vec<(usize, usize)>,
+    pub places: Places,
     /// The block, with 0 for each missing value.
     pub filled: Buffer,
 }
@@ -44,39 +43,7 @@ impl Apart {
             }
             places.extend(whole.not().lanes().map(|lane| (step, lane)));
         });
-        (1..=rows / 2).contains(&places.len()).then_some(Self { places, filled })
-    }
-
-    /// The steps that they fill.
-    pub fn steps(&self) -> usize {
-        self.places.len().div_ceil(LANES)
-    }
-
-    /// Their part of a block that has `width` rows for each step.
-    pub fn pack(&self, block: &[Row], width: usize, padding: f64) -> Buffer {
-        let mut packed = Buffer::filled(self.steps() * width * LANES, padding);
-        for (places, rows) in
-            self.places.chunks(LANES).zip(packed.rows_mut().chunks_exact_mut(width))
-        {
-            for (at, &(step, lane)) in places.iter().enumerate() {
-                rows.iter_mut()
-                    .zip(&block[step * width..])
-                    .for_each(|(to, from)| to.0[at] = from.0[lane % LANES]);
-            }
-        }
-        packed
-    }
-
-    /// The inverse of [`Self::pack`].
-    pub fn unpack(&self, packed: &[Row], width: usize, block: &mut [Row]) {
-        for (places, rows) in self.places.chunks(LANES).zip(packed.chunks_exact(width)) {
-            for (at, &(step, lane)) in places.iter().enumerate() {
-                block[step * width..]
-                    .iter_mut()
-                    .zip(rows)
-                    .for_each(|(to, from)| to.0[lane % LANES] = from.0[at]);
-            }
-        }
+        (1..=rows / 2).contains(&places.len()).then_some(Self { places: Places(places), filled })
     }
 }
 

@@ -17,6 +17,7 @@ mod law;
 mod local;
 mod multinomial;
 mod parameters;
+mod places;
 mod poisson;
 mod product;
 mod regression;

@@ -75,25 +75,27 @@ impl Gaussian {
     }
 
     fn logs_apart(&self, level: Level, block: &mut Block) {
-        let Some(apart) = Apart::new(level, block.observations, self.width) else {
+        let Some(Apart { places, filled }) = Apart::new(level, block.observations, self.width)
+        else {
             return self.conditioned_logs(level, block);
         };
         self.logs(
             level,
             &mut Block {
-                observations: apart.filled.rows(),
+                observations: filled.rows(),
                 likelihoods: block.likelihoods,
                 offsets: block.offsets,
             },
         );
-        let (gappy, steps) = (apart.pack(block.observations, self.width, f64::NAN), apart.steps());
+        let (gappy, steps) =
+            (places.pack(block.observations, self.width, f64::NAN), places.steps());
         let mut logs = Buffer::of_rows(steps * self.states());
         let offsets = &mut block.offsets[..steps];
         self.conditioned_logs(
             level,
             &mut Block { observations: gappy.rows(), likelihoods: logs.rows_mut(), offsets },
         );
-        apart.unpack(logs.rows(), self.states(), block.likelihoods);
+        places.unpack(logs.rows(), self.states(), block.likelihoods);
     }
 
     fn moments_apart(
@@ -104,13 +106,13 @@ impl Gaussian {
         moments: &mut [f64],
         absent: &mut [f64],
     ) {
-        let Some(apart) = Apart::new(level, x, self.width) else {
+        let Some(Apart { places, filled }) = Apart::new(level, x, self.width) else {
             return self.conditioned_moments(level, x, weights, moments, absent);
         };
         let (states, mut whole) = (self.states(), Buffer::of_rows(weights.len()));
         whole.rows_mut().copy_from_slice(weights);
-        apart.unpack(
-            Buffer::filled(apart.steps() * states * LANES, 0.0).rows(),
+        places.unpack(
+            Buffer::filled(places.steps() * states * LANES, 0.0).rows(),
             states,
             whole.rows_mut(),
         );
@@ -118,11 +120,12 @@ impl Gaussian {
             level,
             self.centres(),
             self.width,
-            apart.filled.rows(),
+            filled.rows(),
             whole.rows(),
             moments,
         );
-        let (x, weights) = (apart.pack(x, self.width, f64::NAN), apart.pack(weights, states, 0.0));
+        let (x, weights) =
+            (places.pack(x, self.width, f64::NAN), places.pack(weights, states, 0.0));
         self.conditioned_moments(level, x.rows(), weights.rows(), moments, absent);
     }
 

@@ -112,7 +112,7 @@ impl Univariate {
         self.mend_zeros(level, observations, inputs.rows(), logs);
     }
 
-    pub(super) fn add_computed(
+    fn add_computed(
         &self,
         level: Level,
         observations: &[Row],
@@ -164,12 +164,23 @@ impl Univariate {
     pub(super) fn settled(&self, level: Level, sums: &[f64]) -> Vec<f64> {
         let (states, (computed, tallies)) = (self.states(), sums.split_at(self.computed_sums()));
         let mut computed = computed.to_vec();
-        let weights = by_lane(&tallies[..self.tabulated() * states], states);
-        if !weights.is_empty() {
-            let counts = &counts_block(0..self.tabulated())[..weights.len() / states];
-            self.add_computed(level, counts, &weights, &mut computed);
-        }
+        self.add_tallies(level, 0, &tallies[..self.tabulated() * states], &mut computed);
         computed
+    }
+
+    /// Adds the terms of the counts from `first` on, which have these `tallies`, to `sums`.
+    pub(super) fn add_tallies(
+        &self,
+        level: Level,
+        first: usize,
+        tallies: &[f64],
+        sums: &mut [f64],
+    ) {
+        let (states, weights) = (self.states(), by_lane(tallies, self.states()));
+        if !weights.is_empty() {
+            let counts = counts_block(first..first + tallies.len() / states);
+            self.add_computed(level, &counts[..weights.len() / states], &weights, sums);
+        }
     }
 
     pub(super) fn totals(&self, settled: &[f64], state: usize) -> Totals {

@@ -3,7 +3,7 @@
 //! Its sums are then narrowed to the usual layout, so that those of different data still merge.
 
 use super::Univariate;
-use super::counts::{TABULATED, by_lane, counts_block};
+use super::counts::TABULATED;
 use crate::emission::kind::Glimpse;
 use crate::kernel::{LANES, Level, Source};
 
@@ -61,11 +61,7 @@ impl Univariate {
         }
         let (kept, beyond) =
             tallies[..wide.tabulated() * states].split_at(self.tabulated() * states);
-        let weights = by_lane(beyond, states);
-        if !weights.is_empty() {
-            let counts = counts_block(self.tabulated()..wide.tabulated());
-            self.add_computed(level, &counts[..weights.len() / states], &weights, &mut narrow);
-        }
+        self.add_tallies(level, self.tabulated(), beyond, &mut narrow);
         narrow.extend(kept.iter().chain(&tallies[wide.tabulated() * states..]));
         narrow
     }

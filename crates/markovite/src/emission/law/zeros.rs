@@ -2,31 +2,14 @@
 //! apart is dear, so it is done for the zeros alone, packed into lanes of their own.
 
 use super::Univariate;
+use crate::emission::places::Places;
 use crate::kernel::{Buffer, LANES, Lanes, Level, Row, Source, with_simd};
 
 /// A block's zeros.
 struct Packed {
-    /// Each one's step times the lanes, plus its lane.
-    places: Vec<usize>,
+    places: Places,
     /// For each packed step and state, the law's log-probability of a zero.
     logs: Buffer,
-}
-
-impl Packed {
-    /// Calls `visit` with each zero's rows of `block` and its lane there, and then its packed step
-    /// and lane.
-    #[inline(always)]
-    fn each(
-        &self,
-        block: &mut [Row],
-        states: usize,
-        mut visit: impl FnMut(&mut [Row], usize, usize, usize),
-    ) {
-        for (at, place) in self.places.iter().enumerate() {
-            let rows = &mut block[place / LANES * states..][..states];
-            visit(rows, place % LANES, at / LANES, at % LANES);
-        }
-    }
 }
 
 impl Univariate {
@@ -35,7 +18,7 @@ impl Univariate {
         if !(self.kind.inflated && self.kind.facts().support.is_whole()) {
             return None;
         }
-        let (mut places, mut count) = (vec![0; inputs.len() / 2 * LANES + LANES], 0);
+        let (mut places, mut count) = (vec![(0, 0); inputs.len() / 2 * LANES + LANES], 0);
         with_simd!(level, simd => for (step, rows) in observations.chunks_exact(self.width()).enumerate() {
             let ([x, _], seen, _) = self.sort(simd, rows, 0.0);
             let mut zeros = (seen & x.eq(x.same(0.0))).bits();
@@ -43,22 +26,16 @@ impl Univariate {
             // Places beyond the last are written over later: a loop of fixed length has no branch to miss.
             for places in room.chunks_exact_mut(LANES / 2).take(1 + usize::from(found > LANES / 2)) {
                 for place in places {
-                    *place = step * LANES + zeros.trailing_zeros() as usize;
+                    *place = (step, zeros.trailing_zeros() as usize);
                     zeros &= zeros.wrapping_sub(1);
                 }
             }
             count += found;
         });
         places.truncate(count);
-        let steps = Some(places.len().div_ceil(LANES)).filter(|&steps| steps > 0)?;
-        let (mut own, mut logs) =
-            (Buffer::of_rows(2 * steps), Buffer::of_rows(steps * self.states()));
-        for (input, places) in own.rows_mut().chunks_exact_mut(2).zip(places.chunks(LANES)) {
-            input.copy_from_slice(&[Row::ZERO, Row([1.0; LANES])]);
-            for (amount, place) in input[1].0.iter_mut().zip(places) {
-                *amount = inputs[place / LANES * 2 + 1].0[place % LANES];
-            }
-        }
+        let places = (count > 0).then_some(Places(places))?;
+        let (own, mut logs) =
+            (places.pack(inputs, 2, 1.0), Buffer::of_rows(places.steps() * self.states()));
         self.kind.law.logs(level, &self.constants, own.rows(), logs.rows_mut());
         // No successes make a term of 0.
         for rising in self.risings.iter().filter(|rising| !rising.counts_successes()) {
@@ -85,12 +62,7 @@ impl Univariate {
                 row.store(larger + gap.max(own.same(-700.0)).exp().ln_1p());
             }
         });
-        let found = packed.logs.rows();
-        packed.each(logs, states, |rows, lane, step, at| {
-            rows.iter_mut()
-                .zip(&found[step * states..])
-                .for_each(|(row, own)| row.0[lane] = own.0[at]);
-        });
+        packed.places.unpack(packed.logs.rows(), states, logs);
     }
 
     /// Moves the inflation's share of the zeros' `weights` to each state's `extra`.
@@ -104,14 +76,8 @@ impl Univariate {
     ) {
         let Some(packed) = self.packed_zeros(level, observations, inputs) else { return };
         let (states, logs) = (extra.len(), packed.logs.rows());
-        let mut own = Buffer::of_rows(logs.len());
+        let mut own = packed.places.pack(weights, states, 0.0);
         let own = own.rows_mut();
-        own[logs.len() - states..].fill(Row::ZERO);
-        packed.each(weights, states, |rows, lane, step, at| {
-            rows.iter()
-                .zip(&mut own[step * states..])
-                .for_each(|(row, own)| own.0[at] = row.0[lane]);
-        });
         with_simd!(level, simd => for (state, &[log_zero, log_rest]) in self.log_shares.iter().enumerate() {
             if log_zero == f64::NEG_INFINITY {
                 continue;
@@ -126,10 +92,6 @@ impl Univariate {
             }
             extra[state] += total.sum();
         });
-        packed.each(weights, states, |rows, lane, step, at| {
-            rows.iter_mut()
-                .zip(&own[step * states..])
-                .for_each(|(row, own)| row.0[lane] = own.0[at]);
-        });
+        packed.places.unpack(own, states, weights);
     }
 }
