@@ -10,6 +10,7 @@ mod order;
 mod parts;
 mod pinned;
 mod rounds;
+mod single_families;
 mod variational;
 
 use std::ops::ControlFlow;
